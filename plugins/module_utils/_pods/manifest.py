@@ -1,0 +1,141 @@
+"""Static pod manifests: read as YAML, edited in place, written atomically."""
+
+from __future__ import annotations
+
+import copy
+from pathlib import Path
+from typing import Any
+
+from .. import _flags
+from .._errors import Refused
+from .._files import read_text, write_atomically
+
+try:
+    import yaml
+except ImportError:
+    HAS_YAML = False
+else:
+    HAS_YAML = True
+
+KUBERNETES_DIR = Path("/etc/kubernetes")
+MANIFEST_DIR = KUBERNETES_DIR / "manifests"
+APISERVER = "kube-apiserver"
+CONTROL_PLANE = (APISERVER, "kube-controller-manager", "kube-scheduler")
+COMPONENTS = ("etcd", *CONTROL_PLANE)
+
+
+def load_yaml(text: str, source: object) -> Any:
+    if not HAS_YAML:
+        raise Refused(
+            "The Python package PyYAML is missing on this host. Install python3-yaml (or python3-pyyaml), "
+            "or set quorate_install_python_packages=true."
+        )
+    try:
+        return yaml.load(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    except yaml.YAMLError as error:
+        # The error's own text quotes the file, which may hold a key.
+        mark = getattr(error, "problem_mark", None)
+        where = f" near line {mark.line + 1}" if mark else ""
+        raise Refused(f"{source} is not one valid YAML document{where}. Mend it.") from None
+
+
+def dump_yaml(*documents: Any) -> str:
+    return yaml.safe_dump_all(documents, sort_keys=False, width=1 << 20)
+
+
+def path_of(component: str, directory: Path = MANIFEST_DIR) -> Path:
+    return directory / f"{component}.yaml"
+
+
+class Manifest:
+    """One component's pod. Sidecars, and all that is not edited, are kept."""
+
+    def __init__(self, component: str, pod: Any, source: object = "the manifest") -> None:
+        self.component = component
+        self.pod: dict[str, Any] = pod
+        try:
+            containers = pod["spec"]["containers"]
+            named = [container for container in containers if container["name"] == component]
+            (self.container,) = named or containers
+        except (KeyError, TypeError, ValueError):
+            raise Refused(f"{source} is no pod with a container named {component}. Mend it.") from None
+
+    @classmethod
+    def parse(cls, component: str, text: str, source: object = "the manifest") -> Manifest:
+        return cls(component, load_yaml(text, source), source)
+
+    @classmethod
+    def read(cls, component: str, path: Path | None = None) -> Manifest | None:
+        path = path or path_of(component)
+        return cls.parse(component, read_text(path), path) if path.exists() else None
+
+    def copy(self) -> Manifest:
+        return Manifest(self.component, copy.deepcopy(self.pod))
+
+    def text(self) -> str:
+        return dump_yaml(self.pod)
+
+    def write(self, path: Path | None = None) -> None:
+        write_atomically(path or path_of(self.component), self.text())
+
+    @property
+    def argv(self) -> list[str]:
+        return [str(item) for key in ("command", "args") for item in self.container.get(key) or ()]
+
+    @property
+    def flags(self) -> _flags.Flags:
+        return _flags.parse(self.argv)
+
+    def flag(self, name: str, default: str = "") -> str:
+        return _flags.last(self.flags, name, default)
+
+    @property
+    def image(self) -> str:
+        return str(self.container.get("image", ""))
+
+    @property
+    def annotations(self) -> dict[str, str]:
+        return dict(self.pod.get("metadata", {}).get("annotations") or {})
+
+    @property
+    def mounts(self) -> list[dict[str, Any]]:
+        """The container's host path mounts, in the shape of kubeadm's extraVolumes."""
+        volumes = {v["name"]: v["hostPath"] for v in self.pod["spec"].get("volumes") or () if "hostPath" in v}
+        return [
+            {
+                "name": mount["name"],
+                "hostPath": volumes[mount["name"]]["path"],
+                "mountPath": mount["mountPath"],
+                "readOnly": bool(mount.get("readOnly")),
+                "pathType": volumes[mount["name"]].get("type", ""),
+            }
+            for mount in self.container.get("volumeMounts") or ()
+            if mount["name"] in volumes
+        ]
+
+    def host_path(self, inside: str) -> str | None:
+        """Where a path that the container sees lies on the host, if it is mounted from there."""
+        for mount in sorted(self.mounts, key=lambda each: -len(each["mountPath"])):
+            root = mount["mountPath"].rstrip("/")
+            if inside == root or inside.startswith(root + "/"):
+                return str(mount["hostPath"].rstrip("/") + inside[len(root) :])
+        return None
+
+    def file_of(self, flag: str, default: str = "") -> str:
+        """The host's path of the file that a flag names."""
+        inside = self.flag(flag, default)
+        return self.host_path(inside) or inside
+
+    def set_flags(self, changes: _flags.Changes) -> None:
+        """Each flag is changed in the list where it stands; a new one goes to the end of the last list."""
+        pending = _flags.differences(self.flags, changes)
+        lists = [key for key in ("command", "args") if self.container.get(key)]
+        for key in lists:
+            argv = [str(item) for item in self.container[key]]
+            here = {n: v for n, v in pending.items() if key == lists[-1] or n in _flags.parse(argv)}
+            if here:
+                self.container[key] = _flags.edit(argv, here)
+            pending.update({name: [] for name in here})
+
+    def annotate(self, name: str, value: str) -> None:
+        self.pod.setdefault("metadata", {})["annotations"] = {**self.annotations, name: value}
