@@ -1,0 +1,79 @@
+"""The lab's command line, behind `make lab-up`, `make lab-down`, `make demo` and the scenarios."""
+
+from __future__ import annotations
+
+import argparse
+import subprocess
+import sys
+from pathlib import Path
+
+from . import cluster, inventory, probe
+from .shell import REPOSITORY, LabError
+from .spec import Spec
+
+
+def demo() -> int:
+    """Grow one node to three under load."""
+    cluster.up(Spec.sized("stacked", 1, 2, Spec.version))
+    try:
+        inventory.edit({"kube_control_plane": ["cp1", "cp2", "cp3"]})
+        scale = [
+            str(Path(sys.executable).with_name("ansible-playbook")),
+            "-i",
+            str(inventory.PATH),
+            "playbooks/scale.yml",
+        ]
+        subprocess.run([*scale, "--check"], cwd=REPOSITORY, check=True)
+        probe.start()
+        status = subprocess.run(scale, cwd=REPOSITORY).returncode
+        figures = probe.stop()
+        print(cluster.kubectl("get", "nodes"), f"Client load during the run: {figures}", sep="\n")
+        return int(bool(status or figures.failures or figures.lost_writes))
+    finally:
+        cluster.down()
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m tests.lab")
+    commands = parser.add_subparsers(dest="command", required=True)
+    up = commands.add_parser("up", help="start a lab")
+    up.add_argument("--layout", choices=("stacked", "external"), default="stacked")
+    up.add_argument("--nodes", type=int, choices=range(1, 8), default=3)
+    up.add_argument("--spare", type=int, choices=range(8), default=1)
+    up.add_argument("--version", default=Spec.version)
+    up.add_argument("--spec", type=Path, help="a YAML file with the fields of Spec, in place of the above")
+    commands.add_parser("down", help="remove the lab, also after a crash")
+    commands.add_parser("demo", help=demo.__doc__)
+    commands.add_parser("probe", help="start or stop the load probe").add_argument(
+        "verb", choices=("start", "stop")
+    )
+    group = commands.add_parser("group", help="set the hosts of an inventory group")
+    group.add_argument("name")
+    group.add_argument("hosts", nargs="*")
+    commands.add_parser("kubectl", help="run kubectl in the lab").add_argument(
+        "argv", nargs=argparse.REMAINDER
+    )
+    args = parser.parse_args()
+    match args.command:
+        case "up":
+            sized = Spec.sized(args.layout, args.nodes, args.spare, args.version.removeprefix("v"))
+            cluster.up(Spec.read(args.spec) if args.spec else sized)
+            print(f"The lab is up. Its inventory is {inventory.PATH}")
+        case "down":
+            cluster.down()
+        case "demo":
+            return demo()
+        case "probe":
+            probe.start() if args.verb == "start" else print(probe.stop())
+        case "group":
+            inventory.edit({args.name: args.hosts})
+        case "kubectl":
+            print(cluster.kubectl(*args.argv), end="")
+    return 0
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except LabError as error:
+        sys.exit(f"lab: {error}")

@@ -1,0 +1,52 @@
+"""Running the collection's playbooks against the lab, as an operator would."""
+
+from __future__ import annotations
+
+import json
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from . import inventory
+from .shell import OUTPUT, REPOSITORY
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: int
+    output: str
+    # The run's JSON report; empty if it wrote none.
+    report: dict[str, Any]
+
+    def __repr__(self) -> str:
+        return f"exit status {self.status}:\n{self.output[-4000:]}"
+
+
+class Play:
+    """A running ansible-playbook."""
+
+    def __init__(self, playbook: str | Path, *options: str, **variables: Any) -> None:
+        name = OUTPUT / "runs" / f"{time.strftime('%H%M%S')}-{time.time_ns() % 10**6:06}"
+        name.parent.mkdir(parents=True, exist_ok=True)
+        self.log, self.report = name.with_suffix(".log"), name.with_suffix(".json")
+        command = [
+            *(str(Path(sys.executable).with_name("ansible-playbook")), "-i", str(inventory.PATH)),
+            *("-e", json.dumps({"quorate_report": str(self.report), **variables})),
+            *(*options, str(REPOSITORY / "playbooks" / playbook)),
+        ]
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+            )
+
+    def finish(self) -> Outcome:
+        status = self.process.wait(timeout=1800)
+        report = json.loads(self.report.read_text()) if self.report.exists() else {}
+        return Outcome(status, self.log.read_text(), report)
+
+
+def play(playbook: str | Path, *options: str, **variables: Any) -> Outcome:
+    return Play(playbook, *options, **variables).finish()

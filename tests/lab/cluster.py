@@ -1,0 +1,93 @@
+"""Bringing a whole lab up and down."""
+
+from __future__ import annotations
+
+import dataclasses
+import shutil
+
+import yaml
+
+from . import external_etcd, host, images, inventory, kubeadm, network, packages, probe, programs, rootfs
+from .node import Node
+from .shell import RUNTIME, LabError, progress, run, wait_until, write
+from .spec import Spec
+
+_SPEC = RUNTIME / "spec.yml"
+
+
+def current() -> Spec:
+    if not _SPEC.exists():
+        raise LabError("No lab is running. Start one with `make lab-up`.")
+    return Spec.read(_SPEC)
+
+
+def up(spec: Spec) -> None:
+    host.check(len(spec.hosts))
+    if RUNTIME.exists():
+        raise LabError("A lab is running already, or one crashed. Remove it with `make lab-down`.")
+    host.install_packages()
+    rootfs.tree()
+    for version in (spec.etcd_version, *spec.later_etcd_versions):
+        programs.etcd(version)
+    RUNTIME.mkdir(mode=0o700)
+    write(_SPEC, yaml.safe_dump(dataclasses.asdict(spec)))
+    run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", RUNTIME / "id_ed25519")
+    network.create()
+    with progress(f"starting {', '.join(spec.hosts)} and the balancer"):
+        balancer = Node("lb")
+        balancer.create()
+        balancer.enable("haproxy")
+        balancer.start()
+        for name in spec.hosts:
+            provision(name)
+    if spec.etcd:
+        with progress("starting etcd"):
+            external_etcd.create(spec)
+    kubeadm.create(spec)
+    wait_until("all nodes and pods to be ready", _settled, 180)
+    inventory.create(spec)
+
+
+def provision(name: str) -> Node:
+    """Start a freshly installed host: a container runtime, and nothing of the cluster."""
+    spec, node = current(), Node(name)
+    versions = [spec.version, *spec.later_versions]
+    store = (
+        None
+        if name.startswith("etcd")
+        else images.store(versions, [spec.etcd_version, *spec.later_etcd_versions])
+    )
+    binds = {kubeadm.APT_MOUNT: packages.apt_repository(versions)} if spec.apt else {}
+    node.create(images=store, hostname=spec.hostnames.get(name, name), binds=binds)
+    node.start()
+    return node
+
+
+def down() -> None:
+    if not RUNTIME.exists():
+        return
+    with progress("removing the lab"):
+        probe.kill()
+        for node in Node.existing():
+            node.destroy()
+        network.destroy()
+        shutil.rmtree(RUNTIME)
+        inventory.PATH.unlink(missing_ok=True)
+
+
+def kubectl(*argv: str, stdin: str = "") -> str:
+    """Through the load balancer, as the cluster's administrator."""
+    program = programs.kubernetes(current().version) / "kubectl"
+    options = (
+        f"--kubeconfig={kubeadm.KUBECONFIG}",
+        f"--cache-dir={RUNTIME}/kubectl",
+        "--request-timeout=30s",
+    )
+    return run(*network.INSIDE, program, *options, *argv, stdin=stdin)
+
+
+def _settled() -> bool:
+    spec = current()
+    ready = "jsonpath={.items[*].status.conditions[?(@.type=='Ready')].status}"
+    expected = len(spec.control_plane) * (4 if spec.etcd else 5) + len(spec.workers)
+    return kubectl("get", "nodes,pods", "-n", "kube-system", "-o", ready).split() == ["True"] * expected

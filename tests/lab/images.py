@@ -1,0 +1,67 @@
+"""Container images, written from the real binaries and imported once into a store that nodes share."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import json
+import re
+import tarfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from . import programs, rootfs
+from .node import Node
+from .shell import cached, run
+
+_LOADER = "/lib64/ld-linux-x86-64.so.2"
+_SERVERS = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
+
+
+def store(kubernetes: Sequence[str], etcd: Sequence[str]) -> Path:
+    """A copy of /var/lib/containerd with the control plane's images in these versions."""
+
+    def build(target: Path) -> None:
+        run("gcc", "-Os", "-static", "-o", target / "pause", rootfs.FILES / "pause.c")
+        images = {"pause:3.10": [target / "pause"]}
+        for version in etcd:
+            images[f"etcd:{version}-0"] = [programs.etcd(version) / name for name in ("etcd", "etcdctl")]
+        for version in kubernetes:
+            images.update({f"{name}:v{version}": [programs.kubernetes(version) / name] for name in _SERVERS})
+        builder = Node("worker99")
+        builder.create(hostname="builder")
+        try:
+            builder.start()
+            builder.run("systemctl", "start", "containerd")
+            for tag, binaries in images.items():
+                _write_archive(builder.path("/root/image.tar"), f"registry.k8s.io/{tag}", binaries)
+                builder.run("ctr", "-n", "k8s.io", "images", "import", "/root/image.tar")
+            builder.run("systemctl", "stop", "containerd")
+            run("mv", builder.directory / "containerd", target / "store")
+        finally:
+            builder.destroy()
+
+    return cached(f"images-{'-'.join(sorted(kubernetes))}-etcd-{'-'.join(sorted(etcd))}", build) / "store"
+
+
+def _write_archive(path: Path, tag: str, binaries: Sequence[Path]) -> None:
+    files = {f"/usr/local/bin/{binary.name}": binary for binary in binaries}
+    libraries = re.findall(r"=> (/\S+)", run("ldd", *binaries, check=False))
+    files.update({library: Path(library) for library in (_LOADER, *libraries)})
+    layer = io.BytesIO()
+    with tarfile.open(fileobj=layer, mode="w", dereference=True) as tar:
+        for inside, source in files.items():
+            tar.add(source, inside.lstrip("/"))
+    config = {
+        "architecture": "amd64",
+        "os": "linux",
+        "config": {"Env": ["PATH=/usr/local/bin"], "Cmd": [f"/usr/local/bin/{binaries[0].name}"]},
+        "rootfs": {"type": "layers", "diff_ids": [f"sha256:{hashlib.sha256(layer.getbuffer()).hexdigest()}"]},
+    }
+    index = [{"Config": "config.json", "RepoTags": [tag], "Layers": ["layer.tar"]}]
+    members = {"layer.tar": layer.getvalue(), "config.json": json.dumps(config).encode()}
+    with tarfile.open(path, "w") as tar:
+        for name, content in {**members, "manifest.json": json.dumps(index).encode()}.items():
+            header = tarfile.TarInfo(name)
+            header.size = len(content)
+            tar.addfile(header, io.BytesIO(content))

@@ -1,0 +1,58 @@
+"""The inventory through which Ansible reaches the lab."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import yaml
+
+from . import network, rootfs
+from .shell import CACHE, OUTPUT, RUNTIME, write
+from .spec import Spec
+
+PATH = OUTPUT / "inventory.yml"
+
+
+def create(spec: Spec) -> None:
+    host_key = (rootfs.tree() / "etc/ssh/ssh_host_ed25519_key.pub").read_text()
+    write(RUNTIME / "known_hosts", f"10.77.0.* {host_key}")
+    write(
+        RUNTIME / "ssh_config",
+        f"""User ops
+IdentityFile {RUNTIME}/id_ed25519
+IdentitiesOnly yes
+UserKnownHostsFile {RUNTIME}/known_hosts
+ProxyCommand {" ".join(network.INSIDE)} nc.openbsd -F %h %p
+ProxyUseFdpass yes
+ServerAliveInterval 3
+""",
+    )
+    (RUNTIME / "ssh").mkdir()
+    hook = str(rootfs.FILES / "balancer_hook.yml")
+    variables = {
+        "ansible_ssh_common_args": f"-F {RUNTIME}/ssh_config -o ControlPath={RUNTIME}/ssh/%h",
+        "ansible_ssh_args": "-o ControlMaster=auto -o ControlPersist=600s",
+        "ansible_pipelining": True,
+        "ansible_python_interpreter": "/usr/bin/python3",
+        "quorate_install_method": "apt" if spec.apt else "directory",
+        "quorate_install_directory": str(CACHE),
+        "quorate_lb_hook_before": hook,
+        "quorate_lb_hook_after": hook,
+    }
+    hosts = {name: {"ansible_host": network.address_of(name)} for name in (*spec.hosts, "lb")}
+    _save({"all": {"vars": variables, "hosts": hosts, "children": {}}})
+    edit({"kube_control_plane": spec.control_plane, "etcd": spec.etcd, "kube_node": spec.workers})
+
+
+def edit(groups: Mapping[str, Sequence[str]], variables: Mapping[str, Any] | None = None) -> None:
+    """Set the members of these groups and these variables, as an operator would."""
+    content = yaml.safe_load(PATH.read_text())
+    for group, hosts in groups.items():
+        content["all"]["children"][group] = {"hosts": {host: {} for host in hosts}}
+    content["all"]["vars"].update(variables or {})
+    _save(content)
+
+
+def _save(content: dict[str, Any]) -> None:
+    write(PATH, yaml.safe_dump(content, sort_keys=False))

@@ -1,0 +1,166 @@
+"""A starting cluster, made with plain `kubeadm init` and `kubeadm join`."""
+
+from __future__ import annotations
+
+import base64
+import secrets
+import shutil
+from typing import Any
+
+import yaml
+
+from . import external_etcd, network, programs, rootfs
+from .node import Node
+from .shell import RUNTIME, progress, write
+from .spec import Spec
+
+KUBECONFIG = RUNTIME / "admin.conf"
+APT_MOUNT = "/opt/lab/apt"
+_API = "kubeadm.k8s.io/v1beta4"
+_SHARED = ("ca.crt", "ca.key", "sa.key", "sa.pub", "front-proxy-ca.crt", "front-proxy-ca.key")
+# What a kubelet needs to run inside a container, on a disk that it does not own.
+_KUBELET = {
+    "apiVersion": "kubelet.config.k8s.io/v1beta1",
+    "kind": "KubeletConfiguration",
+    "cgroupDriver": "cgroupfs",
+    "failSwapOn": False,
+    "imageGCHighThresholdPercent": 100,
+    "evictionHard": {"nodefs.available": "0%", "nodefs.inodesFree": "0%", "imagefs.available": "0%"},
+}
+
+
+def create(spec: Spec) -> None:
+    first, *others = map(Node, spec.control_plane)
+    token = f"{secrets.token_hex(3)}.{secrets.token_hex(8)}"
+    key = base64.b64encode(secrets.token_bytes(32)).decode()
+    with progress(f"kubeadm init on {first.name}"):
+        _prepare(spec, first, key)
+        Node("lb").run("lab-backend", "add", first.address)
+        init(spec, first, network.ENDPOINT, token)
+        shutil.copy(first.path("/etc/kubernetes/admin.conf"), KUBECONFIG)
+    for node in (*others, *map(Node, spec.workers)):
+        with progress(f"kubeadm join on {node.name}"):
+            _prepare(spec, node, key)
+            _join(spec, node, first, token)
+    first.run("kubeadm", "token", "delete", token)
+
+
+def init(spec: Spec, node: Node, endpoint: str, token: str) -> None:
+    start = {
+        "apiVersion": _API,
+        "kind": "InitConfiguration",
+        "bootstrapTokens": [{"token": token}],
+        "localAPIEndpoint": {"advertiseAddress": node.address},
+        "nodeRegistration": _registration(spec, node),
+    }
+    _kubeadm(node, "init", start, _cluster(spec, endpoint), _KUBELET)
+
+
+def install(spec: Spec, node: Node) -> None:
+    if spec.apt:
+        minor = spec.version.rpartition(".")[0]
+        source = f"deb [trusted=yes] file:{APT_MOUNT}/v{minor}/ /\n"
+        write(node.path("/etc/apt/sources.list.d/kubernetes.list"), source)
+        node.run("apt-get", "update")
+        node.run(
+            "apt-get",
+            "install",
+            "-y",
+            *(f"{p}={spec.version}-1.1" for p in ("kubeadm", "kubelet", "kubectl")),
+        )
+        node.run("apt-mark", "hold", "kubeadm", "kubelet", "kubectl")
+    else:
+        node.install(programs.kubernetes(spec.version), "kubeadm", "kubelet", "kubectl")
+        shutil.copy(rootfs.FILES / "kubelet.service", node.path("/etc/systemd/system"))
+    node.run("systemctl", "enable", "kubelet")
+
+
+def _prepare(spec: Spec, node: Node, key: str) -> None:
+    install(spec, node)
+    if spec.mounted_files and node.name in spec.control_plane:
+        provider = {"aescbc": {"keys": [{"name": "lab", "secret": key}]}}
+        encryption = {
+            "apiVersion": "apiserver.config.k8s.io/v1",
+            "kind": "EncryptionConfiguration",
+            "resources": [{"resources": ["secrets"], "providers": [provider]}],
+        }
+        rule = {"level": "Metadata", "resources": [{"group": "", "resources": ["secrets"]}]}
+        audit = {"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": [rule]}
+        write(node.path("/etc/kubernetes/policy/encryption.yaml"), yaml.safe_dump(encryption), 0o600)
+        write(node.path("/etc/kubernetes/policy/audit.yaml"), yaml.safe_dump(audit))
+
+
+def _join(spec: Spec, node: Node, first: Node, token: str) -> None:
+    discovery = {"apiServerEndpoint": network.ENDPOINT, "token": token, "unsafeSkipCAVerification": True}
+    join = {
+        "apiVersion": _API,
+        "kind": "JoinConfiguration",
+        "discovery": {"bootstrapToken": discovery},
+        "nodeRegistration": _registration(spec, node),
+    }
+    if node.name in spec.control_plane:
+        join["controlPlane"] = {"localAPIEndpoint": {"advertiseAddress": node.address}}
+        for name in (*_SHARED, *(() if spec.etcd else ("etcd/ca.crt", "etcd/ca.key"))):
+            write(
+                node.path(f"/etc/kubernetes/pki/{name}"),
+                first.path(f"/etc/kubernetes/pki/{name}").read_text(),
+                0o600,
+            )
+    _kubeadm(node, "join", join)
+    if node.name in spec.control_plane:
+        Node("lb").run("lab-backend", "add", node.address)
+
+
+def _kubeadm(node: Node, verb: str, *documents: dict[str, Any]) -> None:
+    write(node.path("/root/kubeadm.yaml"), yaml.safe_dump_all(documents), 0o600)
+    node.run("kubeadm", verb, "--config", "/root/kubeadm.yaml")
+
+
+def _registration(spec: Spec, node: Node) -> dict[str, Any]:
+    return {
+        "name": spec.node_name(node.name),
+        "ignorePreflightErrors": ["SystemVerification"],
+        "imagePullPolicy": "Never",
+    }
+
+
+def _cluster(spec: Spec, endpoint: str) -> dict[str, Any]:
+    args, volumes = dict(spec.apiserver_args), []
+    if spec.mounted_files:
+        args["encryption-provider-config"] = "/etc/kubernetes/policy/encryption.yaml"
+        args["audit-policy-file"] = "/etc/kubernetes/policy/audit.yaml"
+        args["audit-log-path"] = "/var/log/audit/kubernetes.log"
+        volumes = [
+            {
+                "name": name,
+                "hostPath": path,
+                "mountPath": path,
+                "readOnly": ro,
+                "pathType": "DirectoryOrCreate",
+            }
+            for name, path, ro in (
+                ("policy", "/etc/kubernetes/policy", True),
+                ("audit", "/var/log/audit", False),
+            )
+        ]
+    client = f"{external_etcd.SSL}/node-{spec.control_plane[0]}"
+    external = {
+        "endpoints": [f"https://{Node(name).address}:2379" for name in spec.etcd],
+        "caFile": f"{external_etcd.SSL}/ca.pem",
+        "certFile": f"{client}.pem",
+        "keyFile": f"{client}-key.pem",
+    }
+    return {
+        "apiVersion": _API,
+        "kind": "ClusterConfiguration",
+        "kubernetesVersion": f"v{spec.version}",
+        "controlPlaneEndpoint": endpoint,
+        "apiServer": {
+            "extraArgs": [{"name": n, "value": v} for n, v in args.items()],
+            "extraVolumes": volumes,
+        },
+        "etcd": {"external": external} if spec.etcd else {"local": {"imageTag": f"{spec.etcd_version}-0"}},
+        # Neither has an image on a machine without a registry.
+        "dns": {"disabled": True},
+        "proxy": {"disabled": True},
+    }

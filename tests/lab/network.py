@@ -1,0 +1,67 @@
+"""The lab's network: one namespace with a bridge, and no link to the host."""
+
+from __future__ import annotations
+
+from .shell import run
+
+NAMESPACE = "quorate-lab"
+GATEWAY = "10.77.0.1"
+ENDPOINT = "10.77.0.2:6443"
+INSIDE = ("ip", "netns", "exec", NAMESPACE)
+_FIRST_ADDRESS = {"lb": 2, "cp": 10, "etcd": 30, "worker": 50}
+
+
+def address_of(name: str) -> str:
+    """cp1 is 10.77.0.11, etcd1 is 10.77.0.31 and worker1 is 10.77.0.51."""
+    kind = name.rstrip("0123456789")
+    return f"10.77.0.{_FIRST_ADDRESS[kind] + int(name[len(kind) :] or 0)}"
+
+
+def namespace_of(name: str) -> str:
+    return f"{NAMESPACE}-{name}"
+
+
+def create() -> None:
+    run("ip", "netns", "add", NAMESPACE)
+    _configure(NAMESPACE, "link add br0 type bridge", f"addr add {GATEWAY}/24 dev br0", "link set br0 up")
+
+
+def attach(name: str, address: str) -> None:
+    namespace = namespace_of(name)
+    # A fixed hardware address keeps the neighbours' ARP entries true when a node is reinstalled.
+    mac = "02:77:00:00:00:{:02x}".format(int(address.rpartition(".")[2]))
+    run("ip", "netns", "add", namespace)
+    _configure(
+        NAMESPACE,
+        f"link add {name} type veth peer name eth0 address {mac} netns {namespace}",
+        f"link set {name} master br0 up",
+    )
+    _configure(
+        namespace, f"addr add {address}/24 dev eth0", "link set eth0 up", f"route add default via {GATEWAY}"
+    )
+    run("ip", "netns", "exec", namespace, "sh", "-c", "echo 1 > /proc/sys/net/ipv4/ip_forward")
+
+
+def detach(name: str) -> None:
+    run("ip", "-n", NAMESPACE, "link", "del", name, check=False)
+    run("ip", "netns", "del", namespace_of(name), check=False)
+
+
+def block(name: str, rule: str, hook: str = "input") -> None:
+    """Drop what matches an nftables rule, such as `tcp dport 2380`, at one node."""
+    table = f"table inet lab {{ chain {hook} {{ type filter hook {hook} priority 0; {rule} drop; }}; }}\n"
+    run("ip", "netns", "exec", namespace_of(name), "nft", "-f", "-", stdin=table)
+
+
+def unblock(name: str) -> None:
+    run("ip", "netns", "exec", namespace_of(name), "nft", "delete", "table", "inet", "lab")
+
+
+def destroy() -> None:
+    for line in run("ip", "netns", "list").splitlines():
+        if line.startswith(NAMESPACE):
+            run("ip", "netns", "del", line.split()[0])
+
+
+def _configure(namespace: str, *commands: str) -> None:
+    run("ip", "-n", namespace, "-batch", "-", stdin="\n".join(("link set lo up", *commands, "")))

@@ -1,0 +1,51 @@
+"""What a lab consists of."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import yaml
+
+
+@dataclass
+class Spec:
+    control_plane: list[str]
+    # Hosts that run etcd under systemd. None of them means the stacked layout.
+    etcd: list[str] = field(default_factory=list)
+    workers: list[str] = field(default_factory=list)
+    spares: list[str] = field(default_factory=list)
+    version: str = "1.33.4"
+    etcd_version: str = "3.5.30"
+    # Further versions whose binaries and images are on offer.
+    later_versions: list[str] = field(default_factory=list)
+    later_etcd_versions: list[str] = field(default_factory=list)
+    # Install Kubernetes from the lab's apt repository, not as plain binaries.
+    apt: bool = False
+    # Encrypt Secrets and keep an audit log, so that the API server mounts files of its own.
+    mounted_files: bool = False
+    apiserver_args: dict[str, str] = field(default_factory=dict)
+    # Host and Node names that differ from the inventory's.
+    hostnames: dict[str, str] = field(default_factory=dict)
+    node_names: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, path: Path) -> Spec:
+        return cls(**yaml.safe_load(path.read_text()))
+
+    @classmethod
+    def sized(cls, layout: str, nodes: int, spare: int, version: str) -> Spec:
+        kinds = ("cp", "etcd") if layout == "external" else ("cp",)
+        return cls(
+            control_plane=[f"cp{n + 1}" for n in range(nodes)],
+            etcd=[f"etcd{n + 1}" for n in range(nodes) if "etcd" in kinds],
+            spares=[f"{kind}{nodes + n + 1}" for kind in kinds for n in range(spare)],
+            version=version,
+        )
+
+    @property
+    def hosts(self) -> list[str]:
+        return list(dict.fromkeys([*self.control_plane, *self.etcd, *self.workers, *self.spares]))
+
+    def node_name(self, host: str) -> str:
+        return self.node_names.get(host, self.hostnames.get(host, host).lower())
