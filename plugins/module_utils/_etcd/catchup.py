@@ -1,0 +1,110 @@
+"""Proof that a learner is fit to vote.
+
+etcd's own test compares two indexes, and passes a learner that has been dead since it last synced.
+Promoting that one on a one-member cluster ends all writes.
+"""
+
+from __future__ import annotations
+
+from .._errors import TimedOut
+from .._wait import Deadline, NotYet, wait_for
+from .client import Client, Member
+from .cluster import Cluster
+from .survey import PATIENCE, View
+
+_POLL = 0.05
+
+
+class CatchUp:
+    def __init__(self, cluster: Cluster, follow_progress: bool) -> None:
+        self._cluster = cluster
+        self._follow_progress = follow_progress
+        self._applied = self._db_size = 0
+
+    def prove(self, view: View, learner: Member, leader: Member, through: Client) -> None:
+        """Raises NotYet with all that is wrong. The freshest evidence comes last: promote right after."""
+        probe = view.probes[learner.id]
+        if not learner.name:
+            raise NotYet(self._why_unstarted(view, learner, leader))
+        if not probe.status:
+            raise NotYet(
+                f"the learner is unreachable: {probe.error}. Check that it runs, and its client port."
+            )
+        if not probe.healthy:
+            raise NotYet(f"the learner is not part of the cluster: {probe.error}. Check its peer port.")
+
+        problems = self._lag(view, learner, through) + _broken_links(view, learner)
+        if problems:
+            raise NotYet(f"{'; '.join(problems)}. Check the peer port in both directions, and etcd's log.")
+        self._await_reply(learner, leader, through)
+
+    def _why_unstarted(self, view: View, learner: Member, leader: Member) -> str:
+        metrics = view.probes[leader.id].metrics
+        if not metrics or learner.id not in metrics.active_peers:
+            return (
+                f"the learner never started, or {leader} cannot reach it. "
+                f"Start etcd on it, and check that {', '.join(learner.peer_urls)} is its address and is open."
+            )
+        # A member serves no client until it has the database, so only the sender shows this progress.
+        if metrics.is_sending_database_to(learner.id) and metrics.has_reached(learner.id):
+            self._note_progress()
+            return "the learner is behind: it is still receiving the database. Allow more time."
+        return "the learner is behind: it is connected, but has not announced itself yet. See its log."
+
+    def _lag(self, view: View, learner: Member, leader: Client) -> list[str]:
+        # On an idle cluster equal indexes prove nothing. This question adds an entry to the log.
+        leader.alarms(PATIENCE)
+        committed = leader.status(PATIENCE).raft_index
+        before = self._applied, self._db_size
+
+        def applied() -> None:
+            status = client.status(PATIENCE)
+            self._applied, self._db_size = status.applied_index, status.db_size
+            if not status.leader or status.applied_index < committed:
+                raise NotYet
+
+        with self._cluster.client(view, learner) as client:
+            try:
+                wait_for("the learner", applied, Deadline(1), _POLL)
+            except TimedOut:
+                if self._applied > before[0] or self._db_size > before[1]:
+                    self._note_progress()
+                if self._applied >= committed:
+                    return ["the learner has no leader"]
+                return [
+                    f"the learner is behind by {committed - self._applied} entries "
+                    f"(it has applied {self._applied} of {committed})"
+                ]
+        return []
+
+    def _await_reply(self, learner: Member, leader: Member, through: Client) -> None:
+        """The leader hears the learner answer a heartbeat: both directions work at this moment."""
+        heard = through.metrics(PATIENCE).bytes_from(learner.id)
+
+        def hears_more() -> None:
+            if through.metrics(PATIENCE).bytes_from(learner.id) <= heard:
+                raise NotYet
+
+        try:
+            wait_for("a heartbeat's answer", hears_more, Deadline(PATIENCE), _POLL)
+        except TimedOut:
+            raise NotYet(
+                f"the leader, {leader}, hears nothing from the learner. "
+                "Check the peer port in both directions."
+            ) from None
+
+    def _note_progress(self) -> None:
+        if self._follow_progress:
+            self._cluster.deadline.restart()
+
+
+def _broken_links(view: View, learner: Member) -> list[str]:
+    problems = []
+    for voter in view.voters:
+        for source, target in ((voter, learner), (learner, voter)):
+            metrics = view.probes[source.id].metrics
+            if not metrics:
+                problems.append(f"{source} serves no /metrics, so its raft links are unknown")
+            elif target.id not in metrics.active_peers or not metrics.has_reached(target.id):
+                problems.append(f"{source} has no proven raft link to {', '.join(target.peer_urls)}")
+    return list(dict.fromkeys(problems))

@@ -1,0 +1,43 @@
+"""What an etcd member's /metrics page says about its quota and its raft links. Pure."""
+
+from __future__ import annotations
+
+import re
+
+_SAMPLE = re.compile(r"^(etcd_(?:network|server)_\w+)(?:\{(.*)\})? (\S+)$", re.MULTILINE)
+
+
+class Metrics:
+    def __init__(self, text: str) -> None:
+        self._samples = _SAMPLE.findall(text)
+
+    @property
+    def quota(self) -> int | None:
+        name = "etcd_server_quota_backend_bytes"
+        return next((int(float(value)) for found, _, value in self._samples if found == name), None)
+
+    @property
+    def active_peers(self) -> set[str]:
+        return {peer for peer, value in self._by_peer("active_peers", "Remote").items() if value > 0}
+
+    def has_reached(self, peer: str) -> bool:
+        """Whether this member's own probe of the peer's advertised URL was ever answered.
+
+        Raft also gets by on connections that only one side opens, so traffic does not show this.
+        etcd publishes the first answer up to 9 s after the peer starts.
+        """
+        return self._by_peer("peer_round_trip_time_seconds_sum", "To").get(peer, 0) > 0
+
+    def bytes_from(self, peer: str) -> float:
+        return self._by_peer("peer_received_bytes_total", "From").get(peer, 0)
+
+    def is_sending_database_to(self, peer: str) -> bool:
+        return self._by_peer("snapshot_send_inflights_total", "To").get(peer, 0) > 0
+
+    def _by_peer(self, name: str, label: str) -> dict[str, float]:
+        values: dict[str, float] = {}
+        for found, labels, value in self._samples:
+            peer = found == f"etcd_network_{name}" and re.search(rf'\b{label}="(\w+)"', labels)
+            if peer:
+                values[peer[1]] = values.get(peer[1], 0) + float(value)
+        return values

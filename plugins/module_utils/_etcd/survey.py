@@ -1,0 +1,206 @@
+"""One look at a whole etcd cluster, in which each member speaks for itself."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import asdict, dataclass
+from typing import Any, Iterable, Sequence
+
+from .._errors import QuorateError, Unreachable
+from .._https import Tls
+from .._wait import Deadline
+from .client import Alarm, Client, Member, Status
+from .metrics import Metrics
+
+# How long a member may keep silent before it counts as not answering.
+PATIENCE = 2.0
+_MAX_THREADS = 64
+_FIGURES = ("raft_index", "applied_index", "revision", "db_size", "db_size_in_use")
+
+
+@dataclass
+class Probe:
+    """What one URL answered. No error means healthy."""
+
+    url: str
+    status: Status | None = None
+    members: list[Member] | None = None
+    metrics: Metrics | None = None
+    error: str = ""
+
+    @property
+    def healthy(self) -> bool:
+        return not self.error
+
+    @property
+    def rank(self) -> tuple[bool, bool, bool]:
+        return self.healthy, bool(self.status and self.status.leader), bool(self.status)
+
+
+@dataclass(frozen=True)
+class View:
+    """The member list, and each member's probe by ID."""
+
+    cluster_id: str
+    members: list[Member]
+    probes: dict[str, Probe]
+    # Endpoints that answered as part of another cluster, with its ID.
+    strangers: dict[str, str]
+
+    @property
+    def voters(self) -> list[Member]:
+        return [member for member in self.members if not member.is_learner]
+
+    @property
+    def healthy_voters(self) -> list[Member]:
+        return [voter for voter in self.voters if self.probes[voter.id].healthy]
+
+    @property
+    def leader(self) -> Member | None:
+        # A learner that is cut off goes on naming the last leader that it knew.
+        claims = [s for s in self._best_statuses(self.voters) if s.leader]
+        newest = max(claims, key=lambda status: status.raft_term, default=None)
+        return next((member for member in self.members if newest and member.id == newest.leader), None)
+
+    @property
+    def alarms(self) -> list[Alarm]:
+        return sorted({alarm for status in self._best_statuses(self.voters) for alarm in status.alarms})
+
+    def _best_statuses(self, members: Iterable[Member]) -> list[Status]:
+        probes = [self.probes[member.id] for member in members]
+        trusted = [probe for probe in probes if probe.healthy] or probes
+        return [p.status for p in trusted if p.status and p.status.cluster_id == self.cluster_id]
+
+
+def survey(endpoints: list[str], tls: Tls, timeout: float) -> dict[str, Any]:
+    """The cluster as plain data. Dead members and lost quorum are findings, not errors."""
+    view = look(endpoints, tls, timeout)
+    leader = view.leader
+    return {
+        "cluster_id": view.cluster_id,
+        "leader": leader.id if leader else None,
+        "alarms": [asdict(alarm) for alarm in view.alarms],
+        "members": [_describe(member, view, is_leader=member == leader) for member in view.members],
+    }
+
+
+def look(endpoints: Sequence[str], tls: Tls, timeout: float) -> View:
+    """The first cluster that the endpoints name. Raises Unreachable if none of them gives a member list."""
+    probes = _Prober(tls, Deadline(timeout)).run(endpoints)
+    asked = [probes[url.rstrip("/")] for url in endpoints]
+    listing = [(p.status.cluster_id, p) for p in (*asked, *probes.values()) if p.status and p.members]
+    if not listing:
+        reasons = "; ".join(p.error or f"{p.url} is a learner, which gives none" for p in asked)
+        raise Unreachable(f"No etcd endpoint gave a member list: {reasons or 'no endpoint is known'}")
+
+    cluster_id = listing[0][0]
+    source = max((probe for found, probe in listing if found == cluster_id), key=lambda probe: probe.rank)
+    members = sorted(source.members or (), key=lambda member: (not member.name, member.name, member.id))
+    return View(
+        cluster_id=cluster_id,
+        members=members,
+        probes={member.id: _probe_of(member, cluster_id, probes) for member in members},
+        strangers={
+            p.url: p.status.cluster_id for p in asked if p.status and p.status.cluster_id != cluster_id
+        },
+    )
+
+
+class _Prober:
+    """Probes every URL once, each in its own thread, from the moment that some member names it."""
+
+    def __init__(self, tls: Tls, deadline: Deadline) -> None:
+        self._tls = tls
+        self._deadline = deadline
+        self._pool = ThreadPoolExecutor(_MAX_THREADS)
+        self._guard = threading.Lock()
+        self._started: dict[str, Future[Probe]] = {}
+
+    def run(self, endpoints: Sequence[str]) -> dict[str, Probe]:
+        probes: dict[str, Probe] = {}
+        with self._pool:
+            self._start(endpoints)
+            while len(probes) < len(self._started):
+                with self._guard:
+                    started = dict(self._started)
+                probes = {url: future.result() for url, future in started.items()}
+        return probes
+
+    def _start(self, urls: Iterable[str]) -> None:
+        with self._guard:
+            for url in (each.rstrip("/") for each in urls):
+                if url not in self._started:
+                    self._started[url] = self._pool.submit(self._probe, url)
+
+    def _probe(self, url: str) -> Probe:
+        probe = Probe(url)
+        with Client(url, self._tls) as client:
+            try:
+                self._ask(client, probe)
+            except QuorateError as error:
+                probe.error = str(error)
+        return probe
+
+    def _ask(self, client: Client, probe: Probe) -> None:
+        probe.status = status = client.status(self._patience)
+        if not status.is_learner:
+            self._list_members(client, probe)
+        with contextlib.suppress(QuorateError):
+            probe.metrics = client.metrics(self._patience)
+        if not status.leader:
+            raise QuorateError(f"{client.url} has no leader")
+        if not status.is_learner:
+            try:
+                client.read_revision(self._patience)
+            except QuorateError as error:
+                raise QuorateError(f"a linearizable read failed: {error}") from None
+            # Only after that read is the list sure to hold every change that the cluster has made.
+            self._list_members(client, probe)
+
+    def _list_members(self, client: Client, probe: Probe) -> None:
+        probe.members = client.members(self._patience)
+        self._start(url for member in probe.members for url in member.client_urls)
+
+    @property
+    def _patience(self) -> float:
+        return self._deadline.within(PATIENCE)
+
+
+def _probe_of(member: Member, cluster_id: str, probes: dict[str, Probe]) -> Probe:
+    own = [probe for probe in probes.values() if probe.status and probe.status.member_id == member.id]
+    ours = [probe for probe in own if probe.status and probe.status.cluster_id == cluster_id]
+    if ours:
+        return max(ours, key=lambda probe: probe.rank)
+    for probe in own:
+        if probe.status:
+            probe.error = f"{probe.url} belongs to another cluster, {probe.status.cluster_id}"
+            return probe
+    advertised = [probes[url.rstrip("/")] for url in member.client_urls]
+    reasons = [
+        f"{p.url} answers as member {p.status.member_id} of cluster {p.status.cluster_id}"
+        if p.status
+        else p.error
+        for p in advertised
+    ]
+    return Probe("", error="; ".join(reasons) or "it has never started")
+
+
+def _describe(member: Member, view: View, is_leader: bool) -> dict[str, Any]:
+    probe = view.probes[member.id]
+    status, metrics = probe.status, probe.metrics
+    return {
+        **asdict(member),
+        "is_leader": is_leader,
+        "started": bool(member.name),
+        "reachable": bool(status),
+        "healthy": probe.healthy,
+        "error": probe.error,
+        "version": status.version if status else "",
+        "cluster_id": status.cluster_id if status else "",
+        "member_ids": sorted(each.id for each in probe.members) if probe.members else None,
+        **{figure: getattr(status, figure) if status else None for figure in _FIGURES},
+        "quota": metrics.quota if metrics else None,
+        "active_peers": sorted(metrics.active_peers & set(view.probes)) if metrics else None,
+    }

@@ -1,0 +1,59 @@
+"""etcd's URLs and member IDs, as people write them. Pure."""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+from typing import Iterable
+from urllib.parse import urlsplit
+
+from .._errors import Refused
+
+
+def checked(option: str, given: Iterable[str]) -> list[str]:
+    """The URLs without repetitions or trailing slashes. Anything but scheme://host:port is refused."""
+    urls = list(dict.fromkeys(url.strip().rstrip("/") for url in given))
+    if not urls:
+        raise Refused(f"{option} is empty. Give at least one URL.")
+    for url in urls:
+        try:
+            valid = (
+                re.fullmatch(r"https?://[^\s/?#@,=]+", url) and urlsplit(url).hostname and urlsplit(url).port
+            )
+        except ValueError:
+            valid = None
+        if not valid:
+            raise Refused(f"{option} holds {url!r}. Write each as https://HOST:PORT, IPv6 in brackets.")
+    return urls
+
+
+def comparable(urls: Iterable[str]) -> set[tuple[str, str, int | None]]:
+    """The same for any spelling of the same URLs."""
+    return {(urlsplit(url).scheme, str(_address(url) or _host(url)), urlsplit(url).port) for url in urls}
+
+
+def is_loopback(url: str) -> bool:
+    address = _address(url)
+    return address.is_loopback if address else _host(url) == "localhost"
+
+
+def is_wildcard(url: str) -> bool:
+    address = _address(url)
+    return bool(address and address.is_unspecified)
+
+
+def member_id(given: str) -> str:
+    if not re.fullmatch(r"(0x)?[0-9a-f]{1,16}", given.strip().lower()):
+        raise Refused(f"{given!r} is no member ID. Give it in hex, as etcdctl prints it, and in quotes.")
+    return f"{int(given, 16):x}"
+
+
+def _host(url: str) -> str:
+    return urlsplit(url).hostname or ""
+
+
+def _address(url: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(_host(url))
+    except ValueError:
+        return None
