@@ -23,10 +23,10 @@ class Sandbox:
     def __init__(self, directory: Path, shared: Mapping[str, Path]) -> None:
         """`shared` maps paths inside to the host's directories, which appear there read-only."""
         tree = cached("sandbox-bookworm", _build) / "tree"
-        upper, work, self._root = directory / "upper", directory / "work", directory / "root"
-        for each in (upper, work, self._root):
+        self.changes, work, self._root = directory / "changes", directory / "work", directory / "root"
+        for each in (self.changes, work, self._root):
             each.mkdir(parents=True)
-        layers = f"lowerdir={tree},upperdir={upper},workdir={work}"
+        layers = f"lowerdir={tree},upperdir={self.changes},workdir={work}"
         mounts = [
             ["mount", "-t", "overlay", "-o", layers, "overlay", str(self._root)],
             ["mount", "-t", "proc", "proc", f"{self._root}/proc"],

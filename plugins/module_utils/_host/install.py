@@ -12,6 +12,7 @@ from typing import Any, Mapping
 
 from .._errors import QuorateError, Refused
 from .._files import write_atomically
+from .._pods.manifest import KUBERNETES_DIR
 from .installers import apt, download, packages, staging, units
 from .installers.dnf import Dnf
 from .installers.packages import PackageManager
@@ -74,11 +75,11 @@ def install(
         staging.keep(program, target)
         write_atomically(target, file.read_bytes(), 0o755)
     for manager in sorted(by_package, key=lambda each: each.minor):
-        new_kubelet = "kubelet" in by_package[manager] and not manager.owns("kubelet")
         for program in by_package[manager]:
             staging.keep(program, packages.BIN_DIR / program)
         manager.install(by_package[manager])
-        if new_kubelet:
+        # Neither the rpm nor `kubeadm join` enables a new node's kubelet, so a reboot would lose the node.
+        if "kubelet" in by_package[manager] and not (KUBERNETES_DIR / "kubelet.conf").exists():
             units.enable("kubelet")
 
     for program, version in wanted.items():
