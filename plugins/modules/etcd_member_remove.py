@@ -7,11 +7,11 @@ DOCUMENTATION = r"""
 module: etcd_member_remove
 short_description: Remove one member from an etcd cluster, if quorum allows
 description:
-  - Removes the member that exactly one of O(peer_urls), O(name) and O(member_id) names, alive or dead. An absent
-    member is no change.
+  - Removes the member that exactly one of O(peer_urls), O(name) and O(member_id) names, alive or dead. An
+    absent member is no change.
   - Moves leadership away from it first, and sends the removal through a member that stays.
-  - Refuses to remove the last voter, a live voter while another voter is down, and any voter without which the
-    healthy voters would be no majority.
+  - Refuses to remove the last voter, a live voter while another voter is down, and any voter without which
+    the healthy voters would be no majority.
   - It neither stops the member's service nor touches its data, and it takes no snapshot. Move the member's
     clients away first, because their requests in flight fail.
 options:

@@ -9,11 +9,12 @@ short_description: Promote an etcd learner once it has really caught up
 description:
   - Waits until the learner is fit to vote, then promotes it through the leader. A voter is no change.
   - Fit means that the learner answers, has a leader, and has applied a log entry that was committed during
-    that same check; that it and every voter have each reached the other's peer URL and are linked now; and that
-    the leader heard from it just before the promotion. etcd's own test passes even a learner that is dead.
+    that same check; that it and every voter have each reached the other's peer URL and are linked now; and
+    that the leader heard from it just before the promotion. etcd's own test passes even a learner that is
+    dead.
   - etcd takes 5 to 9 seconds after the learner's start to report that the peer URLs were reached.
-  - On time-out the learner stays a learner, and the message says whether it never started, is unreachable, lacks
-    a link, or is behind, and by how much.
+  - On time-out the learner stays a learner, and the message says whether it never started, is unreachable,
+    lacks a link, or is behind, and by how much.
   - Refuses while a voter is down.
 options:
   peer_urls:
@@ -23,7 +24,8 @@ options:
     required: true
   follow_progress:
     description:
-      - Start O(timeout) anew whenever a learner that is behind is seen to advance, or is being sent the database.
+      - Start O(timeout) anew whenever a learner that is behind is seen to advance, or is being sent the
+        database.
       - O(timeout) then limits a standstill, not the whole call. Use it for large databases.
     type: bool
     default: false

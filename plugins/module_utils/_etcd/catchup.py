@@ -13,6 +13,7 @@ from .cluster import Cluster
 from .survey import PATIENCE, View
 
 _POLL = 0.05
+_MORE_THAN_HEARTBEATS = 64 << 10
 
 
 class CatchUp:
@@ -20,6 +21,7 @@ class CatchUp:
         self._cluster = cluster
         self._follow_progress = follow_progress
         self._applied = self._db_size = 0
+        self._sent = 0.0
 
     def prove(self, view: View, learner: Member, leader: Member, through: Client) -> None:
         """Raises NotYet with all that is wrong. The freshest evidence comes last: promote right after."""
@@ -46,7 +48,8 @@ class CatchUp:
                 f"Start etcd on it, and check that {', '.join(learner.peer_urls)} is its address and is open."
             )
         # A member serves no client until it has the database, so only the sender shows this progress.
-        if metrics.is_sending_database_to(learner.id) and metrics.has_reached(learner.id):
+        before, self._sent = self._sent, metrics.bytes_to(learner.id)
+        if metrics.is_sending_database_to(learner.id) or self._sent - before > _MORE_THAN_HEARTBEATS:
             self._note_progress()
             return "the learner is behind: it is still receiving the database. Allow more time."
         return "the learner is behind: it is connected, but has not announced itself yet. See its log."

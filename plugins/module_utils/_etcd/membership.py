@@ -275,7 +275,7 @@ def _check_removal(view: View, member: Member, only_learner: bool) -> None:
     if len(staying) - len(down) <= len(staying) // 2:
         raise Refused(
             f"Without {member}, only {len(staying) - len(down)} of {len(staying)} voters would be healthy, "
-            f"which is no majority. Bring back or remove the voter that is down first: {troubles(view, down)}."
+            f"which is no majority. First bring back or remove what is down: {troubles(view, down)}."
         )
     if down and _is_alive(view, member):
         raise Refused(

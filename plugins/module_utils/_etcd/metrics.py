@@ -31,6 +31,9 @@ class Metrics:
     def bytes_from(self, peer: str) -> float:
         return self._by_peer("peer_received_bytes_total", "From").get(peer, 0)
 
+    def bytes_to(self, peer: str) -> float:
+        return self._by_peer("peer_sent_bytes_total", "To").get(peer, 0)
+
     def is_sending_database_to(self, peer: str) -> bool:
         return self._by_peer("snapshot_send_inflights_total", "To").get(peer, 0) > 0
 

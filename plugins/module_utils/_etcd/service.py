@@ -1,0 +1,76 @@
+"""Starting and stopping this host's member, as a static pod or under systemd."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any, Mapping
+
+from .. import _envfile
+from .._command import run
+from .._errors import Refused
+from .._files import move_aside, read_text, write_atomically
+from .._pods import process, roll
+from .._pods.gate import Gate
+from . import datadir, local
+
+# A newcomer's settings, until its member is added.
+PARKED_ENV = local.ENV_FILE.with_name("etcd.env.quorate-parked")
+_DEFAULT_DATA_DIR = "/var/lib/etcd"
+
+
+def data_dir() -> Path:
+    """Where this host keeps, or would keep, its member's data."""
+    found = local.find()
+    if found:
+        return Path(found.data_dir)
+    manifest = roll.parked("etcd")
+    if manifest:
+        return Path(manifest.file_of("data-dir", _DEFAULT_DATA_DIR))
+    settings = _envfile.parse(read_text(PARKED_ENV)) if PARKED_ENV.exists() else {}
+    return Path(settings.get("ETCD_DATA_DIR", _DEFAULT_DATA_DIR))
+
+
+def require_no_data() -> None:
+    found = datadir.identity(data_dir())
+    if found:
+        raise Refused(
+            f"{data_dir()} holds etcd data of cluster {found['cluster_id'] or 'unknown'}. "
+            "If nothing needs it, move it away."
+        )
+
+
+def start_new(initial_cluster: str) -> None:
+    """Start a member that has just been added. Without these two settings it would found its own cluster."""
+    require_no_data()
+    manifest = roll.parked("etcd")
+    if manifest:
+        manifest.set_flags({"initial-cluster": initial_cluster, "initial-cluster-state": "existing"})
+        manifest.write()
+        roll.unpark("etcd")
+        return
+    settings = {"ETCD_INITIAL_CLUSTER": initial_cluster, "ETCD_INITIAL_CLUSTER_STATE": "existing"}
+    write_atomically(local.ENV_FILE, _envfile.edit(read_text(PARKED_ENV), settings), 0o640)
+    PARKED_ENV.unlink()
+    run("systemctl", "daemon-reload")
+    run("systemctl", "enable", "etcd")
+    run("systemctl", "restart", "--no-block", "etcd")
+
+
+def retire(gate: Gate) -> list[Path | None]:
+    """Stop a member that is no longer in the cluster, for good, and move its data aside."""
+    directory = data_dir()
+    if local.ENV_FILE.exists():
+        run("systemctl", "disable", "--now", "etcd")
+        gate.await_exit("etcd", [each.identity for each in process.find("etcd")])
+    elif roll.configured("etcd"):
+        roll.park("etcd", gate)
+    return [move_aside(directory), move_aside(local.ENV_FILE), move_aside(PARKED_ENV)]
+
+
+def set_environment(settings: Mapping[str, str | None]) -> dict[str, Any]:
+    """Edit the unit's settings. The member reads them at its next start."""
+    before = read_text(local.ENV_FILE)
+    after = _envfile.edit(before, settings)
+    if after != before:
+        write_atomically(local.ENV_FILE, after)
+    return {"changed": after != before}
