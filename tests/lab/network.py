@@ -23,7 +23,12 @@ def namespace_of(name: str) -> str:
 
 def create() -> None:
     run("ip", "netns", "add", NAMESPACE)
-    _configure(NAMESPACE, "link add br0 type bridge", f"addr add {GATEWAY}/24 dev br0", "link set br0 up")
+    _configure(
+        NAMESPACE,
+        "link add br0 address 02:77:00:00:00:01 type bridge",
+        f"addr add {GATEWAY}/24 dev br0",
+        "link set br0 up",
+    )
 
 
 def attach(name: str, address: str) -> None:

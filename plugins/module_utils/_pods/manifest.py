@@ -94,6 +94,10 @@ class Manifest:
         return str(self.container.get("image", ""))
 
     @property
+    def tag(self) -> str:
+        return self.image.partition("@")[0].rpartition("/")[2].partition(":")[2]
+
+    @property
     def annotations(self) -> dict[str, str]:
         return dict(self.pod.get("metadata", {}).get("annotations") or {})
 
@@ -139,3 +143,18 @@ class Manifest:
 
     def annotate(self, name: str, value: str) -> None:
         self.pod.setdefault("metadata", {})["annotations"] = {**self.annotations, name: value}
+
+
+def strays() -> list[str]:
+    """Further files in the manifest directory that define a control-plane pod, such as backup copies."""
+    found = []
+    for path in sorted(MANIFEST_DIR.glob("*")):
+        if path.name.startswith(".") or not path.is_file() or path in map(path_of, COMPONENTS):
+            continue
+        try:
+            name = load_yaml(read_text(path), path)["metadata"]["name"]
+        except (Refused, KeyError, TypeError):
+            continue  # The kubelet cannot run it either.
+        if name in COMPONENTS:
+            found.append(path.name)
+    return found

@@ -1,0 +1,30 @@
+"""Makes hosts take turns at the module of the same name, and stops after the first failure."""
+
+from __future__ import annotations
+
+import fcntl
+from pathlib import Path
+from typing import Any
+
+from ansible import constants
+from ansible.plugins.action import ActionBase
+
+
+class ActionModule(ActionBase):
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        host = self._task.delegate_to or (task_vars or {})["inventory_hostname"]
+        # Each host has a process of its own. They share this directory, which lasts as long as the run.
+        turn = Path(constants.DEFAULT_LOCAL_TMP, "quorate-apiserver-turn")
+        unfinished = turn.with_name(f"quorate-apiserver-{self._task._uuid}")
+        with turn.open("w") as guard:
+            fcntl.flock(guard, fcntl.LOCK_EX)
+            if unfinished.exists() and unfinished.read_text() != host:
+                message = f"{host} was not touched, because the restart on {unfinished.read_text()} failed."
+                return {"failed": True, "failure": "refused", "msg": message}
+            # Written first, so that it also stands when the host becomes unreachable.
+            unfinished.write_text(host)
+            result: dict[str, Any] = self._execute_module(task_vars=task_vars)
+            if not result.get("failed"):
+                unfinished.unlink()
+        return result

@@ -1,0 +1,56 @@
+"""Addresses and URLs as text. Pure."""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+from typing import Any, Mapping
+from urllib.parse import urlsplit
+
+
+def url(address: str, port: int | str) -> str:
+    return f"https://[{address}]:{port}" if ":" in address else f"https://{address}:{port}"
+
+
+def host_of(location: str) -> str:
+    """The host of a URL or of `host:port`, in lower case; empty if there is none."""
+    try:
+        return urlsplit(location if "//" in location else f"//{location}").hostname or ""
+    except ValueError:
+        return ""
+
+
+def port_of(location: str, default: int) -> int:
+    try:
+        return urlsplit(location if "//" in location else f"//{location}").port or default
+    except ValueError:
+        return default
+
+
+def endpoint_url(endpoint: str) -> str:
+    """kubeadm's controlPlaneEndpoint as a URL."""
+    return url(host_of(endpoint), port_of(endpoint, 6443))
+
+
+def is_address(text: str) -> bool:
+    try:
+        ipaddress.ip_address(text)
+    except ValueError:
+        return False
+    return True
+
+
+def is_loopback(host: str) -> bool:
+    return ipaddress.ip_address(host).is_loopback if is_address(host) else host == "localhost"
+
+
+def substitute(value: Any, replacements: Mapping[str, str]) -> Any:
+    """Replace whole addresses in every string of a document: 10.0.0.1 is no part of 10.0.0.12."""
+    if isinstance(value, dict):
+        return {key: substitute(item, replacements) for key, item in value.items()}
+    if isinstance(value, list):
+        return [substitute(item, replacements) for item in value]
+    if isinstance(value, str) and replacements:
+        pattern = rf"(?<![\w.-])({'|'.join(map(re.escape, replacements))})(?![\w.-])"
+        return re.sub(pattern, lambda match: replacements[match.group(1)], value)
+    return value

@@ -1,0 +1,166 @@
+"""What a live node hands to a newcomer, sealed so that only the newcomer can read it."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import time
+from pathlib import Path
+from typing import Any, Iterator
+
+from .. import _envfile
+from .._addresses import host_of, substitute
+from .._errors import Refused
+from .._etcd import local, service
+from .._files import read_text
+from .._kube import kubeconfig, records
+from .._kube.client import Kube
+from .._pods.manifest import APISERVER, COMPONENTS, KUBERNETES_DIR, MANIFEST_DIR, Manifest
+from .._pods.roll import PARKED_DIR
+from . import pki, sealing
+from .sealing import Entry
+
+# An entry that the newcomer reads, and does not place.
+BRIEFING = "/briefing.json"
+# Mounts that kubeadm adds for the operating system's own files, or for those of one node.
+_LOCAL_MOUNT = re.compile(
+    r"ca-certs|.*-ca-certificates|etc-pki.*|etcd-certs-\d+|etcd-data|flexvolume-dir|kubeconfig"
+)
+_NODE_CERTIFICATE = re.compile(
+    r"(apiserver(-kubelet-client)?|front-proxy-client|etcd/(server|peer|healthcheck-client))\.(crt|key)"
+)
+_KUBESPRAY_CLIENT = re.compile(r"node-.*\.pem")
+
+
+def control_plane(recipient: str, name: str, address: str) -> dict[str, Any]:
+    """The shared keys, every mounted file, and this node's manifests made over to the newcomer.
+
+    The manifests are copied, not generated, so that the newcomer has its peers' patches and hand edits.
+    """
+    manifests = [manifest for manifest in map(Manifest.read, COMPONENTS) if manifest]
+    (apiserver,) = (manifest for manifest in manifests if manifest.component == APISERVER)
+    kube = Kube.local(apiserver)
+    cluster = records.cluster_configuration(kube)
+    stacked = "external" not in cluster.get("etcd", {})
+    pki_dir = Path(cluster.get("certificatesDir", KUBERNETES_DIR / "pki"))
+    client = {apiserver.file_of(flag) for flag in ("etcd-certfile", "etcd-keyfile")}
+    reissued = stacked or has_own_client_certificate(apiserver.file_of("etcd-certfile"))
+
+    def shared(entry: Entry) -> bool:
+        path = Path(entry.path)
+        leaf = _NODE_CERTIFICATE.fullmatch(os.path.relpath(os.path.realpath(path), os.path.realpath(pki_dir)))
+        own = path.parent == KUBERNETES_DIR and path.name in kubeconfig.NAMES
+        private = {MANIFEST_DIR, PARKED_DIR, KUBERNETES_DIR / "tmp"} & {path, *path.parents}
+        return not (leaf or own or private or (reissued and entry.path in client))
+
+    paths = {str(pki_dir), *(path for manifest in manifests for path in _mounted(manifest))}
+    entries = [
+        entry for entry in sealing.collect(sorted(paths - client if reissued else paths)) if shared(entry)
+    ]
+    own_address = apiserver.flag("advertise-address")
+    own_names = {own_address, kubelet_name()}
+    served = pki.describe(Path(apiserver.file_of("tls-cert-file")).read_bytes())["names"]
+    cluster["apiServer"] = {**(cluster.get("apiServer") or {}), "certSANs": sorted(set(served) - own_names)}
+    briefing = {
+        "cluster": cluster,
+        "kubelet": records.kubelet_configuration(kube),
+        "manifests": {m.component: _make_over(m, own_address, name, address).pod for m in manifests},
+    }
+    return _sealed([*entries, Entry.file(BRIEFING, json.dumps(briefing).encode())], recipient)
+
+
+def etcd_member(recipient: str, host: str, name: str, address: str) -> dict[str, Any]:
+    """Certificates and settings for a new member under systemd, in this member's own image."""
+    etcd, text = _systemd_member(), read_text(local.ENV_FILE)
+    settings = _envfile.parse(text)
+    authority = _authority(etcd)
+    if settings.get("ETCD_PEER_TRUSTED_CA_FILE", authority[0]) != authority[0]:
+        raise Refused("etcd has separate CAs for peers and clients, which is not supported.")
+    entries = sealing.collect(authority)
+    owner = next(entry.owner for entry in entries if entry.path == authority[1])
+    own_address = host_of(etcd.peer_urls[0])
+    changes: dict[str, str | None] = {
+        key: substitute(value, {own_address: address}) for key, value in settings.items()
+    }
+    changes["ETCD_NAME"] = name
+    names = [host, address, "localhost", "127.0.0.1", "::1"]
+    for kind, prefixes in (("member", ("ETCD_", "ETCD_PEER_")), ("admin", ("ETCDCTL_",))):
+        cert, key = pair = _leaf(authority, kind, host, names, owner)
+        entries += pair
+        for prefix in prefixes:
+            suffix = "" if prefix == "ETCDCTL_" else "_FILE"
+            changes.update({f"{prefix}CERT{suffix}": cert.path, f"{prefix}KEY{suffix}": key.path})
+    edited = _envfile.edit(text, {key: value for key, value in changes.items() if settings.get(key) != value})
+    return _sealed([*entries, Entry.file(str(service.PARKED_ENV), edited.encode(), 0o640)], recipient)
+
+
+def etcd_client(recipient: str, host: str, address: str) -> dict[str, Any]:
+    """A new API server's own client certificate, as Kubespray names it."""
+    return _sealed(
+        list(_leaf(_authority(_systemd_member()), "node", host, [host, address], "root")), recipient
+    )
+
+
+def has_own_client_certificate(certfile: str) -> bool:
+    return bool(_KUBESPRAY_CLIENT.fullmatch(os.path.basename(certfile)))
+
+
+def kubelet_name() -> str:
+    """The Node name in this host's kubelet certificate; empty if it has none."""
+    if not kubeconfig.KUBELET.exists():
+        return ""
+    subject = pki.describe(kubeconfig.Kubeconfig(kubeconfig.KUBELET).pem("client-certificate"))["common_name"]
+    return str(subject).partition("system:node:")[2]
+
+
+def _mounted(manifest: Manifest) -> Iterator[str]:
+    audit_log = manifest.file_of("audit-log-path")
+    for mount in manifest.mounts:
+        holds_log = audit_log == mount["hostPath"] or audit_log.startswith(
+            mount["hostPath"].rstrip("/") + "/"
+        )
+        if not _LOCAL_MOUNT.fullmatch(mount["name"]) and not holds_log and os.path.exists(mount["hostPath"]):
+            yield mount["hostPath"]
+    for values in manifest.flags.values():
+        for path in filter(None, (manifest.host_path(part) for value in values for part in value.split(","))):
+            if path != audit_log and os.path.isfile(path):
+                yield path
+
+
+def _make_over(manifest: Manifest, own_address: str, name: str, address: str) -> Manifest:
+    copy = Manifest(manifest.component, substitute(manifest.pod, {own_address: address}))
+    if copy.component == "etcd":
+        copy.set_flags({"name": name, "force-new-cluster": None})
+    return copy
+
+
+def _systemd_member() -> local.LocalEtcd:
+    etcd = local.find()
+    if not etcd or etcd.kind != "systemd":
+        raise Refused(f"This host has no {local.ENV_FILE}, so it cannot equip a new host.")
+    return etcd
+
+
+def _authority(etcd: local.LocalEtcd) -> tuple[str, str]:
+    return etcd.tls.ca, pki_key_of(etcd.tls.ca)
+
+
+def pki_key_of(ca: str) -> str:
+    """Where the key lies beside a CA's certificate, in Kubespray's naming or in kubeadm's."""
+    stem, extension = os.path.splitext(ca)
+    return f"{stem}-key.pem" if extension == ".pem" else f"{stem}.key"
+
+
+def _leaf(
+    authority: tuple[str, str], kind: str, host: str, names: list[str], owner: str
+) -> tuple[Entry, Entry]:
+    # As long as the CA lasts: nothing renews these by itself.
+    days = max(1, int(pki.describe(Path(authority[0]).read_bytes())["not_after"] - time.time()) // 86400)
+    cert, key = pki.issue(*authority, f"etcd-{kind}-{host}", list(dict.fromkeys(names)), days=days)
+    stem = os.path.join(os.path.dirname(authority[0]), f"{kind}-{host}")
+    return Entry.file(f"{stem}.pem", cert, 0o640, owner), Entry.file(f"{stem}-key.pem", key, 0o600, owner)
+
+
+def _sealed(entries: list[Entry], recipient: str) -> dict[str, Any]:
+    return {"changed": False, "sealed": sealing.seal(entries, recipient)}

@@ -1,0 +1,95 @@
+"""A host's way out of the cluster, and what those that stay must forget about it."""
+
+from __future__ import annotations
+
+import shutil
+from pathlib import Path
+from typing import Any, Sequence
+
+from .._addresses import host_of
+from .._command import find_program, run
+from .._etcd import service
+from .._files import move_aside, unused_name
+from .._kube.kubeconfig import Kubeconfig
+from .._pods import health, process, roll
+from .._pods.gate import Gate
+from .._pods.manifest import COMPONENTS, KUBERNETES_DIR, MANIFEST_DIR, Manifest, path_of
+from .._wait import Deadline, NotYet, wait_for
+from . import marks, network
+from .newcomer import KUBELET_DIR
+
+_READERS = {"controller-manager.conf": "kube-controller-manager", "scheduler.conf": "kube-scheduler"}
+REPOINTING = "repointing"
+LEAVING = "leaving"
+
+
+def clean(member: bool, kubernetes: bool, timeout: float) -> dict[str, Any]:
+    """Stop what belongs to the cluster so that it does not start again, and move its files aside."""
+    network.stop_listening()
+    moved: list[Path | None] = []
+    if kubernetes:
+        marks.put(LEAVING)
+        _stop_pods(Gate(timeout))
+    if member:
+        moved += service.retire(Gate(timeout))
+    if kubernetes:
+        moved += [move_aside(roll.JOURNAL_DIR), move_aside(KUBERNETES_DIR)]
+        MANIFEST_DIR.mkdir(parents=True, exist_ok=True)
+        marks.PATH.unlink()
+    return {"changed": True, "moved": [str(path) for path in moved if path]}
+
+
+def _stop_pods(gate: Gate) -> None:
+    """Stop the kubelet and every container. kubeadm empties what it finds, so it is given nothing to find."""
+    if not find_program("kubeadm") or not find_program("kubelet"):
+        return
+    if process.find("kubelet"):
+        for component in reversed(COMPONENTS):
+            if Manifest.read(component):
+                roll.park(component, gate)
+    run("systemctl", "disable", "--now", "kubelet")
+    kept = unused_name(roll.PARKED_DIR / "kept")
+    kept.mkdir(mode=0o700, parents=True)
+    for component in COMPONENTS:
+        if path_of(component).exists():
+            shutil.move(str(path_of(component)), path_of(component, roll.PARKED_DIR))
+    for directory, pattern in (
+        (KUBERNETES_DIR, "*"),
+        (KUBELET_DIR, "*.yaml"),
+        (KUBELET_DIR, "*.env"),
+        (KUBELET_DIR, "pki"),
+    ):
+        for path in set(directory.glob(pattern)) - {roll.PARKED_DIR}:
+            shutil.move(str(path), kept / f"{directory.name}-{path.name}")
+    unused = kept / "no-certificates"
+    run("kubeadm", "reset", "phase", "cleanup-node", f"--cert-dir={unused}", timeout=gate.timeout)
+
+
+def repoint_kubeconfigs(departed: Sequence[str], server: str, timeout: float) -> dict[str, Any]:
+    """Point kubeconfigs that name a departing node at the stable endpoint, and restart what reads them."""
+    changed = False
+    for config in Kubeconfig.present():
+        unfinished = f"{REPOINTING} {config.path.name}"
+        if host_of(config.server) in departed:
+            marks.put(unfinished)
+            config.cluster["server"] = server
+            config.save()
+        if unfinished in marks.read():
+            reader = config.path.name in _READERS and Manifest.read(_READERS[config.path.name])
+            if reader:
+                roll.roll(reader, Gate(timeout), restart=True)
+            elif config.path.name == "kubelet.conf":
+                restart_kubelet(timeout)
+            changed = marks.put(unfinished, present=False)["changed"]
+    return {"changed": changed}
+
+
+def restart_kubelet(timeout: float) -> None:
+    def healthy() -> None:
+        problem = health.kubelet_problem()
+        if problem:
+            raise NotYet(f"{problem}; see `journalctl -u kubelet`")
+
+    run("systemctl", "daemon-reload")
+    run("systemctl", "restart", "kubelet")
+    wait_for("the kubelet to be healthy", healthy, Deadline(timeout))

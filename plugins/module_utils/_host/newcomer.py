@@ -1,0 +1,180 @@
+"""A host's way into the cluster: equip it, start its member, start its control plane.
+
+It takes the phases by which kubeadm makes a cluster's first node, not those of `kubeadm join`. They
+need no token and no uploaded key, and leave etcd's membership and the order of starts to us.
+"""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any, Sequence
+
+from .. import _envfile, _flags
+from .._command import run
+from .._errors import Refused
+from .._etcd import service
+from .._files import move_aside, read_text, timestamp, write_atomically
+from .._kube import kubeadm, kubeconfig, nodes
+from .._kube.client import Kube
+from .._pods import process, roll
+from .._pods.gate import Gate
+from .._pods.manifest import (
+    APISERVER,
+    CONTROL_PLANE,
+    KUBERNETES_DIR,
+    MANIFEST_DIR,
+    Manifest,
+    dump_yaml,
+    load_yaml,
+    path_of,
+)
+from .._wait import Deadline, NotYet, wait_for
+from . import donor, marks, network, sealing
+
+JOINING = "joining"
+KUBELET_DIR = Path("/var/lib/kubelet")
+_CONFIGURATION = roll.PARKED_DIR / "kubeadm.yaml"
+
+
+def recipient() -> dict[str, Any]:
+    return {"changed": False, "recipient": sealing.recipient()}
+
+
+def equip(
+    sealed: Sequence[str], host: str, name: str, address: str, tainted: bool, timeout: float
+) -> dict[str, Any]:
+    """Place what the donors sent, issue certificates and pull images. Nothing starts yet."""
+    entries = [entry for each in sealed for entry in sealing.unseal(each)]
+    sealing.forget()
+    briefings = [json.loads(entry.content) for entry in entries if entry.path == donor.BRIEFING]
+    if briefings:
+        if Manifest.read(APISERVER):
+            raise Refused("This host already runs a control plane.")
+        marks.put(JOINING)
+        # An earlier attempt may have issued these for another name or address.
+        for leftover in (*(KUBERNETES_DIR / each for each in kubeconfig.NAMES), KUBERNETES_DIR / "pki"):
+            move_aside(leftover)
+    sealing.place([entry for entry in entries if entry.path != donor.BRIEFING])
+    for briefing in briefings:
+        _equip_control_plane(briefing, host, name, address, tainted, timeout)
+    if roll.parked("etcd") or service.PARKED_ENV.exists():
+        service.require_no_data()
+    return {"changed": True}
+
+
+def peer_certificate() -> dict[str, str]:
+    """The files with which this newcomer's member will meet its peers."""
+    manifest = roll.parked("etcd")
+    settings = {} if manifest else _envfile.parse(read_text(service.PARKED_ENV))
+    flags = {"ca": "peer-trusted-ca-file", "cert": "peer-cert-file", "key": "peer-key-file"}
+    return {
+        part: manifest.file_of(flag) if manifest else settings[f"ETCD_{flag.upper().replace('-', '_')}"]
+        for part, flag in flags.items()
+    }
+
+
+def reach_peers(peers: Sequence[dict[str, str]], own_address: str = "") -> dict[str, Any]:
+    """A newcomer, which has `own_address`, also shows its certificate."""
+    return network.reach(peers, own_address, peer_certificate() if own_address else None)
+
+
+def start_member(initial_cluster: str) -> dict[str, Any]:
+    network.stop_listening()
+    static_pod = bool(roll.parked("etcd"))
+    service.start_new(initial_cluster)
+    if static_pod:
+        _start_kubelet()
+    return {"changed": True}
+
+
+def start_control_plane(
+    name: str, etcd_servers: Sequence[str], timeout: float, settle: float
+) -> dict[str, Any]:
+    gate = Gate(timeout, settle)
+    MANIFEST_DIR.mkdir(exist_ok=True)
+    _start_kubelet()
+    for component in CONTROL_PLANE:
+        manifest = roll.configured(component)
+        if not manifest:
+            raise Refused(f"The manifest of {component} is gone. Remove this host and add it again.")
+        if component == APISERVER and etcd_servers:
+            manifest.set_flags({"etcd-servers": ",".join(etcd_servers)})
+        roll.roll(manifest, gate, rollback=False)
+    kube = Kube.local()
+
+    def registered() -> None:
+        if not kube.get(f"/api/v1/nodes/{name}"):
+            raise NotYet("there is no such Node; see `journalctl -u kubelet`")
+
+    wait_for(f"the kubelet to register {name}", registered, Deadline(timeout))
+    labels = {nodes.CONTROL_PLANE_ROLE: "", "node.kubernetes.io/exclude-from-external-load-balancers": ""}
+    annotations = {"kubeadm.alpha.kubernetes.io/cri-socket": _runtime_endpoint()}
+    kube.call("PATCH", f"/api/v1/nodes/{name}", {"metadata": {"labels": labels, "annotations": annotations}})
+    return {"changed": True}
+
+
+def finish() -> dict[str, Any]:
+    if _CONFIGURATION.exists():
+        _CONFIGURATION.unlink()
+    return marks.put(JOINING, present=False)
+
+
+def _equip_control_plane(
+    briefing: dict[str, Any], host: str, name: str, address: str, tainted: bool, timeout: float
+) -> None:
+    manifests = {component: Manifest(component, pod) for component, pod in briefing["manifests"].items()}
+    apiserver, cluster = manifests[APISERVER], briefing["cluster"]
+    for flag, ending in (("etcd-certfile", ".pem"), ("etcd-keyfile", "-key.pem")):
+        # kubeadm has one path for all API servers, so Kubespray links it to each host's own file.
+        path = Path(apiserver.file_of(flag))
+        if donor.has_own_client_certificate(path.name) and path.name != f"node-{host}{ending}":
+            move_aside(path) if not path.is_symlink() else path.unlink()
+            path.symlink_to(f"node-{host}{ending}")
+    args = {} if address == network.addresses()[1] else {"node-ip": address}
+    if tainted:
+        args["register-with-taints"] = f"{nodes.CONTROL_PLANE_ROLE}:NoSchedule"
+    port = int(apiserver.flag("secure-port", "6443"))
+    start = kubeadm.init_configuration(
+        cluster, name, address, port, kubeletExtraArgs=kubeadm.extra_args(cluster["apiVersion"], args)
+    )
+    cluster["kubernetesVersion"] = apiserver.tag
+    if "etcd" in manifests:
+        cluster["etcd"]["local"]["imageTag"] = manifests["etcd"].tag
+    documents = [start, cluster, briefing["kubelet"]]
+    kubeadm.pull_images(documents, [manifest.image for manifest in manifests.values()], timeout)
+    users = ("admin", "kubelet", "controller-manager", "scheduler")
+    kubeadm.init_phases(documents, "certs all", *(f"kubeconfig {user}" for user in users))
+    _let_kubelet_rotate_its_certificate()
+    roll.PARKED_DIR.mkdir(mode=0o700, exist_ok=True)
+    write_atomically(_CONFIGURATION, dump_yaml(documents))
+    for component, manifest in manifests.items():
+        manifest.write(path_of(component, roll.PARKED_DIR))
+
+
+def _let_kubelet_rotate_its_certificate() -> None:
+    """Move the certificate from kubelet.conf to where the kubelet renews it, as a joined node has it."""
+    config = kubeconfig.Kubeconfig(kubeconfig.KUBELET)
+    first = KUBELET_DIR / "pki" / f"kubelet-client-{timestamp()}.pem"
+    current = first.with_name("kubelet-client-current.pem")
+    write_atomically(first, config.pem("client-certificate") + config.pem("client-key"))
+    move_aside(current) if not current.is_symlink() else current.unlink()
+    current.symlink_to(first)
+    config.user.clear()
+    config.user.update({"client-certificate": str(current), "client-key": str(current)})
+    config.save()
+
+
+def _start_kubelet() -> None:
+    if not process.find("kubelet"):
+        kubeadm.init_phases(load_yaml(read_text(_CONFIGURATION), _CONFIGURATION), "kubelet-start")
+    run("systemctl", "enable", "kubelet")
+
+
+def _runtime_endpoint() -> str:
+    for kubelet in process.find("kubelet"):
+        endpoint = _flags.last(_flags.parse(kubelet.argv), "container-runtime-endpoint")
+        if endpoint:
+            return endpoint
+    config = load_yaml(read_text(KUBELET_DIR / "config.yaml"), "the kubelet's configuration")
+    return str(config.get("containerRuntimeEndpoint") or "unix:///var/run/containerd/containerd.sock")

@@ -1,0 +1,155 @@
+"""All that one host can tell about itself and its cluster. It changes nothing, and holds no secret."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import socket
+import time
+from typing import Any, Callable
+
+from .. import _https, _lock
+from .._addresses import host_of
+from .._command import find_program
+from .._errors import QuorateError, Unreachable
+from .._etcd import datadir, local, service, survey
+from .._kube import kubeconfig, nodes, records
+from .._kube.client import Kube
+from .._pods import health, manifest, process, roll
+from .._pods.manifest import APISERVER, COMPONENTS, KUBERNETES_DIR, Manifest
+from . import donor, install, marks, network
+
+_TIMEOUT = 3
+
+
+def observe(lock: dict[str, Any] | None = None) -> dict[str, Any]:
+    """With `lock`, the run's lock is renewed on the way. A part that cannot be read is left out, and named."""
+    if lock:
+        _lock.renew(**lock)
+    seen: dict[str, Any] = {"time": time.time(), "hostname": socket.gethostname(), "errors": []}
+    seen["missing_packages"] = _missing_packages()
+
+    def add(part: Callable[[], dict[str, Any]]) -> None:
+        try:
+            seen.update(part())
+        except (QuorateError, OSError) as error:
+            seen["errors"].append(str(error))
+
+    add(_machine)
+    if not seen["missing_packages"]:
+        for part in (_identity, _pods, _member, _survey):
+            add(part)
+        if seen.get("pods", {}).get(APISERVER, {}).get("healthy"):
+            add(_api)
+    # One string is far cheaper for Ansible to carry than a deep structure.
+    return {"changed": False, "observation": json.dumps(seen)}
+
+
+def _missing_packages() -> list[str]:
+    yaml = "python3-yaml" if find_program("apt-get") else "python3-pyyaml"
+    return [
+        name
+        for name, found in (("python3-requests", _https.HAS_REQUESTS), (yaml, manifest.HAS_YAML))
+        if not found
+    ]
+
+
+def _machine() -> dict[str, Any]:
+    addresses, default = network.addresses()
+    return {
+        "addresses": addresses,
+        "default_address": default,
+        "lock": _lock.current(),
+        "marks": marks.read(),
+        "programs": {name: install.installed_version(name) or "" for name in ("kubeadm", "kubelet", "etcd")},
+        "kubelet_running": bool(process.find("kubelet")),
+    }
+
+
+def _identity() -> dict[str, Any]:
+    configs = kubeconfig.Kubeconfig.present()
+    authority = configs[0].pem("certificate-authority") if configs else b""
+    return {
+        "kubeconfigs": {config.path.name: config.server for config in configs},
+        "authority": authority and hashlib.sha256(b"".join(authority.split())).hexdigest()[:16] or "",
+        "node_name": donor.kubelet_name(),
+    }
+
+
+def _pods() -> dict[str, Any]:
+    pods = {found.component: _pod(found) for found in map(roll.configured, COMPONENTS) if found}
+    apiserver = Manifest.read(APISERVER)
+    signer = apiserver.file_of("client-ca-file") if apiserver else str(KUBERNETES_DIR / "pki/ca.crt")
+    return {
+        "pods": pods,
+        "stray_manifests": manifest.strays(),
+        "has_ca_key": os.path.exists(donor.pki_key_of(signer)),
+    }
+
+
+def _pod(found: Manifest) -> dict[str, Any]:
+    component = found.component
+    parked = not manifest.path_of(component).exists()
+    running = [each for each in process.find(component) if each.runs(found)]
+    problem = "its manifest is parked" if parked else "no process runs its manifest"
+    if running and not parked:
+        # The survey speaks for etcd.
+        problem = "" if component == "etcd" else health.problem(found)
+    return {
+        "flags": found.flags,
+        "image": found.image,
+        "tag": found.tag,
+        "mounts": found.mounts,
+        "parked": parked,
+        "pending": roll.pending(component),
+        "age": running[0].age if running else None,
+        "healthy": not problem,
+        "problem": problem,
+    }
+
+
+def _member() -> dict[str, Any]:
+    etcd, directory = local.find(), service.data_dir()
+    identity = datadir.identity(directory)
+    data = identity and {**identity, "path": str(directory)}
+    if not etcd:
+        return {"data": data}
+    return {
+        "data": data,
+        "etcd": {
+            "kind": etcd.kind,
+            "settings": etcd.settings,
+            "peer_urls": etcd.peer_urls,
+            "running": bool(process.find("etcd")),
+            "has_ca_key": os.path.exists(donor.pki_key_of(etcd.tls.ca)),
+        },
+    }
+
+
+def _survey() -> dict[str, Any]:
+    # Without a member of its own, a control-plane host asks the members that its API server uses.
+    if not local.find() and not Manifest.read(APISERVER):
+        return {}
+    try:
+        return {"survey": survey.survey(*local.default_access(), _TIMEOUT)}
+    except Unreachable as error:
+        return {"survey_error": str(error)}
+
+
+def _api() -> dict[str, Any]:
+    kube = Kube.local(timeout=10)
+    config = records.cluster_configuration(kube)
+    for section in (*config.values(), config.get("etcd", {}).get("local")):
+        for variable in section.get("extraEnvs") or () if isinstance(section, dict) else ():
+            variable["value"] = hashlib.sha256(str(variable.get("value")).encode()).hexdigest()[:16]
+    endpoint = config.get("controlPlaneEndpoint", "")
+    return {
+        "api": {
+            "configuration": config,
+            "nodes": nodes.summaries(kube),
+            "published_servers": records.servers(kube),
+            "advertised": kube.advertised(),
+            "endpoint_addresses": network.resolve(host_of(endpoint)) if endpoint else [],
+        }
+    }

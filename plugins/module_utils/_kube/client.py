@@ -1,0 +1,98 @@
+"""A small client of the Kubernetes API."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any, Iterator
+from urllib.parse import urlencode
+
+from .._addresses import url
+from .._errors import QuorateError, Refused, Unreachable
+from .._https import Https, Tls
+from .._pods.manifest import APISERVER, Manifest
+from .kubeconfig import ADMIN, Kubeconfig
+
+_PAGE = 250
+
+
+class ApiError(QuorateError):
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Kube:
+    def __init__(self, server: str, tls: Tls, timeout: float = 10) -> None:
+        self.tls = tls
+        self.timeout = timeout
+        self.https = Https(server, tls)
+
+    @classmethod
+    def local(cls, manifest: Manifest | None = None, kubeconfig: Path = ADMIN, timeout: float = 10) -> Kube:
+        """This node's own API server, never the load balancer."""
+        manifest = manifest or Manifest.read(APISERVER)
+        if not manifest:
+            raise Refused("This host has no kube-apiserver manifest, so it is no control-plane node.")
+        address = manifest.flag("advertise-address") or manifest.flag("bind-address", "127.0.0.1")
+        return cls(url(address, manifest.flag("secure-port", "6443")), Kubeconfig(kubeconfig).tls(), timeout)
+
+    def at(self, server: str) -> Kube:
+        return Kube(server, self.tls, self.timeout)
+
+    def text(self, path: str) -> str:
+        reply = self.https.request("GET", path, timeout=self.timeout)
+        if reply.status != 200:
+            failed = [line for line in reply.text.splitlines() if line.startswith("[-]")]
+            detail = "; ".join(failed[:3]) or reply.text[:200].strip()
+            raise ApiError(f"{self.https.url}{path} answered {reply.status}: {detail}", reply.status)
+        return reply.text
+
+    def call(self, method: str, path: str, body: Any = None) -> Any:
+        headers = {"Content-Type": "application/merge-patch+json"} if method == "PATCH" else None
+        reply = self.https.request(method, path, body, timeout=self.timeout, headers=headers)
+        if reply.status < 300:
+            return reply.json()
+        try:
+            status = reply.json()
+            causes = [cause["message"] for cause in status.get("details", {}).get("causes", ())]
+            detail = " ".join([status["message"], *causes])
+        except (QuorateError, KeyError, AttributeError):
+            detail = reply.text[:200]
+        raise ApiError(f"{method} {path} answered {reply.status}: {detail}", reply.status)
+
+    def get(self, path: str) -> Any:
+        """The object, or None if there is none."""
+        try:
+            return self.call("GET", path)
+        except ApiError as error:
+            if error.status == 404:
+                return None
+            raise
+
+    def items(self, path: str, **query: str) -> Iterator[Any]:
+        """A list's items, a page at a time."""
+        token = ""
+        while True:
+            page = self.call("GET", f"{path}?{urlencode({**query, 'limit': _PAGE, 'continue': token})}")
+            yield from page["items"]
+            token = page["metadata"].get("continue")
+            if not token:
+                return
+
+    def problem(self) -> str:
+        """Why this API server does not serve (invariant 4), or nothing if it does."""
+        try:
+            for path in ("/readyz", "/healthz", "/api/v1/namespaces/kube-system"):
+                self.text(path)
+        except (ApiError, Unreachable) as error:
+            return str(error)
+        return ""
+
+    def advertised(self) -> list[str]:
+        """The URLs of the API servers that have lately announced themselves."""
+        endpoints = self.get("/apis/discovery.k8s.io/v1/namespaces/default/endpointslices/kubernetes") or {}
+        return [
+            url(address, endpoints["ports"][0]["port"])
+            for endpoint in endpoints.get("endpoints") or ()
+            for address in endpoint["addresses"]
+        ]

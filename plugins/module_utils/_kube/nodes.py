@@ -1,0 +1,118 @@
+"""Node objects: reading, draining and deleting them."""
+
+from __future__ import annotations
+
+from typing import Any, Sequence
+
+from .._errors import QuorateError
+from .._wait import Deadline, NotYet, wait_for
+from .client import ApiError, Kube
+
+CONTROL_PLANE_ROLE = "node-role.kubernetes.io/control-plane"
+# On a Node that we cordoned. One without it was cordoned by its owner, and stays so.
+_OUR_CORDON = "quorate/cordoned"
+_NODES = "/api/v1/nodes"
+
+
+def summary(node: Any) -> dict[str, Any]:
+    status = node.get("status", {})
+    return {
+        "name": node["metadata"]["name"],
+        "addresses": [
+            entry["address"] for entry in status.get("addresses", ()) if entry["type"].endswith("IP")
+        ],
+        "control_plane": CONTROL_PLANE_ROLE in node["metadata"].get("labels", {}),
+        "tainted": any(taint["key"] == CONTROL_PLANE_ROLE for taint in node["spec"].get("taints", ())),
+        "ready": any(c["type"] == "Ready" and c["status"] == "True" for c in status.get("conditions", ())),
+        "version": status.get("nodeInfo", {}).get("kubeletVersion", "").lstrip("v"),
+        "our_cordon": _OUR_CORDON in node["metadata"].get("annotations", {}),
+    }
+
+
+def summaries(kube: Kube) -> list[dict[str, Any]]:
+    return [summary(node) for node in kube.items(_NODES)]
+
+
+def drain(nodes: Sequence[str], timeout: float) -> dict[str, Any]:
+    """Cordon and evict. If that does not succeed, our cordons are undone."""
+    kube = Kube.local()
+    try:
+        for name in nodes:
+            if not kube.call("GET", f"{_NODES}/{name}")["spec"].get("unschedulable"):
+                _cordon(kube, name, True)
+        wait_for(f"{', '.join(nodes)} to drain", lambda: _evict(kube, nodes), Deadline(timeout), interval=1)
+    except QuorateError:
+        uncordon(nodes)
+        raise
+    return {"changed": True}
+
+
+def uncordon(nodes: Sequence[str]) -> dict[str, Any]:
+    kube = Kube.local()
+    found = filter(None, (kube.get(f"{_NODES}/{name}") for name in nodes))
+    ours = [node["name"] for node in map(summary, found) if node["our_cordon"]]
+    for name in ours:
+        _cordon(kube, name, False)
+    return {"changed": bool(ours)}
+
+
+def delete(node: str) -> dict[str, Any]:
+    """Delete a Node, and its mirror pods, from which kubeadm would go on discovering its etcd member."""
+    kube = Kube.local()
+    if not kube.get(f"{_NODES}/{node}"):
+        return {"changed": False}
+    for pod in filter(_is_mirror, _pods_on(kube, node)):
+        _ignoring_absence(kube, "DELETE", _path(pod), {"gracePeriodSeconds": 0})
+    _ignoring_absence(kube, "DELETE", f"{_NODES}/{node}", None)
+    return {"changed": True}
+
+
+def _cordon(kube: Kube, name: str, on: bool) -> None:
+    patch = {
+        "metadata": {"annotations": {_OUR_CORDON: "true" if on else None}},
+        "spec": {"unschedulable": on or None},
+    }
+    kube.call("PATCH", f"{_NODES}/{name}", patch)
+
+
+def _evict(kube: Kube, nodes: Sequence[str]) -> None:
+    left = []
+    for pod in (pod for name in nodes for pod in _pods_on(kube, name) if _must_leave(pod)):
+        meta = pod["metadata"]
+        state = "is stopping"
+        if not meta.get("deletionTimestamp"):
+            eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": meta["name"]}}
+            try:
+                _ignoring_absence(kube, "POST", f"{_path(pod)}/eviction", eviction)
+            except ApiError as error:
+                if error.status != 429:
+                    raise
+                state = f"may not be evicted; scale it up or relax its budget ({error})"
+        left.append(f"pod {meta['namespace']}/{meta['name']} {state}")
+    if left:
+        raise NotYet("; ".join(sorted(left, key=len, reverse=True)[:5]))
+
+
+def _must_leave(pod: Any) -> bool:
+    daemon = any(owner["kind"] == "DaemonSet" for owner in pod["metadata"].get("ownerReferences", ()))
+    return not (daemon or _is_mirror(pod) or pod["status"].get("phase") in ("Succeeded", "Failed"))
+
+
+def _is_mirror(pod: Any) -> bool:
+    return "kubernetes.io/config.mirror" in pod["metadata"].get("annotations", {})
+
+
+def _pods_on(kube: Kube, node: str) -> list[Any]:
+    return list(kube.items("/api/v1/pods", fieldSelector=f"spec.nodeName={node}"))
+
+
+def _path(pod: Any) -> str:
+    return f"/api/v1/namespaces/{pod['metadata']['namespace']}/pods/{pod['metadata']['name']}"
+
+
+def _ignoring_absence(kube: Kube, method: str, path: str, body: Any) -> None:
+    try:
+        kube.call(method, path, body)
+    except ApiError as error:
+        if error.status != 404:
+            raise

@@ -1,0 +1,93 @@
+"""What the cluster records about itself in ConfigMaps (invariant 10)."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, Callable, Sequence
+
+from .._addresses import host_of
+from .._errors import Refused
+from .._pods.manifest import dump_yaml, load_yaml
+from .client import Kube
+
+_SYSTEM = "/api/v1/namespaces/kube-system/configmaps"
+_KUBEADM = (f"{_SYSTEM}/kubeadm-config", "ClusterConfiguration")
+_KUBELET = (f"{_SYSTEM}/kubelet-config", "kubelet")
+_KUBECONFIGS = {
+    "cluster-info": ("/api/v1/namespaces/kube-public/configmaps/cluster-info", "kubeconfig"),
+    "kube-proxy": (f"{_SYSTEM}/kube-proxy", "kubeconfig.conf"),
+}
+_SERVER = re.compile(r"""(?m)^(\s*server:\s*["']?)([^\s"']+)""")
+
+
+def cluster_configuration(kube: Kube) -> dict[str, Any]:
+    return _document(kube, *_KUBEADM)
+
+
+def kubelet_configuration(kube: Kube) -> dict[str, Any]:
+    return _document(kube, *_KUBELET)
+
+
+def servers(kube: Kube) -> dict[str, str]:
+    """The API server that each published kubeconfig names."""
+    found = {name: _SERVER.search(_text(kube.get(path), key)) for name, (path, key) in _KUBECONFIGS.items()}
+    return {name: match.group(2) for name, match in found.items() if match}
+
+
+def edit_cluster_configuration(kube: Kube, edit: Callable[[dict[str, Any]], None]) -> bool:
+    """Change kubeadm-config through a function that edits the document in place."""
+
+    def rewrite(text: str) -> str:
+        before, after = load_yaml(text, "kubeadm-config"), load_yaml(text, "kubeadm-config")
+        edit(after)
+        return text if after == before else dump_yaml(after)
+
+    return _rewrite(kube, *_KUBEADM, rewrite)
+
+
+def follow_membership(departed: Sequence[str], server: str, etcd_endpoints: Sequence[str]) -> dict[str, Any]:
+    """Make the records name the wanted etcd members, and no departed node."""
+    kube = Kube.local()
+
+    def edit(config: dict[str, Any]) -> None:
+        external = config.get("etcd", {}).get("external")
+        if external and set(external["endpoints"]) != set(etcd_endpoints):
+            external["endpoints"] = list(etcd_endpoints)
+        for section, key in name_lists(config):
+            section[key] = [name for name in section[key] if name.lower() not in departed]
+
+    def repoint(text: str) -> str:
+        return _SERVER.sub(
+            lambda m: m.group(1) + server if host_of(m.group(2)) in departed else m.group(0), text
+        )
+
+    changes = [_rewrite(kube, path, key, repoint) for path, key in _KUBECONFIGS.values()]
+    return {"changed": any([edit_cluster_configuration(kube, edit), *changes])}
+
+
+def name_lists(config: dict[str, Any]) -> list[tuple[dict[str, Any], str]]:
+    """Where a ClusterConfiguration lists names for certificates."""
+    local = config.get("etcd", {}).get("local") or {}
+    places = [(config.get("apiServer") or {}, "certSANs"), (local, "serverCertSANs"), (local, "peerCertSANs")]
+    return [(section, key) for section, key in places if section.get(key)]
+
+
+def _text(configmap: Any, key: str) -> str:
+    return str((configmap or {}).get("data", {}).get(key, ""))
+
+
+def _document(kube: Kube, path: str, key: str) -> dict[str, Any]:
+    document = load_yaml(_text(kube.get(path), key), path)
+    if not isinstance(document, dict):
+        raise Refused(f"{path} holds no {key}. Only clusters made by kubeadm are supported.")
+    return document
+
+
+def _rewrite(kube: Kube, path: str, key: str, rewrite: Callable[[str], str]) -> bool:
+    configmap = kube.get(path)
+    before = _text(configmap, key)
+    after = before and rewrite(before)
+    if after != before:
+        version = configmap["metadata"]["resourceVersion"]
+        kube.call("PATCH", path, {"metadata": {"resourceVersion": version}, "data": {key: after}})
+    return after != before

@@ -1,0 +1,74 @@
+"""Taking this node's API server out of service, only while another serves (invariant 3)."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .. import _flags
+from .._errors import Refused
+from .._kube import nodes
+from .._kube.client import Kube
+from .._addresses import port_of, url
+from . import roll
+from .gate import Gate
+from .manifest import APISERVER, CONTROL_PLANE, MANIFEST_DIR, Manifest, strays
+
+
+def require_another(manifest: Manifest, gate: Gate) -> list[str]:
+    """Refuse unless this API server is down already, is the only one, or another serves. Returns warnings."""
+    kube = Kube.local(manifest, gate.kubeconfig, timeout=3)
+    if kube.problem():
+        return []
+    own, port = kube.https.url, port_of(kube.https.url, 6443)
+    servers = set(kube.advertised())
+    # An API server that is down has withdrawn its announcement, but its Node remains.
+    for node in map(nodes.summary, kube.items("/api/v1/nodes", labelSelector=nodes.CONTROL_PLANE_ROLE)):
+        urls = [url(address, port) for address in node["addresses"]]
+        if not (servers | {own}) & set(urls):
+            servers.update(urls[:1])
+    problems = []
+    for server in sorted(servers - {own}):
+        problems.append(kube.at(server).problem())
+        if not problems[-1]:
+            return []
+    if problems:
+        raise Refused(
+            f"No other API server is serving, so this one stays up. Mend one first: {'; '.join(problems)}"
+        )
+    return ["This is the only API server: the API is away while it restarts."]
+
+
+def require_no_copies() -> None:
+    copies = strays()
+    if copies:
+        raise Refused(
+            f"{MANIFEST_DIR} holds {', '.join(copies)}, which the kubelet may run in place of the real manifest. "
+            "Move it out of that directory."
+        )
+
+
+def restart(changes: _flags.Changes, *, force: bool, gate: Gate, check_mode: bool) -> dict[str, Any]:
+    before = roll.configured(APISERVER)
+    if not before:
+        raise Refused(f"{MANIFEST_DIR} has no {APISERVER}.yaml, so this host is no control-plane node.")
+    require_no_copies()
+    wanted = before.copy()
+    wanted.set_flags(changes)
+    changed = force or wanted.pod != before.pod or roll.pending(APISERVER) or not Manifest.read(APISERVER)
+    result: dict[str, Any] = {
+        "changed": changed,
+        "changed_flags": sorted(_flags.differences(before.flags, changes)),
+        "diff": {"before": "\n".join([*before.argv, ""]), "after": "\n".join([*wanted.argv, ""])},
+        "notices": require_another(before, gate) if changed else [],
+    }
+    if changed and not check_mode:
+        roll.roll(wanted, gate, restart=force)
+    return result
+
+
+def stop_control_plane(timeout: float) -> dict[str, Any]:
+    """For a node that leaves. The API server goes last, so that the others can give up their leases."""
+    gate, live = Gate(timeout), Manifest.read(APISERVER)
+    if live and require_another(live, gate):
+        raise Refused("This is the cluster's only API server. Add another control-plane node first.")
+    return {"changed": any([roll.park(component, gate) for component in reversed(CONTROL_PLANE)])}  # noqa: C419

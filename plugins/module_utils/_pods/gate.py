@@ -1,0 +1,102 @@
+"""The proof that a change to a static pod took effect (invariant 4)."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import socket
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Collection
+
+from .. import _flags
+from .._errors import QuorateError, TimedOut
+from .._kube.kubeconfig import ADMIN
+from .._wait import Deadline, NotYet, wait_for
+from . import health, process
+from .manifest import APISERVER, Manifest
+
+# How long requests may finish after an API server has closed its port.
+_DRAIN_SECONDS = 5
+
+
+class Crashed(QuorateError):
+    kind = "crashed"
+
+
+@dataclass(frozen=True)
+class Gate:
+    timeout: float = 240
+    # How long an API server must stay healthy, for the load balancer to notice it.
+    settle: float = 10
+    kubeconfig: Path = ADMIN
+
+    def await_exit(self, component: str, old: Collection[str]) -> None:
+        """Wait until the kubelet has stopped these processes."""
+        closed: Deadline | None = None
+
+        def gone() -> None:
+            nonlocal closed
+            left = [each for each in process.find(component) if each.identity in old]
+            if not left:
+                return
+            if component == APISERVER and not _listens(left[0]):
+                # Open watches keep it alive until the kubelet kills it, half a minute on. They are cut
+                # either way, so once other requests have had their time, a second SIGTERM ends it.
+                closed = closed or Deadline(_DRAIN_SECONDS)
+                if not closed.remaining:
+                    with contextlib.suppress(ProcessLookupError):
+                        os.kill(left[0].pid, signal.SIGTERM)
+            raise NotYet(
+                f"process {left[0].pid} still runs; kubelet: {health.kubelet_problem() or 'healthy'}"
+            )
+
+        wait_for(f"the old {component} to stop", gone, Deadline(self.timeout))
+
+    def await_running(self, wanted: Manifest, old: Collection[str], old_logs: Collection[Path]) -> None:
+        """Wait until a process that is not in `old` runs this manifest, is healthy, and stays so."""
+        component = wanted.component
+        settle = self.settle if component == APISERVER else 0
+        healthy_since: dict[str, float] = {}
+
+        def new_logs() -> list[Path]:
+            return [log for log in process.logs(component) if log not in old_logs]
+
+        def passes() -> None:
+            starts = new_logs()
+            written = process.last_lines(starts[-1]) if len(starts) > 1 else []
+            running = [
+                each for each in process.find(component) if each.identity not in old and each.runs(wanted)
+            ]
+            if written and not running:
+                raise Crashed(f"{component} keeps exiting. Its last lines:\n" + "\n".join(written))
+            problem = (
+                health.problem(wanted, self.kubeconfig) if running else "no new process runs the manifest"
+            )
+            if problem:
+                healthy_since.clear()
+                raise NotYet(problem)
+            held = time.monotonic() - healthy_since.setdefault(running[0].identity, time.monotonic())
+            if held < settle:
+                raise NotYet(f"healthy for only {held:.0f} of {settle:g} s")
+
+        self.await_exit(component, old)
+        try:
+            wait_for(f"a healthy new {component}", passes, Deadline(self.timeout + settle), interval=0.3)
+        except TimedOut as error:
+            lines = [line for log in new_logs()[-1:] for line in process.last_lines(log)]
+            raise TimedOut("\n".join([str(error), *lines])) from None
+
+
+def _listens(server: process.Process) -> bool:
+    flags = _flags.parse(server.argv)
+    address = _flags.last(flags, "advertise-address", "127.0.0.1")
+    try:
+        socket.create_connection((address, int(_flags.last(flags, "secure-port", "6443"))), timeout=1).close()
+    except ConnectionRefusedError:
+        return False
+    except OSError:
+        return True
+    return True

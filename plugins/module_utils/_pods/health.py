@@ -1,0 +1,66 @@
+"""Asking a component on this node whether it works."""
+
+from __future__ import annotations
+
+import http.client
+import ssl
+from pathlib import Path
+
+from .._errors import Unreachable
+from .._etcd import local, survey
+from .._kube.client import Kube
+from .._kube.kubeconfig import ADMIN
+from .manifest import APISERVER, Manifest
+
+_TIMEOUT = 3
+
+
+def problem(manifest: Manifest, kubeconfig: Path = ADMIN) -> str:
+    """Why the component is not healthy, or nothing if it is."""
+    if manifest.component == APISERVER:
+        return Kube.local(manifest, kubeconfig, _TIMEOUT).problem()
+    if manifest.component == "etcd":
+        return member_problem()
+    probe = manifest.container.get("readinessProbe") or manifest.container.get("livenessProbe") or {}
+    target = probe.get("httpGet")
+    if not target:
+        return ""
+    ports = {port.get("name"): port["containerPort"] for port in manifest.container.get("ports") or ()}
+    port = int(ports.get(target["port"], target["port"]))
+    return _ask(target.get("host", "127.0.0.1"), port, target["path"], secure=target.get("scheme") == "HTTPS")
+
+
+def member_problem() -> str:
+    etcd = local.find()
+    if not etcd:
+        return "this host has no etcd"
+    try:
+        members = survey.survey(etcd.client_urls, etcd.tls, _TIMEOUT)["members"]
+    except Unreachable as error:
+        return str(error)
+    for member in members:
+        if set(member["peer_urls"]) & set(etcd.peer_urls):
+            return "" if member["healthy"] else member["error"] or "it has no leader"
+    return "it is not in its own member list"
+
+
+def kubelet_problem() -> str:
+    return _ask("127.0.0.1", 10248, "/healthz", secure=False)
+
+
+def _ask(host: str, port: int, path: str, *, secure: bool) -> str:
+    connection = http.client.HTTPConnection(host, port, timeout=_TIMEOUT)
+    if secure:
+        # The controller manager and the scheduler sign their own certificate in memory, so there is
+        # nothing to verify it against. This is the kubelet's own probe: local, and without credentials.
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+        connection = http.client.HTTPSConnection(host, port, timeout=_TIMEOUT, context=context)
+    try:
+        connection.request("GET", path)
+        status = connection.getresponse().status
+    except (OSError, http.client.HTTPException) as error:
+        return f"{path} on port {port}: {error}"
+    finally:
+        connection.close()
+    return "" if status == 200 else f"{path} on port {port} answered {status}"

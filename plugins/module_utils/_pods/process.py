@@ -1,0 +1,73 @@
+"""What really runs on this host, and what it logged."""
+
+from __future__ import annotations
+
+import os
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from .manifest import Manifest
+
+_POD_LOGS = Path("/var/log/pods")
+
+
+@dataclass(frozen=True)
+class Process:
+    pid: int
+    ticks: int
+    argv: tuple[str, ...]
+
+    @property
+    def identity(self) -> str:
+        return f"{self.pid}@{self.ticks}"
+
+    @property
+    def age(self) -> float:
+        return time.clock_gettime(time.CLOCK_BOOTTIME) - self.ticks / os.sysconf("SC_CLK_TCK")
+
+    def runs(self, manifest: Manifest) -> bool:
+        """Whether it has the manifest's arguments. The kubelet expands $(NAME), so those cannot be compared."""
+        wanted = manifest.argv[1:]
+        return len(wanted) == len(self.argv[1:]) and all(
+            w == a or "$" in w for w, a in zip(wanted, self.argv[1:])
+        )
+
+
+def find(program: str) -> list[Process]:
+    """The program's processes on the host's network, which leaves out workloads that run it too."""
+    found, network = [], os.readlink("/proc/self/ns/net")
+    for entry in Path("/proc").iterdir():
+        try:
+            if not entry.name.isdigit() or (entry / "comm").read_text().strip() != program[:15]:
+                continue
+            argv = (entry / "cmdline").read_bytes().decode(errors="replace").split("\0")[:-1]
+            if argv and argv[1:] != ["--version"] and os.readlink(entry / "ns/net") == network:
+                ticks = int((entry / "stat").read_text().rpartition(")")[2].split()[19])
+                found.append(Process(int(entry.name), ticks, tuple(argv)))
+        except OSError:
+            continue  # It has just ended.
+    return found
+
+
+def logs(component: str) -> list[Path]:
+    """The log files of the component's containers, one for each start, oldest first."""
+    stamped = []
+    for path in _POD_LOGS.glob(f"kube-system_{component}-*/{component}/*.log"):
+        try:
+            stamped.append((path.stat().st_mtime, path))
+        except OSError:
+            continue
+    return [path for _, path in sorted(stamped)]
+
+
+def last_lines(log: Path, count: int = 8) -> list[str]:
+    try:
+        with log.open("rb") as file:
+            file.seek(max(0, log.stat().st_size - 65536))
+            lines = file.read().decode(errors="replace").splitlines()
+    except OSError:
+        return []
+    # The runtime starts each line with a time, a stream and a tag.
+    texts = [" ".join(line.split(" ", 3)[3:])[:400] for line in lines]
+    return [text for text in texts if text.strip()][-count:]

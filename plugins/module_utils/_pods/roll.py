@@ -1,0 +1,165 @@
+"""Changing, stopping and starting one static pod: the action, its gate and its undo in one call.
+
+A journal on the node lasts from before the first write until the gate has passed, so the next run
+finishes or undoes what an interrupted one began. A manifest that is out of service is "parked",
+outside the manifest directory.
+"""
+
+from __future__ import annotations
+
+import shutil
+import time
+from pathlib import Path
+from typing import Any, Mapping
+
+from .._errors import QuorateError
+from .._files import (
+    STATE_DIR,
+    read_record,
+    read_text,
+    sync_directory,
+    timestamp,
+    unused_name,
+    write_atomically,
+    write_record,
+)
+from . import process
+from .gate import Gate
+from .manifest import KUBERNETES_DIR, Manifest, path_of
+
+PARKED_DIR = KUBERNETES_DIR / "quorate-parked"
+JOURNAL_DIR = STATE_DIR / "journal"
+_FORMAT = 1
+_RESTARTED = "quorate/restarted"
+
+
+def parked(component: str) -> Manifest | None:
+    return Manifest.read(component, path_of(component, PARKED_DIR))
+
+
+def configured(component: str) -> Manifest | None:
+    """The component's manifest, in service or parked."""
+    return Manifest.read(component) or parked(component)
+
+
+def pending(component: str) -> bool:
+    return _journal_path(component).exists()
+
+
+def park(component: str, gate: Gate) -> bool:
+    """Take a component out of service, and wait until it has stopped."""
+    path = path_of(component)
+    moved = path.exists()
+    if moved:
+        PARKED_DIR.mkdir(mode=0o700, exist_ok=True)
+        shutil.move(str(path), path_of(component, PARKED_DIR))
+        sync_directory(PARKED_DIR)
+    gate.await_exit(component, _identities(component))
+    return moved
+
+
+def unpark(component: str) -> bool:
+    """Put a parked manifest into service, without a gate."""
+    source = path_of(component, PARKED_DIR)
+    if not source.exists():
+        return False
+    if not path_of(component).exists():
+        write_atomically(path_of(component), source.read_bytes())
+    source.unlink()
+    return True
+
+
+def roll(
+    wanted: Manifest,
+    gate: Gate,
+    *,
+    restart: bool = False,
+    files: Mapping[str, bytes] | None = None,
+    rollback: bool = True,
+) -> bool:
+    """Bring a manifest, and the files that it reads, into service. Returns whether there was work to do."""
+    component, path = wanted.component, path_of(wanted.component)
+    live = Manifest.read(component)
+    stale = {name: content for name, content in (files or {}).items() if _content(Path(name)) != content}
+    journal = read_record(_journal_path(component), _FORMAT)
+    changes = not live or live.pod != wanted.pod or restart or bool(stale)
+    if not changes and not journal:
+        return False
+    source = path if live else path_of(component, PARKED_DIR)
+    journal = journal or {"previous": read_text(source) if source.exists() else None, "files": {}}
+    if changes:
+        journal["old"] = _identities(component)
+        journal["replaces"] = live.text() if live else None
+        journal["files"] = {**{name: _keep(Path(name)) for name in stale}, **journal["files"]}
+        write_record(_journal_path(component), _FORMAT, journal)
+    # The kubelet restarts a pod only when its manifest changes.
+    if live and live.pod == wanted.pod and (changes or journal["replaces"] == live.text()):
+        wanted = wanted.copy()
+        wanted.annotate(_RESTARTED, str(time.time_ns()))
+    old_logs = process.logs(component)
+    try:
+        for name, content in stale.items():
+            write_atomically(Path(name), content)
+        if not live or live.pod != wanted.pod:
+            wanted.write()
+        unpark(component)
+        gate.await_running(wanted, journal["old"], old_logs)
+    except QuorateError as error:
+        outcome = (
+            _roll_back(wanted, journal, gate)
+            if rollback
+            else "It was not rolled back. Mend it and run again."
+        )
+        raise type(error)(f"{error}\n{outcome}", changed=True) from None
+    _journal_path(component).unlink()
+    return True
+
+
+def _roll_back(failed: Manifest, journal: dict[str, Any], gate: Gate) -> str:
+    component = failed.component
+    previous = journal["previous"] and Manifest.parse(component, journal["previous"])
+    if not previous or (_configuration(previous) == _configuration(failed) and not journal["files"]):
+        return "Its configuration did not change, so there is nothing to roll back."
+    try:
+        for name, kept in journal["files"].items():
+            _keep(Path(name))
+            if kept:
+                write_atomically(Path(name), Path(kept).read_bytes())
+            elif Path(name).exists():
+                Path(name).unlink()
+        # The process from before the change may still be running, if the manifest was never written.
+        live = Manifest.read(component)
+        replaced = [] if live and live.pod == previous.pod else _identities(component)
+        old_logs = process.logs(component)
+        write_atomically(path_of(component), journal["previous"])
+        gate.await_running(previous, replaced, old_logs)
+    except QuorateError as error:
+        return f"Rolling back failed too, and {component} is down on this node: {error}"
+    _journal_path(component).unlink()
+    return f"The change was rolled back, and {component} is healthy again."
+
+
+def _configuration(manifest: Manifest) -> Any:
+    return manifest.pod["spec"]
+
+
+def _content(path: Path) -> bytes | None:
+    return path.read_bytes() if path.exists() else None
+
+
+def _keep(path: Path) -> str | None:
+    """Copy a file that is about to be replaced, and return where to."""
+    content = _content(path)
+    if content is None:
+        return None
+    copy = unused_name(STATE_DIR / "replaced" / f"{path.name}.{timestamp()}")
+    write_atomically(copy, content)
+    return str(copy)
+
+
+def _identities(component: str) -> list[str]:
+    return [each.identity for each in process.find(component)]
+
+
+def _journal_path(component: str) -> Path:
+    return JOURNAL_DIR / f"{component}.json"

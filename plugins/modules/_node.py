@@ -1,0 +1,41 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _node
+short_description: Private. Stop, resume, repoint or clean a host
+description:
+  - Stop, resume, repoint or clean a host.
+author: The quorate.controlplane contributors
+extends_documentation_fragment:
+  - quorate.controlplane._private
+  - quorate.controlplane._private.run
+"""
+
+EXAMPLES = r"""
+# Only the collection's roles call this module.
+"""
+
+from ..module_utils._etcd import service
+from ..module_utils._host import leaver, marks
+from ..module_utils._pods import apiserver, resume
+from ..module_utils._module import execute_private
+
+
+def main() -> None:
+    execute_private(
+        {
+            "mark": marks.put,
+            "resume": resume.resume,
+            "stop_control_plane": apiserver.stop_control_plane,
+            "clean": leaver.clean,
+            "repoint_kubeconfigs": leaver.repoint_kubeconfigs,
+            "set_etcd_environment": service.set_environment,
+        }
+    )
+
+
+if __name__ == "__main__":
+    main()
