@@ -7,7 +7,7 @@ import os
 import re
 import time
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any
 
 from .. import _envfile
 from .._addresses import host_of, substitute
@@ -17,16 +17,13 @@ from .._files import read_text
 from .._kube import kubeconfig, records
 from .._kube.client import Kube
 from .._pods.manifest import APISERVER, COMPONENTS, KUBERNETES_DIR, MANIFEST_DIR, Manifest
+from .._pods.mounts import mounted
 from .._pods.roll import PARKED_DIR
 from . import pki, sealing
 from .sealing import Entry
 
 # An entry that the newcomer reads, and does not place.
 BRIEFING = "/briefing.json"
-# Mounts that kubeadm adds for the operating system's own files, or for those of one node.
-_LOCAL_MOUNT = re.compile(
-    r"ca-certs|.*-ca-certificates|etc-pki.*|etcd-certs-\d+|etcd-data|flexvolume-dir|kubeconfig"
-)
 _NODE_CERTIFICATE = re.compile(
     r"(apiserver(-kubelet-client)?|front-proxy-client|etcd/(server|peer|healthcheck-client))\.(crt|key)"
 )
@@ -54,7 +51,7 @@ def control_plane(recipient: str, name: str, address: str) -> dict[str, Any]:
         private = {MANIFEST_DIR, PARKED_DIR, KUBERNETES_DIR / "tmp"} & {path, *path.parents}
         return not (leaf or own or private or (reissued and entry.path in client))
 
-    paths = {str(pki_dir), *(path for manifest in manifests for path in _mounted(manifest))}
+    paths = {str(pki_dir), *(path for manifest in manifests for path in mounted(manifest))}
     entries = [
         entry for entry in sealing.collect(sorted(paths - client if reissued else paths)) if shared(entry)
     ]
@@ -112,20 +109,6 @@ def kubelet_name() -> str:
         return ""
     subject = pki.describe(kubeconfig.Kubeconfig(kubeconfig.KUBELET).pem("client-certificate"))["common_name"]
     return str(subject).partition("system:node:")[2]
-
-
-def _mounted(manifest: Manifest) -> Iterator[str]:
-    audit_log = manifest.file_of("audit-log-path")
-    for mount in manifest.mounts:
-        holds_log = audit_log == mount["hostPath"] or audit_log.startswith(
-            mount["hostPath"].rstrip("/") + "/"
-        )
-        if not _LOCAL_MOUNT.fullmatch(mount["name"]) and not holds_log and os.path.exists(mount["hostPath"]):
-            yield mount["hostPath"]
-    for values in manifest.flags.values():
-        for path in filter(None, (manifest.host_path(part) for value in values for part in value.split(","))):
-            if path != audit_log and os.path.isfile(path):
-                yield path
 
 
 def _make_over(manifest: Manifest, own_address: str, name: str, address: str) -> Manifest:

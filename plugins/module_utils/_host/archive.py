@@ -1,0 +1,74 @@
+"""A tar archive of what this host's control plane needs besides etcd's data: keys and configuration."""
+
+from __future__ import annotations
+
+import os
+import re
+import tarfile
+from pathlib import Path
+from typing import Iterator
+
+from .._etcd import local, service
+from .._files import MAX_FILE_BYTES
+from .._pods import manifest, roll
+from .._pods.manifest import COMPONENTS, Manifest, path_of
+from .._pods.mounts import mounted
+
+_LOG = re.compile(r".*\.log([.-].*)?")
+_SYSTEM_CAS = tuple(map(Path, ("/etc/ssl/certs", "/etc/pki/tls/certs", "/etc/pki/ca-trust")))
+
+
+def write(target: Path, without: Path) -> list[str]:
+    """Store the files under their paths from /. Returns those that were too large for configuration."""
+    etcd = local.find(manifest.MANIFEST_DIR, local.ENV_FILE)
+    pods = [
+        pod
+        for directory in (manifest.MANIFEST_DIR, roll.PARKED_DIR)
+        for pod in (Manifest.read(component, path_of(component, directory)) for component in COMPONENTS)
+        if pod
+    ]
+    data_dirs = [pod.file_of("data-dir") for pod in pods] + [str(etcd.data_dir) if etcd else ""]
+    unwanted = (without, manifest.KUBERNETES_DIR / "tmp", *(Path(each) for each in data_dirs if each))
+    excluded = {os.path.realpath(path) for path in unwanted}
+    found: dict[Path, None] = {}
+    for root in _roots(pods, etcd):
+        _gather(root, found, excluded, named=True)
+    large = {p for p in found if not p.is_symlink() and p.is_file() and p.stat().st_size > MAX_FILE_BYTES}
+    target.touch(mode=0o600, exist_ok=False)
+    with tarfile.open(target, "w:gz") as archive:
+        for path in sorted(found.keys() - large):
+            archive.add(path, recursive=False)
+    return sorted(map(str, large))
+
+
+def _roots(pods: list[Manifest], etcd: local.LocalEtcd | None) -> Iterator[Path]:
+    yield from (manifest.KUBERNETES_DIR / "pki", manifest.MANIFEST_DIR, roll.PARKED_DIR)
+    yield from manifest.KUBERNETES_DIR.glob("*.conf")
+    yield from (local.ENV_FILE, service.PARKED_ENV)
+    for pod in pods:
+        yield from map(Path, mounted(pod))
+    if etcd and etcd.kind == "systemd":
+        named = [value for flag, value in etcd.settings.items() if flag.endswith("-file")]
+        for path in filter(Path.is_absolute, map(Path, (*named, etcd.tls.ca, etcd.tls.cert, etcd.tls.key))):
+            yield path
+            # The directory holds the CA's key too, which no setting names.
+            if len(path.parent.parts) > 2 and not set(_SYSTEM_CAS) & set(path.parents):
+                yield path.parent
+
+
+def _gather(path: Path, found: dict[Path, None], excluded: set[str], *, named: bool) -> None:
+    """A link brings its file. It brings its directory only if the configuration names the link."""
+    path = Path(os.path.realpath(path.parent), path.name)
+    if os.path.realpath(path) in excluded or not (path.is_file() or path.is_dir()):
+        return
+    if path.is_symlink():
+        found[path] = None
+        if named or path.is_file():
+            _gather(path.parent / os.readlink(path), found, excluded, named=named)
+    elif path.is_file():
+        if named or not _LOG.fullmatch(path.name):
+            found[path] = None
+    elif path not in found:
+        found[path] = None
+        for child in path.iterdir():
+            _gather(child, found, excluded, named=False)

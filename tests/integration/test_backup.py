@@ -1,0 +1,199 @@
+"""Backups of a real etcd, from a host whose files lie in a temporary directory."""
+
+import json
+import shutil
+import stat
+import tarfile
+from pathlib import Path
+
+import pytest
+import yaml
+
+from plugins.module_utils._errors import QuorateError, Refused, TimedOut
+from plugins.module_utils._etcd import local, service
+from plugins.module_utils._host import backup
+from plugins.module_utils._pods import manifest, roll
+from tests.integration.etcd_cluster import unused_url, url_of
+
+
+@pytest.fixture
+def version():
+    return "3.5.30"
+
+
+class Host:
+    def __init__(self, root, cluster):
+        self.root, self.cluster, self.node = root, cluster, cluster[0]
+        self.backups = root / "backups"
+        self.cluster_id = f"{self.node.status()['header']['cluster_id']:x}"
+
+    def write(self, name, content="x"):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(content)
+        return path
+
+    def pod(self, directory, component, flags, mounts):
+        container = {
+            "name": component,
+            "image": f"registry.k8s.io/{component}:v1.33.4",
+            "command": [component, *(f"--{name}={value}" for name, value in flags.items())],
+            "volumeMounts": [{"name": name, "mountPath": f"/{path}"} for name, path in mounts.items()],
+        }
+        volumes = [{"name": n, "hostPath": {"path": str(self.root / path)}} for n, path in mounts.items()]
+        pod = {"spec": {"containers": [container], "volumes": volumes}}
+        self.write(f"kubernetes/{directory}/{component}.yaml", yaml.safe_dump(pod))
+
+    def apiserver(self, *servers, directory="manifests", flags=None, mounts=None):
+        tls = self.cluster.tls
+        access = {"etcd-cafile": tls.ca, "etcd-certfile": tls.cert, "etcd-keyfile": tls.key}
+        flags = {"etcd-servers": ",".join(servers), **access, **(flags or {})}
+        self.pod(directory, "kube-apiserver", flags, mounts or {})
+
+    def systemd_member(self):
+        ssl = shutil.copytree(Path(self.cluster.tls.ca).parent, self.root / "ssl")
+        self.write("ssl/ca.key")
+        settings = {
+            "DATA_DIR": self.node.data_dir,
+            "ADVERTISE_CLIENT_URLS": self.node.url,
+            "TRUSTED_CA_FILE": ssl / "ca.crt",
+            "CERT_FILE": ssl / "member.crt",
+            "KEY_FILE": ssl / "member.key",
+        }
+        self.write("etcd.env", "".join(f"ETCD_{key}={value}\n" for key, value in settings.items()))
+
+    def take(self, name="one", reason="manual", timeout=10, **more):
+        more = {"cluster_id": self.cluster_id, "members": ["a1", "b2"], **more}
+        return backup.take(directory=str(self.backups), name=name, reason=reason, timeout=timeout, **more)
+
+    def archived(self, taken):
+        with tarfile.open(Path(taken["path"], "files.tar.gz")) as archive:
+            return {str(Path("/", e.name).relative_to(self.root)) for e in archive if not e.isdir()}
+
+
+@pytest.fixture
+def host(etcd, tmp_path, monkeypatch):
+    monkeypatch.setattr(manifest, "KUBERNETES_DIR", tmp_path / "kubernetes")
+    monkeypatch.setattr(manifest, "MANIFEST_DIR", tmp_path / "kubernetes/manifests")
+    monkeypatch.setattr(roll, "PARKED_DIR", tmp_path / "kubernetes/parked")
+    monkeypatch.setattr(local, "ENV_FILE", tmp_path / "etcd.env")
+    monkeypatch.setattr(service, "PARKED_ENV", tmp_path / "etcd.env.parked")
+    return Host(tmp_path, etcd(1, heartbeat_interval=20, election_timeout=200))
+
+
+def mode(path):
+    return stat.S_IMODE(Path(path).stat().st_mode)
+
+
+def test_a_backup_holds_the_data_and_the_keys_but_no_logs(host):
+    wanted = {
+        "kubernetes/pki/ca.key",
+        "kubernetes/admin.conf",
+        "enc/keys.yaml",
+        "audit/policy.yaml",
+        "vault/sa",
+    }
+    unwanted = {"audit/current", "enc/plugin.log", "certs/bundle.pem", "data/db", "kubernetes/tmp/old/db"}
+    for name in wanted | unwanted:
+        host.write(name)
+    (host.root / "kubernetes/pki/sa.key").symlink_to("../../vault/sa")
+    large = host.write("enc/large", "x" * (9 << 20))
+    host.apiserver(
+        unused_url(),
+        host.node.url,
+        directory="parked",
+        flags={"audit-log-path": "/audit/current", "audit-policy-file": "/audit/policy.yaml"},
+        mounts={"keys": "enc", "audit": "audit", "ca-certs": "certs", "all": "kubernetes"},
+    )
+    host.pod("manifests", "etcd", {"data-dir": "/data"}, {"renamed-data": "data"})
+    host.node.ctl("put", "key", "value")
+
+    taken = host.take()
+    assert host.archived(taken) == wanted | {
+        "kubernetes/pki/sa.key",
+        "kubernetes/parked/kube-apiserver.yaml",
+        "kubernetes/manifests/etcd.yaml",
+    }
+    assert taken["too_large"] == [str(large)]
+    assert (taken["revision"], taken["etcd_version"], taken["kubernetes_version"]) == (2, "3.5.30", "1.33.4")
+    assert mode(taken["path"]) == 0o700
+    assert [mode(path) for path in Path(taken["path"]).iterdir()] == [0o600] * 3
+    assert {**backup.check(taken["path"]), "changed": True, "expired": []} == taken
+    assert backup.check(taken["snapshot"])["revision"] == 2
+    (listed,) = backup.listing(str(host.backups))
+    assert listed.pop("age") < 30
+    assert listed == {key: taken[key] for key in ("path", "cluster_id", "members", "reason", "revision")}
+
+
+def test_a_member_under_systemd_brings_its_certificate_directory(host):
+    host.systemd_member()
+    assert host.archived(host.take()) == {
+        "etcd.env",
+        "ssl/ca.crt",
+        "ssl/ca.key",
+        "ssl/member.crt",
+        "ssl/member.key",
+    }
+
+
+def test_a_backup_that_fails_leaves_nothing(host):
+    with pytest.raises(Refused, match="how to reach etcd"):
+        host.take()
+    host.apiserver(host.node.url)
+    with pytest.raises(TimedOut, match=f"belongs to cluster {host.cluster_id}, not 1"):
+        host.take(cluster_id="1", timeout=0.3)
+    with pytest.raises(Refused, match="no name for a backup"):
+        host.take("../up")
+
+    host.cluster.fill(2)
+    host.write("backups/.quorate-partial-of-a-killed-run/snapshot.db")
+    relay = host.cluster.relay(host.node.client_port)
+    relay.cut_after = 1_000_000
+    host.apiserver(url_of(relay.port))
+    with pytest.raises(QuorateError, match="was not saved"):
+        host.take()
+    assert not list(host.backups.iterdir())
+
+    host.apiserver(host.cluster.add_learner().url)
+    with pytest.raises(TimedOut, match="is a learner"):
+        host.take(timeout=0.3)
+
+
+def test_a_damaged_backup_is_refused(host):
+    host.apiserver(host.node.url)
+    path = Path(host.take()["path"])
+    with pytest.raises(Refused, match="never overwritten"):
+        host.take()
+    description = json.loads((path / "backup.json").read_text())
+    for name, damage, pattern, listed in [
+        ("snapshot.db", lambda whole: whole[:-4096], "cut short", 0),
+        ("snapshot.db", lambda whole: whole[:9000] + b"?" + whole[9001:], "altered", 1),
+        ("files.tar.gz", lambda whole: whole[:-1], "cut short", 0),
+        ("backup.json", lambda whole: whole[:-20], "damaged", 0),
+        ("backup.json", lambda _: b'{"version": 1}', "damaged", 0),
+        ("backup.json", lambda _: json.dumps({**description, "version": 2}).encode(), "Upgrade", 0),
+        ("backup.json", lambda _: json.dumps({**description, "revision": 9}).encode(), "another snapshot", 1),
+    ]:
+        whole = (path / name).read_bytes()
+        (path / name).write_bytes(damage(whole))
+        with pytest.raises(Refused, match=pattern):
+            backup.check(str(path))
+        assert len(backup.listing(str(host.backups))) == listed
+        (path / name).write_bytes(whole)
+    (path / "backup.json").unlink()
+    with pytest.raises(Refused, match="no whole backup"):
+        backup.check(str(path))
+    assert backup.listing(str(host.backups)) == backup.listing(str(host.root / "absent")) == []
+
+
+def test_retention_removes_only_older_whole_backups_of_the_same_reason(host):
+    host.apiserver(host.node.url)
+    host.take("upgrade", reason="upgrade")
+    for name in ("damaged", "annotated", "c", "b", "a"):
+        host.take(name)
+    host.write("backups/damaged/snapshot.db")
+    host.write("backups/annotated/notes")
+    assert host.take("new", keep=2)["expired"] == [str(host.backups / name) for name in "bc"]
+    assert {path.name for path in host.backups.iterdir()} == {"upgrade", "damaged", "annotated", "a", "new"}
+    listed = [Path(each["path"]).name for each in backup.listing(str(host.backups))]
+    assert listed == ["new", "a", "annotated", "upgrade"]
