@@ -1,9 +1,15 @@
 """Backups of a real etcd, from a host whose files lie in a temporary directory."""
 
+import getpass
 import json
+import os
+import resource
+import secrets
 import shutil
 import stat
+import subprocess
 import tarfile
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -11,9 +17,12 @@ import yaml
 
 from plugins.module_utils._errors import QuorateError, Refused, TimedOut
 from plugins.module_utils._etcd import local, service
-from plugins.module_utils._host import backup
+from plugins.module_utils._host import backup, export
 from plugins.module_utils._pods import manifest, roll
 from tests.integration.etcd_cluster import unused_url, url_of
+
+PASSWORD = "correct horse: bättery $taple"
+OWNER = "nobody" if os.geteuid() == 0 else getpass.getuser()
 
 
 @pytest.fixture
@@ -197,3 +206,78 @@ def test_retention_removes_only_older_whole_backups_of_the_same_reason(host):
     assert {path.name for path in host.backups.iterdir()} == {"upgrade", "damaged", "annotated", "a", "new"}
     listed = [Path(each["path"]).name for each in backup.listing(str(host.backups))]
     assert listed == ["new", "a", "annotated", "upgrade"]
+
+
+@pytest.fixture
+def exported(host):
+    host.apiserver(host.node.url)
+    for number in range(8):
+        host.node.ctl("put", f"noise/{number}", stdin=secrets.token_hex(500_000))
+    taken = host.take()
+    (host.root / "tmp").mkdir()
+    tracemalloc.start()
+    result = export.export(taken["path"], PASSWORD, OWNER, str(host.root / "tmp"))
+    assert tracemalloc.get_traced_memory()[1] < 3 << 20 < 4_000_000 < result["size"]
+    tracemalloc.stop()
+    return taken, Path(result["path"])
+
+
+def contents(directory):
+    return {path.name: (mode(path), path.read_bytes()) for path in Path(directory).iterdir()}
+
+
+def test_an_export_is_imported_and_opens_by_hand(exported, tmp_path):
+    taken, file = exported
+    assert (file.owner(), file.parent.owner(), mode(file), mode(file.parent)) == (OWNER, OWNER, 0o600, 0o700)
+    assert b"noise/" not in file.read_bytes()
+
+    tracemalloc.start()
+    imported = export.import_backup(str(file), PASSWORD, str(tmp_path / "other"))
+    assert tracemalloc.get_traced_memory()[1] < 3 << 20
+    tracemalloc.stop()
+    assert imported["changed"] and imported["path"] == str(tmp_path / "other/one")
+    assert contents(imported["path"]) == contents(taken["path"]) and mode(imported["path"]) == 0o700
+    assert export.import_backup(str(file), PASSWORD, str(tmp_path / "other")) == {
+        **imported,
+        "changed": False,
+    }
+    Path(imported["snapshot"]).write_text("damaged")
+    assert export.import_backup(str(file), PASSWORD, str(tmp_path / "other"))["path"].endswith("/one-2")
+    assert sorted(path.name for path in (tmp_path / "other").iterdir()) == ["one", "one-2"]
+
+    commands = "\n".join(line for line in export.__doc__.splitlines() if line.startswith("    "))
+    commands = commands.replace("FILE", str(file)).replace("enc -d", "enc -d -pass env:PASSWORD")
+    env = {**os.environ, "PASSWORD": PASSWORD}
+    computed, stored = subprocess.check_output(["bash", "-ec", commands], cwd=tmp_path, env=env).split()
+    assert computed == stored and len(stored) == 64
+    assert contents(tmp_path / "one") == contents(taken["path"])
+
+
+def test_a_wrong_password_or_a_damaged_export_leaves_nothing(exported, tmp_path):
+    taken, file = exported
+    whole = file.read_bytes()
+    for content, password, pattern in [
+        (whole, "wrong", "password does not open"),
+        (whole, "two\nlines", "one line"),
+        (whole, "", "one line"),
+        (whole[:-1], PASSWORD, "cut short"),
+        (whole[:30], PASSWORD, "cut short"),
+        (whole[:9000] + bytes([whole[9000] ^ 1]) + whole[9001:], PASSWORD, "altered"),
+        (whole.replace(b"backup 1", b"backup 2", 1), PASSWORD, "Upgrade"),
+        (b"", PASSWORD, "no exported backup"),
+    ]:
+        file.write_bytes(content)
+        with pytest.raises(Refused, match=pattern):
+            export.import_backup(str(file), password, str(tmp_path / "other"))
+        assert not (tmp_path / "other").exists()
+
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1_000_000, limits[1]))
+    try:
+        with pytest.raises(QuorateError, match="openssl enc` failed"):
+            export.export(taken["path"], PASSWORD, OWNER, str(tmp_path / "tmp"))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    with pytest.raises(Refused, match="no user"):
+        export.export(taken["path"], PASSWORD, "no such user", str(tmp_path / "tmp"))
+    assert list((tmp_path / "tmp").iterdir()) == [file.parent]
