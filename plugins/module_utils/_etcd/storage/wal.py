@@ -1,0 +1,140 @@
+"""etcd's write-ahead log: writing records, and finding the entries that the database does not hold yet.
+
+A frame is seven bytes of length, one byte for the padding, the record, and the padding. A record is
+a kind, the checksum of all data up to and including its own, and its data.
+"""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import BinaryIO, Iterator, NamedTuple
+
+from .protobuf import Message, encode
+
+METADATA, ENTRY, STATE, CHECKSUM, SNAPSHOT = 1, 2, 3, 4, 5
+NORMAL, CHANGE_OF_MEMBERS = 0, 1
+_SECTOR = 512
+
+
+class Writer:
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._checksum = 0
+        self.add(CHECKSUM, b"")
+
+    def add(self, kind: int, data: bytes) -> None:
+        self._checksum = crc32c(data, self._checksum)
+        record = encode((1, kind), (2, self._checksum), (3, data))
+        padding = -len(record) % 8
+        header = len(record).to_bytes(7, "little") + bytes([0x80 | padding if padding else 0])
+        self._file.write(header + record + bytes(padding))
+
+
+class _Place(NamedTuple):
+    path: Path
+    position: int
+    size: int
+
+
+class Tail:
+    """The entries after an index, committed or not. ValueError if one is damaged or missing.
+
+    `last` is the term and index at which the log ends: raft's measure of who is most up to date.
+    """
+
+    def __init__(self, directory: Path, after: int) -> None:
+        self._after = after
+        self._places: list[_Place] = []
+        self._checksum = self._committed = 0
+        self.last = (0, 0)
+        paths = sorted(directory.glob("*-*.wal"))
+        if not paths:
+            raise ValueError("it has no files")
+        # A file's name ends in the index at which it begins.
+        starts = [number for number, path in enumerate(paths) if int(path.stem[-16:], 16) <= after]
+        for path in paths[max(starts, default=0) :]:
+            self._scan(path, newest=path == paths[-1])
+        if self._committed > after + len(self._places):
+            raise ValueError(f"its entries from {after + len(self._places) + 1} on are missing")
+        if self.last[1] < after:
+            raise ValueError(f"it ends at entry {self.last[1]}, before the database's entry {after}")
+
+    @property
+    def size(self) -> int:
+        return sum(place.size for place in self._places)
+
+    def requests(self) -> Iterator[bytes]:
+        """The content of each entry that is neither empty nor a change of members."""
+        for path, position, size in self._places:
+            with path.open("rb") as file:
+                entry = Message(Message(os.pread(file.fileno(), size, position)).blob(3))
+            if entry.integer(1) == NORMAL and entry.blob(4):
+                yield entry.blob(4)
+
+    def _scan(self, path: Path, newest: bool) -> None:
+        with path.open("rb") as file:
+            end = os.fstat(file.fileno()).st_size
+            while any(header := file.read(8)):
+                place = _Place(path, file.tell(), int.from_bytes(header[:7], "little"))
+                if len(header) < 8 or place.position + place.size > end:
+                    raise ValueError(f"{path.name} is cut short or damaged at byte {place.position}")
+                record = file.read(place.size)
+                try:
+                    self._take(Message(record), place)
+                except ValueError as error:
+                    if newest and _is_torn(record, place.position):
+                        return
+                    raise ValueError(f"{error}, at byte {place.position} of {path.name}") from None
+                file.seek(header[7] & 7, os.SEEK_CUR)
+
+    def _take(self, record: Message, place: _Place) -> None:
+        kind, checksum, data = record.integer(1), record.integer(2), record.blob(3)
+        content = Message(data)
+        # Checksums are slow in Python, so entries that the database holds already go unchecked.
+        known = kind == CHECKSUM or (self.last[1] < self._after and kind in (ENTRY, STATE))
+        if kind == ENTRY and content.integer(3) > self._after:
+            known = False
+        if not METADATA <= kind <= SNAPSHOT or not (known or checksum == crc32c(data, self._checksum)):
+            raise ValueError("a record is damaged")
+        self._checksum = checksum
+        if kind == ENTRY:
+            self._append(content.integer(2), content.integer(3), place)
+        elif kind == STATE:
+            self._committed = content.integer(3)
+        elif kind == SNAPSHOT and (content.integer(2), content.integer(1)) > self.last:
+            # A leader's snapshot replaces the whole log.
+            self.last = content.integer(2), content.integer(1)
+            self._places.clear()
+
+    def _append(self, term: int, index: int, place: _Place) -> None:
+        """A new leader overwrites entries by repeating their index."""
+        before = index - self._after - 1
+        if before > len(self._places):
+            raise ValueError(f"its entries before {index} are missing")
+        del self._places[max(0, before) :]
+        if before >= 0:
+            self._places.append(place)
+        self.last = term, index
+
+
+def _is_torn(record: bytes, position: int) -> bool:
+    """A write that a crash cut off leaves a sector of the preallocated file as zeros."""
+    starts = range(-(position % _SECTOR), len(record), _SECTOR)
+    return any(not any(record[max(0, start) : start + _SECTOR]) for start in starts)
+
+
+def _remainder(value: int) -> int:
+    for _ in range(8):
+        value = (value >> 1) ^ (0x82F63B78 if value & 1 else 0)
+    return value
+
+
+_REMAINDERS = [_remainder(byte) for byte in range(256)]
+
+
+def crc32c(data: bytes, previous: int = 0) -> int:
+    crc = previous ^ 0xFFFFFFFF
+    for byte in data:
+        crc = _REMAINDERS[(crc ^ byte) & 0xFF] ^ (crc >> 8)
+    return crc ^ 0xFFFFFFFF
