@@ -25,6 +25,10 @@ options:
     description: The action's parameters, as the planner gives them.
     type: dict
     default: {}
+  secrets:
+    description: Further parameters, which are never logged.
+    type: dict
+    default: {}
 notes:
   - This module is private to the collection's roles. It can change in any release.
 """

@@ -38,8 +38,10 @@ def execute_private(actions: Mapping[str, Callable[..., Result]], *, changes: bo
         argument_spec={
             "action": {"type": "str", "required": True, "choices": list(actions)},
             "params": {"type": "dict", "default": {}},
+            "secrets": {"type": "dict", "default": {}, "no_log": True},
             **RUN_OPTION,
         },
         supports_check_mode=not changes,
     )
-    execute(module, lambda: actions[module.params["action"]](**module.params["params"]), changes=changes)
+    params = {**module.params["params"], **module.params["secrets"]}
+    execute(module, lambda: actions[module.params["action"]](**params), changes=changes)

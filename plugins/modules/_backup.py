@@ -18,6 +18,9 @@ EXAMPLES = r"""
 # Only the collection's roles call this module.
 """
 
+from functools import partial
+
+from ..module_utils._files import timestamp
 from ..module_utils._host import backup
 from ..module_utils._module import execute_private
 
@@ -25,7 +28,7 @@ from ..module_utils._module import execute_private
 def main() -> None:
     execute_private(
         {
-            "take": backup.take,
+            "take": partial(backup.take, name=timestamp()),
         }
     )
 

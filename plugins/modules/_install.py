@@ -25,8 +25,8 @@ from ..module_utils._module import execute_private
 def main() -> None:
     execute_private(
         {
-            "fetch": install.fetch,
-            "install": install.install,
+            "fetch": lambda programs, **source: install.fetch(programs, source),
+            "install": lambda programs, bin_dir, **source: install.install(programs, source, bin_dir),
         }
     )
 

@@ -32,6 +32,7 @@ def main() -> None:
             "start_control_plane": newcomer.start_control_plane,
             "finish": newcomer.finish,
             "listen": network.listen,
+            "note_peers": newcomer.note_peers,
             "stop_listening": network.stop_listening,
         }
     )

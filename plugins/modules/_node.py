@@ -27,7 +27,7 @@ from ..module_utils._module import execute_private
 def main() -> None:
     execute_private(
         {
-            "mark": marks.put,
+            "mark": marks.update,
             "resume": resume.resume,
             "stop_control_plane": apiserver.stop_control_plane,
             "clean": leaver.clean,

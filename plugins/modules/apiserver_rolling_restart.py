@@ -31,7 +31,8 @@ attributes:
 options:
   flags:
     description:
-      - Flags to set, by name, with or without the leading dashes. A list repeats the flag, and V(null) removes it.
+      - Flags to set, by name, with or without the leading dashes.
+      - A list repeats the flag, and V(null) removes it.
       - The order within C(etcd-servers) means nothing, so a reordered list is no change.
     type: dict
     default: {}

@@ -7,7 +7,7 @@ import shutil
 
 import yaml
 
-from . import external_etcd, host, images, inventory, kubeadm, network, probe, programs, rootfs
+from . import external_etcd, host, images, inventory, kubeadm, network, packages, probe, programs, rootfs
 from .node import Node
 from .shell import RUNTIME, LabError, progress, run, wait_until, write
 from .spec import Spec

@@ -35,9 +35,9 @@ class Figures:
 
     def __str__(self) -> str:
         summary = (
-            f"{self.requests} requests, {self.failures} failed, {self.over_1s} over 1 s, slowest {self.slowest} s, "
-            f"longest gap {self.longest_gap} s, {self.lost_writes} acknowledged writes missing, "
-            f"{self.missed_events} watch events missed"
+            f"{self.requests} requests, {self.failures} failed, {self.over_1s} over 1 s, "
+            f"slowest {self.slowest} s, longest gap {self.longest_gap} s, "
+            f"{self.lost_writes} acknowledged writes missing, {self.missed_events} watch events missed"
         )
         failures = [
             f"  {time.strftime('%X', time.localtime(at))} {method} after {took:.1f} s, {error}"

@@ -64,7 +64,7 @@ def kubernetes(version: str) -> Path:
     """A directory with kubeadm, kubelet, kubectl and the control plane's servers."""
 
     async def fetch(prefix: Path) -> None:
-        import rattler
+        import rattler.exceptions
 
         specs = [f"kubernetes-{part}=={version}" for part in ("server", "node", "client")]
         try:

@@ -19,8 +19,6 @@ from . import marks, network
 from .newcomer import KUBELET_DIR
 
 _READERS = {"controller-manager.conf": "kube-controller-manager", "scheduler.conf": "kube-scheduler"}
-REPOINTING = "repointing"
-LEAVING = "leaving"
 
 
 def clean(member: bool, kubernetes: bool, timeout: float) -> dict[str, Any]:
@@ -28,14 +26,14 @@ def clean(member: bool, kubernetes: bool, timeout: float) -> dict[str, Any]:
     network.stop_listening()
     moved: list[Path | None] = []
     if kubernetes:
-        marks.put(LEAVING)
+        marks.put(marks.LEAVING)
         _stop_pods(Gate(timeout))
     if member:
         moved += service.retire(Gate(timeout))
     if kubernetes:
         moved += [move_aside(roll.JOURNAL_DIR), move_aside(KUBERNETES_DIR)]
         MANIFEST_DIR.mkdir(parents=True, exist_ok=True)
-        marks.PATH.unlink()
+    marks.drop(*(name for name in marks.ages() if kubernetes or name.startswith("member")))
     return {"changed": True, "moved": [str(path) for path in moved if path]}
 
 
@@ -69,18 +67,19 @@ def repoint_kubeconfigs(departed: Sequence[str], server: str, timeout: float) ->
     """Point kubeconfigs that name a departing node at the stable endpoint, and restart what reads them."""
     changed = False
     for config in Kubeconfig.present():
-        unfinished = f"{REPOINTING} {config.path.name}"
+        unfinished = f"{marks.REPOINTING} {config.path.name}"
         if host_of(config.server) in departed:
             marks.put(unfinished)
             config.cluster["server"] = server
             config.save()
-        if unfinished in marks.read():
+        if unfinished in marks.ages():
             reader = config.path.name in _READERS and Manifest.read(_READERS[config.path.name])
             if reader:
                 roll.roll(reader, Gate(timeout), restart=True)
             elif config.path.name == "kubelet.conf":
                 restart_kubelet(timeout)
-            changed = marks.put(unfinished, present=False)["changed"]
+            marks.drop(unfinished)
+            changed = True
     return {"changed": changed}
 
 

@@ -2,21 +2,42 @@
 
 from __future__ import annotations
 
-from typing import Any
+import time
+from typing import Any, Sequence
 
 from .._files import STATE_DIR, read_record, write_record
 
 PATH = STATE_DIR / "marks.json"
 _FORMAT = 1
 
+JOINING = "joining"
+LEAVING = "leaving"
+# Followed by the name of a kubeconfig whose reader has not restarted yet.
+REPOINTING = "repointing"
+# The user's hook has taken it out of the load balancer.
+WITHDRAWN = "withdrawn"
 
-def read() -> list[str]:
-    return list((read_record(PATH, _FORMAT) or {}).get("marks", ()))
+
+def ages() -> dict[str, float]:
+    return {name: time.time() - since for name, since in _read().items()}
 
 
-def put(name: str, present: bool = True) -> dict[str, Any]:
-    before = set(read())
-    after = before | {name} if present else before - {name}
+def put(*names: str) -> None:
+    update(put=names)
+
+
+def drop(*names: str) -> None:
+    update(drop=names)
+
+
+def update(put: Sequence[str] = (), drop: Sequence[str] = ()) -> dict[str, Any]:
+    before = _read()
+    after = {name: since for name, since in before.items() if name not in drop}
+    after.update(dict.fromkeys(put, time.time()))
     if after != before:
-        write_record(PATH, _FORMAT, {"marks": sorted(after)})
+        write_record(PATH, _FORMAT, {"marks": after})
     return {"changed": after != before}
+
+
+def _read() -> dict[str, float]:
+    return dict((read_record(PATH, _FORMAT) or {}).get("marks", {}))

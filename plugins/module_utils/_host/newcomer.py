@@ -32,7 +32,6 @@ from .._pods.manifest import (
 from .._wait import Deadline, NotYet, wait_for
 from . import donor, marks, network, sealing
 
-JOINING = "joining"
 KUBELET_DIR = Path("/var/lib/kubelet")
 _CONFIGURATION = roll.PARKED_DIR / "kubeadm.yaml"
 
@@ -42,7 +41,7 @@ def recipient() -> dict[str, Any]:
 
 
 def equip(
-    sealed: Sequence[str], host: str, name: str, address: str, tainted: bool, timeout: float
+    sealed: Sequence[str], host: str, name: str, address: str, tainted: bool, timeout: float, proofs: Sequence[str]
 ) -> dict[str, Any]:
     """Place what the donors sent, issue certificates and pull images. Nothing starts yet."""
     entries = [entry for each in sealed for entry in sealing.unseal(each)]
@@ -51,7 +50,7 @@ def equip(
     if briefings:
         if Manifest.read(APISERVER):
             raise Refused("This host already runs a control plane.")
-        marks.put(JOINING)
+        marks.put(marks.JOINING)
         # An earlier attempt may have issued these for another name or address.
         for leftover in (*(KUBERNETES_DIR / each for each in kubeconfig.NAMES), KUBERNETES_DIR / "pki"):
             move_aside(leftover)
@@ -60,6 +59,7 @@ def equip(
         _equip_control_plane(briefing, host, name, address, tainted, timeout)
     if roll.parked("etcd") or service.PARKED_ENV.exists():
         service.require_no_data()
+    marks.put(*proofs)
     return {"changed": True}
 
 
@@ -79,19 +79,23 @@ def reach_peers(peers: Sequence[dict[str, str]], own_address: str = "") -> dict[
     return network.reach(peers, own_address, peer_certificate() if own_address else None)
 
 
+def note_peers(proofs: Sequence[str]) -> dict[str, Any]:
+    network.stop_listening()
+    return marks.update(put=proofs)
+
+
 def start_member(initial_cluster: str) -> dict[str, Any]:
     network.stop_listening()
     static_pod = bool(roll.parked("etcd"))
     service.start_new(initial_cluster)
+    marks.drop(*(name for name in marks.ages() if name.startswith("member")))
     if static_pod:
         _start_kubelet()
     return {"changed": True}
 
 
-def start_control_plane(
-    name: str, etcd_servers: Sequence[str], timeout: float, settle: float
-) -> dict[str, Any]:
-    gate = Gate(timeout, settle)
+def start_control_plane(name: str, etcd_servers: Sequence[str], timeout: float) -> dict[str, Any]:
+    gate = Gate(timeout, settle=0)
     MANIFEST_DIR.mkdir(exist_ok=True)
     _start_kubelet()
     for component in CONTROL_PLANE:
@@ -114,10 +118,13 @@ def start_control_plane(
     return {"changed": True}
 
 
-def finish() -> dict[str, Any]:
-    if _CONFIGURATION.exists():
-        _CONFIGURATION.unlink()
-    return marks.put(JOINING, present=False)
+def finish(timeout: float, settle: float) -> dict[str, Any]:
+    """The node has joined once its API server has stayed healthy for the load balancer to notice."""
+    for manifest in filter(None, [Manifest.read(APISERVER)]):
+        Gate(timeout, settle).await_running(manifest, (), process.logs(APISERVER))
+    changed = marks.update(drop=list(marks.ages()))
+    _CONFIGURATION.unlink(missing_ok=True)
+    return changed
 
 
 def _equip_control_plane(
@@ -166,7 +173,8 @@ def _let_kubelet_rotate_its_certificate() -> None:
 
 
 def _start_kubelet() -> None:
-    if not process.find("kubelet"):
+    # A package's kubelet starts again and again before it has a configuration.
+    if not process.find("kubelet") or not (KUBELET_DIR / "config.yaml").exists():
         kubeadm.init_phases(load_yaml(read_text(_CONFIGURATION), _CONFIGURATION), "kubelet-start")
     run("systemctl", "enable", "kubelet")
 

@@ -10,7 +10,7 @@ import time
 from typing import Any, Callable
 
 from .. import _https, _lock
-from .._addresses import host_of
+from .._addresses import endpoint_url, host_of
 from .._command import find_program
 from .._errors import QuorateError, Unreachable
 from .._etcd import datadir, local, service, survey
@@ -18,13 +18,14 @@ from .._kube import kubeconfig, nodes, records
 from .._kube.client import Kube
 from .._pods import health, manifest, process, roll
 from .._pods.manifest import APISERVER, COMPONENTS, KUBERNETES_DIR, Manifest
-from . import donor, install, marks, network
+from . import backup, certificates, donor, install, marks, network
+from .installers.programs import PROGRAMS
 
 _TIMEOUT = 3
 
 
-def observe(lock: dict[str, Any] | None = None) -> dict[str, Any]:
-    """With `lock`, the run's lock is renewed on the way. A part that cannot be read is left out, and named."""
+def observe(backup_dir: str, lock: dict[str, Any] | None = None) -> dict[str, Any]:
+    """With `lock`, the run's lock is renewed on the way. A part that cannot be read is named in `errors`."""
     if lock:
         _lock.renew(**lock)
     seen: dict[str, Any] = {"time": time.time(), "hostname": socket.gethostname(), "errors": []}
@@ -37,6 +38,7 @@ def observe(lock: dict[str, Any] | None = None) -> dict[str, Any]:
             seen["errors"].append(str(error))
 
     add(_machine)
+    add(lambda: {"backups": backup.listing(backup_dir)})
     if not seen["missing_packages"]:
         for part in (_identity, _pods, _member, _survey):
             add(part)
@@ -61,8 +63,9 @@ def _machine() -> dict[str, Any]:
         "addresses": addresses,
         "default_address": default,
         "lock": _lock.current(),
-        "marks": marks.read(),
-        "programs": {name: install.installed_version(name) or "" for name in ("kubeadm", "kubelet", "etcd")},
+        "marks": marks.ages(),
+        "programs": {name: install.installed_version(name) or "" for name in PROGRAMS},
+        "install_interrupted": install.interrupted(),
         "kubelet_running": bool(process.find("kubelet")),
     }
 
@@ -72,8 +75,9 @@ def _identity() -> dict[str, Any]:
     authority = configs[0].pem("certificate-authority") if configs else b""
     return {
         "kubeconfigs": {config.path.name: config.server for config in configs},
-        "authority": authority and hashlib.sha256(b"".join(authority.split())).hexdigest()[:16] or "",
+        "authority": hashlib.sha256(b"".join(authority.split())).hexdigest()[:16] if authority else "",
         "node_name": donor.kubelet_name(),
+        "certificates": certificates.describe(),
     }
 
 
@@ -106,6 +110,7 @@ def _pod(found: Manifest) -> dict[str, Any]:
         "age": running[0].age if running else None,
         "healthy": not problem,
         "problem": problem,
+        **(process.last_end(component) if problem and not parked else {}),
     }
 
 
@@ -150,6 +155,7 @@ def _api() -> dict[str, Any]:
             "nodes": nodes.summaries(kube),
             "published_servers": records.servers(kube),
             "advertised": kube.advertised(),
+            "endpoint_problem": Kube(endpoint_url(endpoint), kube.tls, _TIMEOUT).problem() if endpoint else "",
             "endpoint_addresses": network.resolve(host_of(endpoint)) if endpoint else [],
         }
     }

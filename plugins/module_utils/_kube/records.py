@@ -8,6 +8,7 @@ from typing import Any, Callable, Sequence
 from .._addresses import host_of
 from .._errors import Refused
 from .._pods.manifest import dump_yaml, load_yaml
+from . import configuration
 from .client import Kube
 
 _SYSTEM = "/api/v1/namespaces/kube-system/configmaps"
@@ -51,10 +52,10 @@ def follow_membership(departed: Sequence[str], server: str, etcd_endpoints: Sequ
 
     def edit(config: dict[str, Any]) -> None:
         external = config.get("etcd", {}).get("external")
-        if external and set(external["endpoints"]) != set(etcd_endpoints):
+        if external and etcd_endpoints and set(external["endpoints"]) != set(etcd_endpoints):
             external["endpoints"] = list(etcd_endpoints)
-        for section, key in name_lists(config):
-            section[key] = [name for name in section[key] if name.lower() not in departed]
+        for names in configuration.name_lists(config):
+            names[:] = [name for name in names if name.lower() not in departed]
 
     def repoint(text: str) -> str:
         return _SERVER.sub(
@@ -63,13 +64,6 @@ def follow_membership(departed: Sequence[str], server: str, etcd_endpoints: Sequ
 
     changes = [_rewrite(kube, path, key, repoint) for path, key in _KUBECONFIGS.values()]
     return {"changed": any([edit_cluster_configuration(kube, edit), *changes])}
-
-
-def name_lists(config: dict[str, Any]) -> list[tuple[dict[str, Any], str]]:
-    """Where a ClusterConfiguration lists names for certificates."""
-    local = config.get("etcd", {}).get("local") or {}
-    places = [(config.get("apiServer") or {}, "certSANs"), (local, "serverCertSANs"), (local, "peerCertSANs")]
-    return [(section, key) for section, key in places if section.get(key)]
 
 
 def _text(configmap: Any, key: str) -> str:

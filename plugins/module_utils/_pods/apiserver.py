@@ -42,8 +42,8 @@ def require_no_copies() -> None:
     copies = strays()
     if copies:
         raise Refused(
-            f"{MANIFEST_DIR} holds {', '.join(copies)}, which the kubelet may run in place of the real manifest. "
-            "Move it out of that directory."
+            f"{MANIFEST_DIR} holds {', '.join(copies)}, which the kubelet may run in place of the real "
+            "manifest. Move it out of that directory."
         )
 
 

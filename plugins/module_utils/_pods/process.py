@@ -2,14 +2,23 @@
 
 from __future__ import annotations
 
+import contextlib
+import json
 import os
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from .manifest import Manifest
 
 _POD_LOGS = Path("/var/log/pods")
+_CONTAINER_LOGS = Path("/var/log/containers")
+# Where containerd and CRI-O keep a container's state, and its field for the exit code.
+_STATES = (
+    ("/var/lib/containerd/io.containerd.grpc.v1.cri/containers/{}/status", "ExitCode"),
+    ("/var/lib/containers/storage/overlay-containers/{}/userdata/state.json", "exitCode"),
+)
 
 
 @dataclass(frozen=True)
@@ -27,7 +36,7 @@ class Process:
         return time.clock_gettime(time.CLOCK_BOOTTIME) - self.ticks / os.sysconf("SC_CLK_TCK")
 
     def runs(self, manifest: Manifest) -> bool:
-        """Whether it has the manifest's arguments. The kubelet expands $(NAME), so those cannot be compared."""
+        """Whether it has the manifest's arguments, apart from those in which the kubelet expands $(NAME)."""
         wanted = manifest.argv[1:]
         return len(wanted) == len(self.argv[1:]) and all(
             w == a or "$" in w for w, a in zip(wanted, self.argv[1:])
@@ -71,3 +80,23 @@ def last_lines(log: Path, count: int = 8) -> list[str]:
     # The runtime starts each line with a time, a stream and a tag.
     texts = [" ".join(line.split(" ", 3)[3:])[:400] for line in lines]
     return [text for text in texts if text.strip()][-count:]
+
+
+def last_end(component: str) -> dict[str, Any]:
+    """How often the component's pod was restarted, and how its last container ended, without the API."""
+    starts = logs(component)
+    if not starts:
+        return {}
+    restarts = int(starts[-1].stem) if starts[-1].stem.isdigit() else 0
+    running = bool(find(component))
+    ended = starts[-2] if running and restarts and len(starts) > 1 else starts[-1]
+    exit_code = None if running and ended == starts[-1] else _exit_code(component, ended)
+    return {"restarts": restarts, "exit_code": exit_code, "last_lines": last_lines(ended)}
+
+
+def _exit_code(component: str, log: Path) -> int | None:
+    for link in _CONTAINER_LOGS.glob(f"*_kube-system_{component}-*.log"):
+        for template, field in _STATES if link.resolve() == log.resolve() else ():
+            with contextlib.suppress(OSError, ValueError, KeyError):
+                return int(json.loads(Path(template.format(link.stem.rpartition("-")[2])).read_text())[field])
+    return None

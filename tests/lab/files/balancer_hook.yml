@@ -7,5 +7,6 @@
       - "{{ 'add' if quorate_hook.event == 'join' else 'remove' }}"
       - "{{ quorate_hook.address }}"
   delegate_to: lb
+  become: true
   changed_when: true
   when: quorate_hook.event in ['join', 'leave']

@@ -1,0 +1,155 @@
+"""The loop's link to Ansible: it hands a turn's results to the run, and the next turn to the play."""
+
+from __future__ import annotations
+
+import base64
+import getpass
+import json
+import pickle
+import socket
+import time
+import traceback
+import uuid
+import zlib
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ansible.errors import AnsibleError
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+from ..module_utils._errors import QuorateError
+from ..module_utils._files import write_atomically
+from ..plugin_utils import _lanes, _variables
+from ..plugin_utils._picture import Host, read_host
+from ..plugin_utils._report import Report
+from ..plugin_utils._run import Run, Turn
+from ..plugin_utils._settings import Settings
+from ..plugin_utils._steps import Call
+from ..plugin_utils._values import plain
+
+_MOST_TURNS_AHEAD = 40
+
+
+class ActionModule(ActionBase):
+    """The run travels from turn to turn in this task's registered result, so it never touches a disk."""
+
+    _requires_connection = False
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        try:
+            goal = self._task.args.get("goal")
+            return self._begin(plain(goal), task_vars or {}) if goal else self._advance(task_vars or {})
+        except Exception as error:
+            # The task has no_log, which would hide this too.
+            text = str(error) if isinstance(error, AnsibleError | QuorateError) else traceback.format_exc()
+            Display().display(text, color="red")
+            return {"failed": True, "msg": text}
+
+    def _begin(self, goal: str, variables: dict[str, Any]) -> dict[str, Any]:
+        inventory, settings, problems = _variables.read(variables, self._templar.template)
+        settings = _locate_files(settings, variables, problems)
+        owner = f"{goal} by {getpass.getuser()} on {socket.gethostname()}, since {time.strftime('%F %T %Z')}"
+        report = Report(goal, bool(self._task.check_mode), time.time())
+        run = Run(uuid.uuid4().hex, owner, inventory, settings, report, bool(self._task.diff))
+        if inventory.limit is not None and not run.goal.honours_limit:
+            problems.append("This playbook works on the whole cluster, so it refuses --limit. Leave it out.")
+        if problems:
+            return self._hand_over(run, run.refuse(problems), [])
+        workers = run.goal.workers(inventory, settings)
+        lanes = _lanes.choose(
+            variables["ansible_play_hosts"], inventory.core, workers, variables["ansible_forks"]
+        )
+        return self._hand_over(run, run.begin(), lanes)
+
+    def _advance(self, variables: dict[str, Any]) -> dict[str, Any]:
+        last, lanes = variables["__quorate"], plain(variables["ansible_play_hosts"])
+        run: Run = pickle.loads(zlib.decompress(base64.b64decode(last["state"])))
+        seen, failures = {}, []
+        for lane in last["lanes"]:
+            asked = [plain(each["host"]) for each in last["observe"][lane]]
+            if lane not in lanes:
+                hosts = ", ".join(dict.fromkeys(call["host"] for call in last["calls"][lane]))
+                failures.append(f"The SSH connection to {hosts} was lost.")
+                continue
+            own = variables["hostvars"][lane]
+            failure = own.get("__quorate_failure")
+            if failure and failure["turn"] == last["turn"]:
+                failures.append(_message(failure["result"]))
+            results = own["__quorate_seen"]["results"] if asked else ()
+            seen.update({host: _host(host, result) for host, result in zip(asked, results, strict=True)})
+        return self._hand_over(run, run.advance(seen, failures, time.time()), lanes)
+
+    def _hand_over(self, run: Run, turn: Turn | None, lanes: list[str]) -> dict[str, Any]:
+        for message in run.messages:
+            Display().display(message, color="red" if not turn and run.report.failed else None)
+        run.messages.clear()
+        if not turn and run.settings.report:
+            write_atomically(
+                Path(run.settings.report), json.dumps(run.report.as_json(), indent=1) + "\n", 0o644
+            )
+        if not turn and run.report.failed:
+            return {"failed": True, "msg": "\n".join(run.report.errors)}
+        turn = turn or Turn("End", [[Call("quorate/end", lane)] for lane in lanes], at_least=1)
+        threads = _lanes.share(turn.threads, lambda thread: thread[0].host, lanes)
+        calls = {
+            lane: [c for thread in own for c in thread] or [Call("quorate/idle", lane)]
+            for lane, own in threads.items()
+        }
+        observe = _lanes.share(turn.observe, str, lanes)
+        return {
+            "changed": False,
+            "turn": uuid.uuid4().hex,
+            "title": turn.title,
+            "turns": min(turn.at_least, _MOST_TURNS_AHEAD),
+            "lanes": lanes,
+            "calls": {lane: [_for_role(run, call) for call in own] for lane, own in calls.items()},
+            "observe": {
+                lane: [{"host": h, "params": run.question(h)} for h in own] for lane, own in observe.items()
+            },
+            "state": base64.b64encode(zlib.compress(pickle.dumps(run), 1)).decode(),
+        }
+
+
+def _for_role(run: Run, call: Call) -> dict[str, Any]:
+    role, _, tasks = call.tasks.partition("/")
+    return {**call.args, "role": role, "tasks": tasks, "host": call.host, "run_id": run.run_id(call.host)}
+
+
+def _host(name: str, result: Mapping[str, Any]) -> Host:
+    if "observation" in result:
+        return read_host(name, json.loads(result["observation"]))
+    return Host(name, unseen=_message(result))
+
+
+def _message(result: Mapping[str, Any]) -> str:
+    failed = [item for item in result.get("results", ()) if isinstance(item, Mapping) and item.get("failed")]
+    cause = failed[0] if failed else result
+    details = (cause.get(key) for key in ("msg", "module_stderr", "stderr", "censored"))
+    text = " ".join(str(detail).strip() for detail in details if detail).removeprefix("Task failed: ")
+    return text[:3000].rstrip(".") + "."
+
+
+def _locate_files(settings: Settings, variables: Mapping[str, Any], problems: list[str]) -> Settings:
+    """Paths on the controller are taken from the working directory, or else from the inventory's."""
+    found = {}
+    for name in ("lb_hook_before", "lb_hook_after", "install_directory"):
+        given = getattr(settings, name)
+        if given:
+            places = [
+                Path(base, Path(given).expanduser())
+                for base in (Path.cwd(), variables.get("inventory_dir") or ".")
+            ]
+            found[name] = str(next((place for place in places if place.exists()), ""))
+            if not found[name]:
+                problems.append(
+                    f"quorate_{name} names {given}, which is not on the controller. Correct the path."
+                )
+    report = settings.report and Path(settings.report).expanduser().absolute()
+    if report and (report.is_dir() or not report.parent.is_dir()):
+        problems.append(f"quorate_report names {report}. Give a file in a directory that exists.")
+        report = ""
+    return replace(settings, report=str(report), **found)  # type: ignore[arg-type]

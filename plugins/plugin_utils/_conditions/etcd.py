@@ -1,0 +1,102 @@
+"""The condition EtcdClusterHealthy."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from .._cluster import Cluster
+from .._picture import Etcd
+from .._steps import listing
+from .model import Check, Condition
+
+_CHECK = Check("EtcdClusterHealthy")
+# etcd itself turns requests away when a member has this many entries left to apply.
+_LAG_ENTRIES = 5000
+_QUOTA_SHARE = 0.8
+_RESTORE = "Bring the voters back or, if they are lost for good, run restore.yml."
+
+
+def findings(cluster: Cluster) -> Iterator[Condition]:
+    etcd = cluster.picture.etcd
+    if not etcd:
+        errors = "; ".join(f"{host.name}: {host.survey_error}" for host in cluster.seen if host.survey_error)
+        message = f"No etcd member answers ({errors or 'no host that runs one was reached'})."
+        yield _CHECK.unknown("NoMemberReachable", message, _RESTORE)
+        return
+    yield from _quorum(cluster, etcd)
+    yield from _agreement(cluster, etcd)
+    yield from _membership(cluster, etcd)
+    yield from _storage(etcd)
+    healthy = sum(voter.healthy for voter in etcd.voters)
+    failures = "failure" if etcd.margin == 1 else "failures"
+    outlook = f"it can take {etcd.margin} more {failures}" if etcd.margin >= 0 else "quorum is lost"
+    yield _CHECK.good(message=f"{healthy} of {len(etcd.voters)} voters are healthy; {outlook}.")
+
+
+def _quorum(cluster: Cluster, etcd: Etcd) -> Iterator[Condition]:
+    if not etcd.leader or etcd.margin < 0:
+        yield _CHECK.error("NoLeader", "etcd has no leader with a healthy majority.", _RESTORE)
+    for voter in etcd.voters:
+        if not voter.healthy:
+            yield _CHECK.error(
+                "MemberUnhealthy",
+                f"Voter {voter} is not healthy.",
+                "Bring it back, or remove it first.",
+                voter.id,
+                cluster.host_of(voter) or "",
+            )
+
+
+def _agreement(cluster: Cluster, etcd: Etcd) -> Iterator[Condition]:
+    for host in cluster.seen:
+        ids = {part.cluster_id for part in (host.survey, host.data) if part} - {etcd.cluster_id, ""}
+        if ids:
+            where = f" in {host.data.path}" if host.data and host.data.cluster_id in ids else ""
+            yield _CHECK.error(
+                "ClusterIdMismatch",
+                f"{host.name} has etcd cluster {min(ids)}{where}, but the others have {etcd.cluster_id}.",
+                "If it belongs to another cluster, take it out of the inventory. "
+                "If nothing needs that data, stop it and move the directory away.",
+                host.name,
+            )
+    ids = {member.id for member in etcd.members}
+    differing = [m for m in etcd.members if m.healthy and m.member_ids and set(m.member_ids) != ids]
+    if differing:
+        message = f"The member list of {listing(differing)} differs from the others'."
+        yield _CHECK.error("MemberListMismatch", message, "If that lasts, rebuild that member.")
+
+
+def _membership(cluster: Cluster, etcd: Etcd) -> Iterator[Condition]:
+    for member in etcd.members:
+        host = cluster.host_of(member)
+        if not host:
+            yield _CHECK.error(
+                "UnknownMember",
+                f"{'Learner' if member.is_learner else 'Member'} {member}, at {listing(member.peer_urls)}, "
+                "is run by no host of the inventory.",
+                f"List its host, or remove it: scale.yml with quorate_remove_members={member.id}.",
+                member.id,
+            )
+        elif member.is_learner:
+            message = f"{member} is a learner that nobody has promoted."
+            yield _CHECK.error("StuckLearner", message, "Run scale.yml or remediate.yml.", member.id, host)
+    for name in cluster.etcd_hosts:
+        if not cluster.member_of(name):
+            report = _CHECK.error if cluster.host(name).etcd else _CHECK.warning
+            yield report("NodeWithoutMember", f"{name} has no member.", "Run scale.yml.", name)
+
+
+def _storage(etcd: Etcd) -> Iterator[Condition]:
+    for alarm in etcd.alarms:
+        advice = "Run defrag.yml." if alarm["type"] == "NOSPACE" else "Rebuild that member, then disarm it."
+        message = f"etcd has the alarm {alarm['type']} on {etcd.member(alarm['member']) or alarm['member']}."
+        yield _CHECK.error(f"Alarm{alarm['type'].title()}", message, advice)
+    newest = max(member.raft_index or 0 for member in etcd.members)
+    for member in etcd.members:
+        behind = newest - (newest if member.applied_index is None else member.applied_index)
+        if behind > _LAG_ENTRIES:
+            message = f"{member} is {behind} entries behind."
+            yield _CHECK.error("MemberLagging", message, "Check its disk and its network.", member.id)
+        if member.db_size and member.quota and member.db_size > _QUOTA_SHARE * member.quota > 0:
+            message = f"The database of {member} takes {member.db_size / member.quota:.0%} of its quota."
+            yield _CHECK.warning("NearQuota", message, "Run defrag.yml, or raise --quota-backend-bytes.")

@@ -1,0 +1,147 @@
+"""The conditions of each control-plane and etcd host."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...module_utils._pods.manifest import APISERVER
+from .._cluster import Cluster
+from .._picture import Host
+from .._steps import listing
+from .model import Check, Condition
+
+POD_CONDITIONS = {
+    APISERVER: "APIServerPodHealthy",
+    "kube-controller-manager": "ControllerManagerPodHealthy",
+    "kube-scheduler": "SchedulerPodHealthy",
+    "etcd": "EtcdPodHealthy",
+}
+_STARTING_SECONDS = 30
+_EXPIRY_WARNING_DAYS = 30
+_JOIN = "Run scale.yml."
+_REMEDIATE = "Mend the cause, or run remediate.yml."
+
+
+def findings(cluster: Cluster, name: str) -> Iterator[Condition]:
+    host = cluster.host(name)
+    in_control_plane = name in cluster.control_plane or APISERVER in host.pods
+    in_etcd = name in cluster.etcd_hosts or bool(cluster.member_of(name))
+    for component, kind in POD_CONDITIONS.items():
+        if in_etcd if component == "etcd" else in_control_plane:
+            yield _process(cluster, host, component, Check(kind, name))
+    if in_etcd:
+        yield from _member(cluster, name)
+    yield _joined(cluster, host, in_control_plane, in_etcd)
+    yield from _certificates(host)
+
+
+def _unseen(check: Check, host: Host, reason: str) -> Condition:
+    return check.unknown(
+        reason,
+        f"The host could not be inspected: {host.unseen}",
+        "Bring it back or, if it is gone for good, put it in the group quorate_remove and run scale.yml.",
+    )
+
+
+def _process(cluster: Cluster, host: Host, component: str, check: Check) -> Condition:
+    if not host.seen:
+        return _unseen(check, host, "PodInspectionFailed")
+    if component == "etcd" and not cluster.stacked:
+        return _unit(cluster, host, check)
+    pod = host.pods.get(component)
+    if pod and pod.healthy:
+        return check.good()
+    if not pod and (host.errors or host.missing_packages):
+        cause = " ".join(host.errors) or f"{listing(host.missing_packages)} must be installed."
+        return check.unknown("PodInspectionFailed", f"Its manifests could not be read: {cause}", "")
+    if cluster.is_new(host.name) and (not pod or pod.parked):
+        return check.warning("PodProvisioning", f"{component} is not started yet.", _JOIN)
+    if not pod:
+        return check.error(
+            "PodMissing", f"{component} has no manifest.", "Put it back, or run remediate.yml."
+        )
+    if pod.parked:
+        return check.error(
+            "PodMissing", f"A run took {component} out of service.", "Run that playbook again."
+        )
+    if pod.age is not None and pod.age < _STARTING_SECONDS and not pod.restarts:
+        return check.error("PodProvisioning", f"{component} is starting: {pod.problem}.", "Wait for it.")
+    ending = f" Its last exit code was {pod.exit_code}." if pod.exit_code is not None else ""
+    lines = f" Its last lines: {' | '.join(pod.last_lines[-3:])}" if pod.last_lines else ""
+    if not host.kubelet_running and pod.age is None:
+        return check.error("PodFailed", f"Neither {component} nor the kubelet runs.", "Start the kubelet.")
+    if pod.restarts and (pod.age is None or pod.age < _STARTING_SECONDS):
+        return check.error("PodCrashLooping", f"{component} keeps exiting.{ending}{lines}", _REMEDIATE)
+    return check.error("PodFailed", f"{component} is not healthy: {pod.problem}.{ending}{lines}", _REMEDIATE)
+
+
+def _unit(cluster: Cluster, host: Host, check: Check) -> Condition:
+    if host.etcd and host.etcd.running:
+        return check.good()
+    if host.etcd:
+        return check.error("PodFailed", "The etcd unit runs no process.", "See `journalctl -u etcd`.")
+    if host.data or host.errors:
+        return check.error("PodMissing", " ".join(host.errors) or "/etc/etcd.env is missing.", _REMEDIATE)
+    return check.warning("PodProvisioning", "etcd is not started yet.", _JOIN)
+
+
+def _member(cluster: Cluster, name: str) -> Iterator[Condition]:
+    health, promoted = Check("EtcdMemberHealthy", name), Check("Promoted", name)
+    member = cluster.member_of(name)
+    if not cluster.picture.etcd:
+        for check in (health, promoted):
+            yield check.unknown("MemberInspectionFailed", "No member gave the member list.", "")
+        return
+    if not member:
+        report = health.error if cluster.host(name).etcd else health.warning
+        yield report("NoMember", "It is no member of etcd.", _JOIN)
+        yield promoted.warning("NoMember", "It is no member of etcd.", _JOIN)
+        return
+    if member.healthy:
+        yield health.good()
+    elif cluster.etcd.is_alive(member):
+        message = f"Member {member} does not answer, but its peers still hear it: {member.error}."
+        yield health.unknown("MemberInspectionFailed", message, "Check its client port.")
+    else:
+        yield health.error("MemberDown", f"Member {member} is down: {member.error}.", _REMEDIATE)
+    if member.is_learner:
+        yield promoted.warning("Learner", f"Member {member} is still a learner.", _JOIN)
+    else:
+        yield promoted.good("Voter")
+
+
+def _joined(cluster: Cluster, host: Host, in_control_plane: bool, in_etcd: bool) -> Condition:
+    check = Check("Joined", host.name)
+    if (in_control_plane and not cluster.picture.api) or (in_etcd and not cluster.picture.etcd):
+        return check.unknown("InspectionFailed", "The cluster could not be asked.", "")
+    node = cluster.node_of(host.name) if in_control_plane else None
+    if (in_control_plane and cluster.is_new(host.name)) or (in_etcd and not cluster.member_of(host.name)):
+        return check.warning("NotJoined", "It has not joined yet.", _JOIN)
+    if in_control_plane and not node:
+        return check.error("NodeMissing", "It has no Node.", "Restart its kubelet, which registers it.")
+    if node and not node.ready:
+        return check.warning(
+            "NodeNotReady", f"Node {node.name} is not Ready.", "See `journalctl -u kubelet`."
+        )
+    return check.good("Joined")
+
+
+def _certificates(host: Host) -> Iterator[Condition]:
+    check = Check("CertificatesValid", host.name)
+    if not host.seen:
+        yield _unseen(check, host, "InspectionFailed")
+        return
+    yield check.good("Valid")
+    for is_ca, advice in ((False, "Run renew_certs.yml."), (True, "Rotate the CA by hand.")):
+        own = [each for each in host.certificates if each.is_ca == is_ca]
+        expired = [each.path for each in own if each.expires_in <= 0]
+        soon = [each for each in own if 0 < each.expires_in < _EXPIRY_WARNING_DAYS * 86400]
+        if expired:
+            yield check.error("CaExpired" if is_ca else "Expired", f"Expired: {listing(expired)}.", advice)
+        if soon:
+            days = min(each.expires_in for each in soon) / 86400
+            message = f"Expiring, the first in {days:.0f} days: {listing(each.path for each in soon)}."
+            yield check.warning("ExpiringSoon", message, advice)
+    early = [each.path for each in host.certificates if each.starts_in > 0]
+    if early:
+        yield check.error("NotYetValid", f"Not valid yet: {listing(early)}.", "Set this host's clock.")

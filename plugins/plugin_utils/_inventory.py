@@ -1,0 +1,81 @@
+"""The hosts that the operator listed, and what for."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ._values import plain
+
+# For each group of ours, the names under which inventories have it.
+_GROUPS = {
+    "control_plane": ("kube_control_plane", "kube-master"),
+    "etcd": ("etcd",),
+    "workers": ("kube_node", "kube-node"),
+    "remove": ("quorate_remove",),
+}
+# For each fact about one host, the variables that give it, strongest first.
+HOST_VARIABLES = {
+    "address": ("quorate_address", "ip"),
+    "ssh_address": ("ansible_host",),
+    "node_name": ("quorate_node_name", "kube_override_hostname"),
+    "member_name": ("quorate_member_name", "etcd_member_name"),
+}
+
+
+@dataclass(frozen=True)
+class Listed:
+    """What the inventory says of one host. Each is empty where it says nothing."""
+
+    address: str = ""
+    ssh_address: str = ""
+    node_name: str = ""
+    member_name: str = ""
+
+    @classmethod
+    def read(cls, variables: Mapping[str, Any]) -> Listed:
+        return cls(
+            **{
+                fact: next((str(plain(variables[name])).strip() for name in names if variables.get(name)), "")
+                for fact, names in HOST_VARIABLES.items()
+            }
+        )
+
+
+@dataclass(frozen=True)
+class Inventory:
+    """Each group is sorted, since no host is special, and leaves out those that are to be removed."""
+
+    control_plane: tuple[str, ...] = ()
+    etcd: tuple[str, ...] = ()
+    workers: tuple[str, ...] = ()
+    remove: tuple[str, ...] = ()
+    # Whether there is an etcd group with hosts, even if they are all to be removed.
+    lists_etcd: bool = False
+    listed: Mapping[str, Listed] = field(default_factory=dict)
+    # The hosts within --limit; None without one.
+    limit: frozenset[str] | None = None
+
+    @classmethod
+    def of_groups(cls, groups: Mapping[str, Sequence[str]]) -> Inventory:
+        found = {
+            ours: {plain(host) for name in names for host in groups.get(name, ())}
+            for ours, names in _GROUPS.items()
+        }
+        staying = {ours: tuple(sorted(hosts - found["remove"])) for ours, hosts in found.items()}
+        return cls(
+            control_plane=staying["control_plane"],
+            etcd=staying["etcd"],
+            workers=tuple(host for host in staying["workers"] if host not in found["control_plane"]),
+            remove=tuple(sorted(found["remove"])),
+            lists_etcd=bool(found["etcd"]),
+        )
+
+    @property
+    def core(self) -> list[str]:
+        """The hosts that are observed before each step and hold the lock, in the order it is taken."""
+        return sorted({*self.control_plane, *self.etcd, *self.remove})
+
+    def includes(self, host: str) -> bool:
+        return self.limit is None or host in self.limit

@@ -1,0 +1,256 @@
+"""What the hosts said about themselves and their cluster, as typed values.
+
+A planner works on a copy, which it edits to show the state after each step.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, TypeVar
+
+from ..module_utils import _flags
+from ..module_utils._addresses import host_of
+from ..module_utils._pods.manifest import APISERVER
+
+T = TypeVar("T")
+
+
+@dataclass
+class Member:
+    id: str
+    name: str
+    peer_urls: list[str]
+    client_urls: list[str] = field(default_factory=list)
+    is_learner: bool = False
+    healthy: bool = False
+    error: str = ""
+    version: str = ""
+    # The member list as this member has it.
+    member_ids: list[str] | None = None
+    # The members to which it has a live connection.
+    active_peers: list[str] | None = None
+    raft_index: int | None = None
+    applied_index: int | None = None
+    db_size: int | None = None
+    db_size_in_use: int | None = None
+    quota: int | None = None
+
+    def __str__(self) -> str:
+        return f"{self.name or self.address} ({self.id})"
+
+    @property
+    def address(self) -> str:
+        return host_of(self.peer_urls[0])
+
+
+@dataclass
+class Etcd:
+    cluster_id: str
+    members: list[Member]
+    leader: str | None = None
+    # Each has a `member` ID and a `type`.
+    alarms: list[dict[str, str]] = field(default_factory=list)
+
+    @property
+    def voters(self) -> list[Member]:
+        return [member for member in self.members if not member.is_learner]
+
+    @property
+    def margin(self) -> int:
+        """How many more voters may fail. Below zero, quorum is lost."""
+        return sum(voter.healthy for voter in self.voters) - (len(self.voters) // 2 + 1)
+
+    def member(self, member_id: str) -> Member | None:
+        return next((member for member in self.members if member.id == member_id), None)
+
+    def is_alive(self, member: Member) -> bool:
+        """Silence does not prove death: the member's peers know."""
+        return member.healthy or any(v.healthy and member.id in (v.active_peers or ()) for v in self.voters)
+
+
+@dataclass
+class Pod:
+    flags: _flags.Flags = field(default_factory=dict)
+    image: str = ""
+    tag: str = ""
+    mounts: list[dict[str, Any]] = field(default_factory=list)
+    # Out of the manifest directory, by our hand.
+    parked: bool = False
+    # A change whose gate has not passed yet.
+    pending: bool = False
+    # Seconds since its process started; None without one.
+    age: float | None = None
+    healthy: bool = False
+    problem: str = ""
+    # How its last container ended, if it has no process or is unhealthy.
+    restarts: int = 0
+    exit_code: int | None = None
+    last_lines: list[str] = field(default_factory=list)
+
+    @property
+    def version(self) -> str:
+        """The image's version without the `v`, and without etcd's build number."""
+        return self.tag.removeprefix("v").removesuffix("-0")
+
+
+@dataclass
+class LocalMember:
+    """The etcd that a host is configured to run."""
+
+    kind: str
+    peer_urls: list[str]
+    settings: dict[str, str] = field(default_factory=dict)
+    running: bool = False
+    has_ca_key: bool = True
+
+
+@dataclass
+class Data:
+    """An etcd data directory. Both IDs are empty if it cannot be read."""
+
+    path: str
+    cluster_id: str
+    member_id: str
+
+
+@dataclass
+class Certificate:
+    path: str
+    # Seconds from now, on the host's own clock.
+    starts_in: float
+    expires_in: float
+    names: list[str] = field(default_factory=list)
+    is_ca: bool = False
+
+
+@dataclass
+class Backup:
+    path: str
+    age: float
+    cluster_id: str
+    members: list[str]
+
+
+@dataclass
+class Node:
+    name: str
+    addresses: list[str]
+    control_plane: bool = False
+    tainted: bool = False
+    ready: bool = False
+    version: str = ""
+    our_cordon: bool = False
+
+
+@dataclass
+class Api:
+    # kubeadm's ClusterConfiguration.
+    configuration: dict[str, Any]
+    nodes: dict[str, Node]
+    # The server that cluster-info and kube-proxy's kubeconfig name.
+    published_servers: dict[str, str] = field(default_factory=dict)
+    # The API servers that have lately announced themselves.
+    advertised: list[str] = field(default_factory=list)
+    endpoint_addresses: list[str] = field(default_factory=list)
+    # Why this host could not use the load balancer.
+    endpoint_problem: str = ""
+
+    @property
+    def endpoint(self) -> str:
+        return str(self.configuration.get("controlPlaneEndpoint") or "")
+
+
+@dataclass
+class Host:
+    name: str
+    # Why nothing is known of it.
+    unseen: str = ""
+    # The parts that could not be read.
+    errors: list[str] = field(default_factory=list)
+    time: float = 0
+    hostname: str = ""
+    missing_packages: list[str] = field(default_factory=list)
+    addresses: list[str] = field(default_factory=list)
+    default_address: str = ""
+    lock: dict[str, Any] | None = None
+    # Notes of unfinished work, with their ages in seconds.
+    marks: dict[str, float] = field(default_factory=dict)
+    programs: dict[str, str] = field(default_factory=dict)
+    install_interrupted: bool = False
+    kubelet_running: bool = False
+    # The server in each kubeconfig, and a digest of their CA.
+    kubeconfigs: dict[str, str] = field(default_factory=dict)
+    authority: str = ""
+    node_name: str = ""
+    pods: dict[str, Pod] = field(default_factory=dict)
+    stray_manifests: list[str] = field(default_factory=list)
+    has_ca_key: bool = False
+    certificates: list[Certificate] = field(default_factory=list)
+    backups: list[Backup] = field(default_factory=list)
+    data: Data | None = None
+    etcd: LocalMember | None = None
+    survey: Etcd | None = None
+    survey_error: str = ""
+    api: Api | None = None
+
+    @property
+    def seen(self) -> bool:
+        return not self.unseen
+
+    @property
+    def serves(self) -> bool:
+        return APISERVER in self.pods and self.pods[APISERVER].healthy
+
+
+@dataclass
+class Picture:
+    hosts: dict[str, Host]
+    etcd: Etcd | None
+    api: Api | None
+
+    @classmethod
+    def of(cls, hosts: Mapping[str, Host]) -> Picture:
+        apis = [host.api for host in hosts.values() if host.api]
+        surveys = [host.survey for host in hosts.values() if host.survey]
+        api = min(apis, key=lambda each: bool(each.endpoint_problem), default=None)
+        return cls(dict(hosts), _merge(surveys) if surveys else None, api)
+
+
+def read_host(name: str, seen: Mapping[str, Any]) -> Host:
+    """A host from the observation that its module returned."""
+    survey, api = seen.get("survey"), seen.get("api")
+    return _typed(
+        Host,
+        seen,
+        name=name,
+        pods={component: _typed(Pod, pod) for component, pod in seen.get("pods", {}).items()},
+        certificates=[_typed(Certificate, each) for each in seen.get("certificates", ())],
+        backups=[_typed(Backup, each) for each in seen.get("backups", ())],
+        data=seen.get("data") and _typed(Data, seen["data"]),
+        etcd=seen.get("etcd") and _typed(LocalMember, seen["etcd"]),
+        survey=survey and _typed(Etcd, survey, members=[_typed(Member, m) for m in survey["members"]]),
+        api=api and _typed(Api, api, nodes={node["name"]: _typed(Node, node) for node in api["nodes"]}),
+    )
+
+
+def _typed(kind: type[T], values: Mapping[str, Any], **parts: Any) -> T:
+    names = {each.name for each in fields(kind)}  # type: ignore[arg-type]
+    return kind(**{**{name: value for name, value in values.items() if name in names}, **parts})
+
+
+def _merge(surveys: list[Etcd]) -> Etcd:
+    """The best-informed member list. A member is healthy if it proved so to any host."""
+
+    def rank(survey: Etcd) -> tuple[int, int]:
+        return sum(m.healthy for m in survey.voters), max(m.raft_index or 0 for m in survey.members)
+
+    best = max(surveys, key=rank)
+    ours = [best, *(survey for survey in surveys if survey.cluster_id == best.cluster_id)]
+
+    def best_look(member: Member) -> Member:
+        looks = filter(None, (survey.member(member.id) for survey in ours))
+        look = max(looks, key=lambda each: (each.healthy, bool(each.version)))
+        return replace(look, is_learner=member.is_learner)
+
+    return replace(best, members=[best_look(member) for member in best.members])

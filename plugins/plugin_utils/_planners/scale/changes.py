@@ -1,0 +1,111 @@
+"""Who comes and who goes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ....module_utils._host.marks import JOINING, LEAVING
+from ....module_utils._pods.manifest import APISERVER
+from ..._cluster import Cluster
+from ..._picture import Member, Node
+
+
+@dataclass(frozen=True)
+class Departure:
+    """A host in quorate_remove, or a member in quorate_remove_members, with what is left of it."""
+
+    host: str | None
+    member: Member | None
+    node: Node | None
+    # Whether its control plane and kubelet go too, and not only its member.
+    whole: bool
+
+    def __str__(self) -> str:
+        return self.host or str(self.member)
+
+
+def is_asked_by_id(cluster: Cluster, member: Member) -> bool:
+    asked = {each.lower().removeprefix("0x").lstrip("0") for each in cluster.settings.remove_members}
+    return member.id in asked
+
+
+def departures(cluster: Cluster) -> list[Departure]:
+    found = [
+        Departure(name, cluster.member_of(name), _unclaimed(cluster, cluster.node_of(name)), whole=True)
+        for name in cluster.inventory.remove
+    ]
+    for member in cluster.etcd.members:
+        asked = is_asked_by_id(cluster, member) or member.name in cluster.settings.remove_members
+        if asked and not any(departure.member is member for departure in found):
+            host, node = cluster.host_of(member), None
+            if cluster.stacked:
+                left = _unclaimed(cluster, cluster.node_at(member.name, member.address))
+                node = cluster.node_of(host) if host else left
+            found.append(Departure(host, member, node, whole=cluster.stacked))
+    return found
+
+
+def staying_voters(cluster: Cluster) -> list[Member]:
+    leaving = [departure.member for departure in departures(cluster)]
+    return [voter for voter in cluster.etcd.voters if voter not in leaving]
+
+
+def new_members(cluster: Cluster) -> list[str]:
+    return [name for name in cluster.etcd_hosts if not cluster.member_of(name)]
+
+
+def new_control_planes(cluster: Cluster) -> list[str]:
+    return [name for name in cluster.control_plane if cluster.is_new(name)]
+
+
+def has_started(cluster: Cluster, name: str) -> bool:
+    """Whether the host's kubelet has been started for this cluster."""
+    return not cluster.is_new(name) or any(not pod.parked for pod in cluster.host(name).pods.values())
+
+
+def in_the_way(cluster: Cluster, departure: Departure, name: str) -> bool:
+    """Whether a wanted host needs the name or the address that a departure still holds."""
+    member, node = departure.member, departure.node
+    if member and name in cluster.etcd_hosts:
+        own = cluster.member_name(name)
+        if departure.host == name or member.name == own or member.address == cluster.address(name):
+            return True
+    return bool(node and name in cluster.control_plane and node.name == cluster.node_name(name))
+
+
+def is_stale(cluster: Cluster, name: str) -> bool:
+    """Whether the host has the remains of a member that this cluster has removed."""
+    host = cluster.host(name)
+    ours = host.data and host.data.cluster_id == cluster.etcd.cluster_id
+    return LEAVING in host.marks or (not cluster.member_of(name) and bool(ours or host.etcd))
+
+
+def is_joining(cluster: Cluster, name: str) -> bool:
+    member = cluster.member_of(name)
+    return JOINING in cluster.host(name).marks or bool(member and member.is_learner)
+
+
+def api_is_in_service(cluster: Cluster, name: str) -> bool:
+    pod = cluster.host(name).pods.get(APISERVER)
+    return bool(pod and not pod.parked)
+
+
+def departed_names(cluster: Cluster) -> list[str]:
+    """The names and addresses that nothing may refer to once the departures are gone."""
+    names: set[str] = set()
+    for departure in departures(cluster):
+        if departure.whole and departure.host:
+            names |= cluster.names(departure.host)
+        if departure.whole and departure.member:
+            names.add(departure.member.address)
+        if departure.node:
+            names |= {departure.node.name, *departure.node.addresses}
+    return sorted(names.difference(*map(cluster.names, cluster.wanted)))
+
+
+def _unclaimed(cluster: Cluster, node: Node | None) -> Node | None:
+    """A Node that a wanted host has taken over is that host's, whatever it is called."""
+    claimed = any(
+        has_started(cluster, name) and cluster.node_of(name) is node for name in cluster.control_plane
+    )
+    return None if claimed else node

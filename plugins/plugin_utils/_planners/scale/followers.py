@@ -1,0 +1,127 @@
+"""Rules that make everything which names members or nodes follow the membership (invariants 6 and 10)."""
+
+from __future__ import annotations
+
+from ....module_utils._addresses import endpoint_url, host_of
+from ....module_utils._host.marks import REPOINTING
+from ....module_utils._kube import configuration
+from ....module_utils._pods.manifest import APISERVER
+from ..._cluster import Cluster
+from ..._picture import Member
+from ..._steps import Call, Step, listing
+from .. import service
+from . import changes
+
+
+def repoint_kubeconfigs(cluster: Cluster) -> Step | None:
+    departed, server = changes.departed_names(cluster), endpoint_url(cluster.api.endpoint)
+    for name, host in sorted(cluster.picture.hosts.items()):
+        stale = [file for file, named in host.kubeconfigs.items() if host_of(named) in departed]
+        unfinished = [mark for mark in host.marks if mark.startswith(REPOINTING)]
+        if name in cluster.inventory.remove or not (stale or unfinished):
+            continue
+        host.kubeconfigs.update(dict.fromkeys(stale, server))
+        host.marks = {mark: age for mark, age in host.marks.items() if mark not in unfinished}
+        params = {"departed": departed, "server": server, "timeout": cluster.settings.timeout}
+        call = Call.private("node/change", name, "repoint_kubeconfigs", **params)
+        title = f"Point the kubeconfigs of {name} at {server}"
+        return Step("repoint_kubeconfigs", name, title, "they name a node that leaves", [[call]])
+    return None
+
+
+def forget_departed(cluster: Cluster) -> Step | None:
+    """Before the removal, while it is still known who leaves."""
+    departed, api = changes.departed_names(cluster), cluster.api
+    published = [record for record, server in api.published_servers.items() if host_of(server) in departed]
+    lists = [
+        names
+        for names in configuration.name_lists(api.configuration)
+        if set(map(str.lower, names)) & set(departed)
+    ]
+    if not published and not lists:
+        return None
+    api.published_servers.update(dict.fromkeys(published, endpoint_url(api.endpoint)))
+    for names in lists:
+        names[:] = [name for name in names if name.lower() not in departed]
+    records = listing([*published, *(["kubeadm-config"] if lists else [])])
+    call = _follow(cluster, departed, [])
+    return Step(
+        "forget_departed", records, f"Update {records}", "a node that leaves is named there", [[call]]
+    )
+
+
+def repoint_apiserver(cluster: Cluster) -> Step | None:
+    """Once, after the last member has joined and before a live one leaves."""
+    staying = changes.staying_voters(cluster)
+    for name in cluster.control_plane:
+        current = cluster.etcd_servers(name)
+        if set(current) != set(cluster.fitting_servers(current, name, staying)):
+            return _repoint(cluster, name, staying, "they differ from the members that stay")
+    return None
+
+
+def free_from(cluster: Cluster, member: Member) -> Step | None:
+    """No serving API server may depend only on a member that leaves."""
+    others = [voter for voter in cluster.etcd.voters if voter is not member and voter.healthy]
+    for name in () if cluster.stacked else cluster.serving():
+        if not any(
+            cluster.reaches(server, other) for server in cluster.etcd_servers(name) for other in others
+        ):
+            return _repoint(cluster, name, others, f"it depends on {member} alone")
+    return None
+
+
+def record_endpoints(cluster: Cluster) -> Step | None:
+    external = cluster.api.configuration.get("etcd", {}).get("external")
+    if not external:
+        return None
+    wanted = cluster.fitting_servers(external["endpoints"], "", changes.staying_voters(cluster))
+    if set(wanted) == set(external["endpoints"]):
+        return None
+    diff = _diff("endpoints: ", external["endpoints"], wanted)
+    external["endpoints"] = wanted
+    title, reason = "Record the members in kubeadm-config", "or kubeadm would bring the old list back"
+    return Step("record_endpoints", "", title, reason, [[_follow(cluster, [], wanted)]], diff=diff)
+
+
+def record_initial_cluster(cluster: Cluster) -> Step | None:
+    members = sorted(f"{member.name}={at}" for member in cluster.etcd.members for at in member.peer_urls)
+    threads, names = [], []
+    for name in () if cluster.stacked else cluster.etcd_hosts:
+        etcd = cluster.host(name).etcd
+        if etcd and sorted(etcd.settings.get("initial-cluster", "").split(",")) != members:
+            etcd.settings["initial-cluster"] = ",".join(members)
+            settings = {"ETCD_INITIAL_CLUSTER": ",".join(members), "ETCD_INITIAL_CLUSTER_STATE": "existing"}
+            threads.append([Call.private("node/change", name, "set_etcd_environment", settings=settings)])
+            names.append(name)
+    if not names:
+        return None
+    title = f"Record the members in /etc/etcd.env on {listing(names)}"
+    return Step("record_initial_cluster", listing(names), title, "etcd needs no restart for it", threads)
+
+
+def _repoint(cluster: Cluster, name: str, members: list[Member], reason: str) -> Step:
+    current = cluster.etcd_servers(name)
+    wanted = cluster.fitting_servers(current, name, members)
+    call = Call(
+        "apiserver/restart", name, {"flags": {"etcd-servers": ",".join(wanted)}, **service.gate(cluster)}
+    )
+    cluster.host(name).pods[APISERVER].flags["etcd-servers"] = [",".join(wanted)]
+    return Step(
+        "repoint_apiserver",
+        name,
+        f"Restart the API server on {name} with new --etcd-servers",
+        reason,
+        [service.out_of_service(cluster, name, [call])],
+        notice=service.outage_notice(cluster, name),
+        diff=_diff("--etcd-servers=", current, wanted),
+    )
+
+
+def _follow(cluster: Cluster, departed: list[str], endpoints: list[str]) -> Call:
+    params = {"departed": departed, "server": endpoint_url(cluster.api.endpoint), "etcd_endpoints": endpoints}
+    return Call.private("apiserver/cluster", cluster.serving()[0], "follow_membership", **params)
+
+
+def _diff(label: str, before: list[str], after: list[str]) -> list[str]:
+    return [f"- {label}{','.join(sorted(before))}", f"+ {label}{','.join(sorted(after))}"]

@@ -1,0 +1,119 @@
+"""Rules that bring prepared newcomers in (invariant 1)."""
+
+from __future__ import annotations
+
+from ....module_utils._addresses import url
+from ....module_utils._pods.manifest import APISERVER
+from ..._cluster import Cluster
+from ..._picture import Data, LocalMember, Member, Node
+from ..._steps import Call, Step
+from .. import service
+from . import changes, leavings
+from .preparation import peer_url
+
+
+def drop_dead_learner(cluster: Cluster) -> Step | None:
+    for name in cluster.etcd_hosts:
+        member = cluster.member_of(name)
+        if member and member.is_learner and not (member.healthy or _is_receiving(cluster, member)):
+            call = _remove_learner(cluster, member.peer_urls)
+            cluster.etcd.members.remove(member)
+            reason = "an earlier run left it, and it is not alive"
+            return Step("drop_learner", name, f"Remove the learner of {name}", reason, [[call]])
+    return None
+
+
+def promote(cluster: Cluster) -> Step | None:
+    for name in cluster.etcd_hosts:
+        member = cluster.member_of(name)
+        if member and member.is_learner:
+            step = Step(
+                "promote",
+                name,
+                f"Promote the learner of {name}",
+                "an earlier run left it, and it is alive",
+                [[_promote(cluster, member.peer_urls)]],
+                undo=_undo_join(cluster, name, member.peer_urls),
+            )
+            member.is_learner, member.healthy = False, True
+            return step
+    return None
+
+
+def join_member(cluster: Cluster) -> Step | None:
+    name = _next(cluster, changes.new_members(cluster))
+    if not name:
+        return None
+    urls, member_name = [peer_url(cluster, name)], cluster.member_name(name)
+    args = {"voter": cluster.voting()[0], "peer_urls": urls, "name": member_name}
+    step = Step(
+        "join_member",
+        name,
+        f"Add {name} to etcd as a learner, and promote it when it has caught up",
+        "it is in the inventory and is no member",
+        [[Call("etcd_member/add", name, args), _promote(cluster, urls)]],
+        undo=_undo_join(cluster, name, urls),
+    )
+    host, version = cluster.host(name), cluster.etcd.voters[0].version
+    member = Member(
+        f"new-{name}", member_name, urls, [url(cluster.address(name), 2379)], False, True, "", version
+    )
+    cluster.etcd.members.append(member)
+    host.data = Data("", cluster.etcd.cluster_id, member.id)
+    host.etcd = LocalMember("static_pod" if cluster.stacked else "systemd", urls, {"name": member_name})
+    host.etcd.settings["initial-cluster"] = initial_cluster(cluster)
+    if cluster.stacked:
+        host.pods["etcd"].parked = False
+    return step
+
+
+def start_control_plane(cluster: Cluster) -> Step | None:
+    ready = [n for n in changes.new_control_planes(cluster) if not cluster.stacked or cluster.member_of(n)]
+    name = _next(cluster, ready)
+    if not name:
+        return None
+    host, node_name = cluster.host(name), cluster.node_name(name)
+    servers = cluster.fitting_servers(cluster.etcd_servers(name), name, changes.staying_voters(cluster))
+    start = {"name": node_name, "etcd_servers": servers, "timeout": cluster.settings.timeout}
+    calls = [
+        Call.private("node/join", name, "start_control_plane", **start),
+        *service.host_hook(cluster, name, service.JOIN, before=False),
+        Call.private("node/join", name, "finish", **service.gate(cluster)),
+    ]
+    for pod in host.pods.values():
+        pod.parked, pod.healthy = False, True
+    host.pods[APISERVER].flags["etcd-servers"] = [",".join(servers)]
+    host.marks.clear()
+    cluster.api.nodes[node_name] = Node(node_name, [cluster.address(name)], control_plane=True, ready=True)
+    reason = "it is in the inventory and has none"
+    return Step("start_control_plane", name, f"Start the control plane on {name}", reason, [calls])
+
+
+def initial_cluster(cluster: Cluster) -> str:
+    return ",".join(
+        sorted(f"{member.name}={at}" for member in cluster.etcd.members for at in member.peer_urls)
+    )
+
+
+def _next(cluster: Cluster, names: list[str]) -> str | None:
+    going = changes.departures(cluster)
+    return next((n for n in names if not any(changes.in_the_way(cluster, each, n) for each in going)), None)
+
+
+def _is_receiving(cluster: Cluster, learner: Member) -> bool:
+    """A learner serves nothing, and has no name, until it has the database."""
+    return not learner.name and cluster.etcd.is_alive(learner)
+
+
+def _promote(cluster: Cluster, peer_urls: list[str]) -> Call:
+    args = {"peer_urls": peer_urls, "timeout": cluster.settings.timeout}
+    return Call("etcd_member/promote", cluster.voting()[0], args)
+
+
+def _remove_learner(cluster: Cluster, peer_urls: list[str]) -> Call:
+    return Call("etcd_member/remove", cluster.voting()[0], {"peer_urls": peer_urls, "only_learner": True})
+
+
+def _undo_join(cluster: Cluster, name: str, peer_urls: list[str]) -> list[Call]:
+    """If the learner became a voter after all, its removal is refused, and the rest is left alone."""
+    return [_remove_learner(cluster, peer_urls), *leavings.cleaning(cluster, name, whole=cluster.stacked)]

@@ -1,0 +1,158 @@
+"""Rules that take hosts and members out: dead ones before anything joins, live ones after."""
+
+from __future__ import annotations
+
+from ....module_utils._host.marks import LEAVING
+from ....module_utils._pods.manifest import CONTROL_PLANE
+from ..._cluster import Cluster
+from ..._picture import Member
+from ..._steps import Call, Refusal, Step
+from .. import service, snapshot
+from . import changes, followers
+from .changes import Departure
+
+
+def clean(cluster: Cluster) -> Step | None:
+    """A host that is out of the cluster, or a wanted one with the remains of a removed member."""
+    leavers = {
+        each.host: each for each in changes.departures(cluster) if each.host in cluster.inventory.remove
+    }
+    for host in cluster.seen:
+        name, leaver = host.name, leavers.get(host.name)
+        if leaver and not leaver.member and not _must_stop(cluster, leaver):
+            if not (host.pods or host.kubeconfigs or host.etcd or host.data or host.marks):
+                continue
+            whole, reason = True, "it has left the cluster"
+        elif not leaver and changes.is_stale(cluster, name):
+            whole, reason = cluster.stacked or LEAVING in host.marks, "its member was removed"
+        else:
+            continue
+        node = leaver.node if leaver else cluster.node_of(name) if whole else None
+        calls = cleaning(cluster, name, whole=whole, with_node=bool(node))
+        host.data = host.etcd = None
+        if whole:
+            host.pods, host.kubeconfigs, host.marks, host.node_name = {}, {}, {}, ""
+        if node:
+            del cluster.api.nodes[node.name]
+        title = f"Clean {name} and move its data aside" + (", and delete its Node" if node else "")
+        return Step("clean", name, title, reason, [calls])
+    return None
+
+
+def cleaning(cluster: Cluster, name: str, *, whole: bool, with_node: bool = True) -> list[Call]:
+    host, timeout = cluster.host(name), cluster.settings.timeout
+    kubernetes = whole and bool(host.pods or host.kubeconfigs or LEAVING in host.marks)
+    calls = [Call.private("node/change", name, "clean", member=True, kubernetes=kubernetes, timeout=timeout)]
+    return [*calls, _delete_node(cluster, cluster.node_name(name), name)] if whole and with_node else calls
+
+
+def remove_dead(cluster: Cluster) -> Step | None:
+    """Nothing is added while a voter is down, or while a learner holds the slot."""
+    for each in changes.departures(cluster):
+        if each.member and (each.member.is_learner or not each.member.healthy):
+            serves = cluster.host(each.host or "").serves and not cluster.stacked
+            return _remove_member(cluster, each, each.member) if serves else _advance(cluster, each)
+    return None
+
+
+def make_way(cluster: Cluster) -> Step | None:
+    """A live one goes before its replacement only where the two cannot exist side by side."""
+    for each in changes.departures(cluster):
+        if any(changes.in_the_way(cluster, each, name) for name in cluster.wanted):
+            return _advance(cluster, each)
+    return None
+
+
+def remove_live(cluster: Cluster) -> Step | None:
+    going = changes.departures(cluster)
+    if not cluster.stacked:
+        # Departing API servers still use the departing members.
+        going.sort(key=lambda each: not _must_stop(cluster, each))
+    return next(filter(None, (_advance(cluster, each) for each in going)), None)
+
+
+def _advance(cluster: Cluster, departure: Departure) -> Step | None:
+    host = cluster.host(departure.host or "")
+    if _must_stop(cluster, departure):
+        return snapshot.ensure(cluster, "removal") or _stop(cluster, departure, host.name)
+    if departure.node and not host.seen:
+        return snapshot.ensure(cluster, "removal") or _forget(cluster, departure)
+    if departure.member:
+        return _remove_member(cluster, departure, departure.member)
+    return _forget(cluster, departure) if departure.node else None
+
+
+def _must_stop(cluster: Cluster, departure: Departure) -> bool:
+    host = cluster.host(departure.host or "")
+    counts = departure.member or departure.node or host.serves
+    unparked = any(not pod.parked for component, pod in host.pods.items() if component in CONTROL_PLANE)
+    return bool(departure.whole and counts and unparked)
+
+
+def _stop(cluster: Cluster, departure: Departure, name: str) -> Step:
+    if not set(cluster.serving()) - {name}:
+        raise Refusal(f"{name} has the only API server that serves. Add another control-plane node first.")
+    drain, undo = _draining(cluster, departure)
+    stop = Call.private("node/change", name, "stop_control_plane", timeout=cluster.settings.timeout)
+    calls = [*drain, *service.withdraw(cluster, name, service.LEAVE), stop]
+    for component, pod in cluster.host(name).pods.items():
+        if component in CONTROL_PLANE:
+            pod.parked, pod.healthy = True, False
+    title = f"{'Drain' if drain else 'Withdraw'} {name}, and stop its control plane"
+    return Step("stop_control_plane", name, title, "its removal was asked for", [calls], undo, may_stop=False)
+
+
+def _draining(cluster: Cluster, departure: Departure) -> tuple[list[Call], list[Call]]:
+    """The calls that drain its Node, and those that undo that. Only a live kubelet can stop pods."""
+    node = departure.node
+    if not node or not node.ready or not cluster.host(departure.host or "").seen:
+        return [], []
+    server, timeout = _server(cluster, departure.host), cluster.settings.drain_timeout
+    return (
+        [Call.private("apiserver/cluster", server, "drain", nodes=[node.name], timeout=timeout)],
+        [Call.private("apiserver/cluster", server, "uncordon", nodes=[node.name])],
+    )
+
+
+def _forget(cluster: Cluster, departure: Departure) -> Step:
+    """The Node goes before the member, which may be all that tells which Node it is."""
+    node = departure.node
+    assert node
+    address = departure.member.address if departure.member else cluster.address(departure.host or "")
+    facts = {"host": departure.host or node.name, "address": address, "node_name": node.name}
+    hook = service.hook(cluster, service.LEAVE, before=True, **facts) if node.control_plane else []
+    calls = [*hook, _delete_node(cluster, node.name, departure.host)]
+    del cluster.api.nodes[node.name]
+    return Step(
+        "delete_node", node.name, f"Delete the Node {node.name}", "its removal was asked for", [calls]
+    )
+
+
+def _remove_member(cluster: Cluster, departure: Departure, member: Member) -> Step:
+    others = [voter for voter in cluster.etcd.voters if voter is not member]
+    if not member.is_learner:
+        healthy = sum(voter.healthy for voter in others)
+        if not others:
+            raise Refusal(f"{member} is the last voter, and the data would go with it. Add another first.")
+        if healthy <= len(others) // 2 or not cluster.voting(but=[departure.host]):
+            raise Refusal(
+                f"Without {member}, no healthy majority is left that can be reached. Mend one first."
+            )
+        first = snapshot.ensure(cluster, "removal") or followers.free_from(cluster, member)
+        if first:
+            return first
+    drain, undo = ([], []) if cluster.host(departure.host or "").pods else _draining(cluster, departure)
+    args = {"member_id": member.id, "prefer_leaders": [v.id for v in changes.staying_voters(cluster)]}
+    calls = [*drain, Call("etcd_member/remove", cluster.voting(but=[departure.host])[0], args)]
+    cluster.etcd.members.remove(member)
+    reason = "its removal was asked for" + ("" if member.healthy else ", and it is down")
+    subject = departure.host or member.id
+    return Step("remove_member", subject, f"Remove the member {member} from etcd", reason, [calls], undo)
+
+
+def _delete_node(cluster: Cluster, node_name: str, host: str | None) -> Call:
+    return Call.private("apiserver/cluster", _server(cluster, host), "delete_node", node=node_name)
+
+
+def _server(cluster: Cluster, but: str | None) -> str:
+    return next((name for name in cluster.serving() if name != but), cluster.serving()[0])

@@ -1,0 +1,166 @@
+"""Rules that make newcomers ready. None of them touches the cluster."""
+
+from __future__ import annotations
+
+import copy
+from dataclasses import replace
+
+from ....module_utils import _flags
+from ....module_utils._addresses import port_of, substitute, url
+from ....module_utils._host.donor import has_own_client_certificate
+from ....module_utils._host.marks import JOINING
+from ....module_utils._pods.manifest import APISERVER
+from ..._cluster import Cluster
+from ..._steps import Call, Refusal, Step, listing
+from ..._versions import Version
+from .. import programs
+from . import changes
+
+# What an interrupted run prepared serves the next run for this long.
+_FRESH_SECONDS = 600
+
+
+def peer_url(cluster: Cluster, name: str) -> str:
+    return url(cluster.address(name), port_of(cluster.etcd.voters[0].peer_urls[0], 2380))
+
+
+def install(cluster: Cluster) -> Step | None:
+    needs: dict[str, dict[str, str]] = {}
+    for name in changes.new_control_planes(cluster):
+        donor = cluster.host(_control_plane_donor(cluster))
+        wanted = ["kubeadm", "kubelet", *(["kubectl"] if donor.programs.get("kubectl") else [])]
+        needs[name] = dict.fromkeys(wanted, donor.pods[APISERVER].version)
+    for name in () if cluster.stacked else changes.new_members(cluster):
+        versions = [voter.version for voter in cluster.etcd.voters if voter.healthy]
+        needs.setdefault(name, {})["etcd"] = min(versions, key=Version.parse)
+    needs = {
+        name: lack for name, wanted in needs.items() if (lack := programs.lacking(cluster, name, wanted))
+    }
+    if not needs:
+        return None
+    threads = [programs.install(cluster, name, lack) for name, lack in needs.items()]
+    for name, lack in needs.items():
+        cluster.host(name).programs.update(lack)
+        cluster.host(name).install_interrupted = False
+    what = programs.describe(
+        {program: version for lack in needs.values() for program, version in lack.items()}
+    )
+    hosts = listing(sorted(needs))
+    return Step("install", hosts, f"Install {what} on {hosts}", "the cluster runs that version", threads)
+
+
+def equip(cluster: Cluster) -> Step | None:
+    calls = {name: call for name in cluster.wanted if (call := _equip(cluster, name))}
+    if not calls:
+        return None
+    return Step(
+        "equip",
+        listing(calls),
+        f"Give {listing(calls)} certificates and configuration",
+        "nothing starts yet",
+        [[call] for call in calls.values()],
+    )
+
+
+def check_peers(cluster: Cluster) -> Step | None:
+    """Every newcomer against every live member and every other newcomer, before the first one joins."""
+    newcomers = {name: peer_url(cluster, name) for name in changes.new_members(cluster)}
+    stand_ins = [{"name": name, "url": at, "greeting": f"quorate {name}"} for name, at in newcomers.items()]
+    members = [{"name": str(v), "url": v.peer_urls[0]} for v in cluster.etcd.voters if v.healthy]
+    peers = {name: [p for p in (*members, *stand_ins) if p["url"] != at] for name, at in newcomers.items()}
+    proofs = {name: [f"member reaches {peer['url']}" for peer in peers[name]] for name in newcomers}
+    if all(_is_fresh(cluster, name, proof) for name in newcomers for proof in proofs[name]):
+        return None
+
+    def join(name: str, action: str, **params: object) -> Call:
+        return Call.private("node/join", name, action, **params)
+
+    calls = [
+        *(
+            join(each["name"], "listen", peer_url=each["url"], greeting=each["greeting"])
+            for each in stand_ins
+        ),
+        *(join(name, "reach_peers", peers=stand_ins) for name in cluster.voting()),
+        *(
+            join(name, "reach_peers", peers=peers[name], own_address=cluster.address(name))
+            for name in newcomers
+        ),
+        *(join(name, "note_peers", proofs=proofs[name]) for name in newcomers),
+    ]
+    for name in newcomers:
+        cluster.host(name).marks.update(dict.fromkeys(proofs[name], 0))
+    return Step(
+        "check_peers",
+        listing(newcomers),
+        f"Prove that {listing(newcomers)} and the members reach each other",
+        "on the peer port, in both directions",
+        [calls],
+        undo=[join(name, "stop_listening") for name in newcomers],
+    )
+
+
+def _equip(cluster: Cluster, name: str) -> Call | None:
+    host, address, node_name = cluster.host(name), cluster.address(name), cluster.node_name(name)
+    member_proof = f"member equipped {cluster.member_name(name)} {address}"
+    plane_proof = f"control plane equipped {node_name} {address} {host.programs.get('kubeadm')}"
+    as_member = name in changes.new_members(cluster) and not _is_fresh(cluster, name, member_proof)
+    as_plane = name in cluster.control_plane and not changes.has_started(cluster, name)
+    as_plane = as_plane and (as_member if cluster.stacked else not _is_fresh(cluster, name, plane_proof))
+    if not (as_member or as_plane):
+        return None
+    gifts, tainted = [], False
+    if as_plane:
+        donor = _control_plane_donor(cluster)
+        params = {"name": cluster.member_name(name), "address": address}
+        gifts.append({"host": donor, "action": "control_plane", "params": params})
+        if has_own_client_certificate(
+            _flags.last(cluster.host(donor).pods[APISERVER].flags, "etcd-certfile")
+        ):
+            params = {"host": name, "address": address}
+            gifts.append({"host": _member_donor(cluster), "action": "etcd_client", "params": params})
+        node = cluster.node_of(donor)
+        tainted = bool(node and node.tainted)
+        _show_equipped(cluster, name, donor)
+    if as_member and not cluster.stacked:
+        params = {"host": name, "name": cluster.member_name(name), "address": address}
+        gifts.append({"host": _member_donor(cluster), "action": "etcd_member", "params": params})
+    proofs = [proof for proof, made in ((member_proof, as_member), (plane_proof, as_plane)) if made]
+    host.marks.update(dict.fromkeys(proofs, 0))
+    own = {"host": name, "name": node_name, "address": address, "tainted": tainted, "proofs": proofs}
+    return Call("node/equip", name, {"gifts": gifts, "params": {**own, "timeout": cluster.settings.timeout}})
+
+
+def _show_equipped(cluster: Cluster, name: str, donor: str) -> None:
+    host, addresses = cluster.host(name), {cluster.address(donor): cluster.address(name)}
+    host.marks[JOINING] = 0
+    host.has_ca_key = True
+    host.pods = {
+        component: replace(
+            copy.deepcopy(pod), flags=substitute(pod.flags, addresses), parked=True, healthy=False
+        )
+        for component, pod in cluster.host(donor).pods.items()
+    }
+
+
+def _is_fresh(cluster: Cluster, name: str, proof: str) -> bool:
+    return cluster.host(name).marks.get(proof, _FRESH_SECONDS) < _FRESH_SECONDS
+
+
+def _control_plane_donor(cluster: Cluster) -> str:
+    able = [name for name in cluster.serving() if cluster.host(name).has_ca_key]
+    if not able:
+        raise Refusal(
+            "No serving control-plane node has the CA's key, so no certificate can be issued. An external CA "
+            "is not supported: put ca.key on one node for this run."
+        )
+    return able[0]
+
+
+def _member_donor(cluster: Cluster) -> str:
+    able = [name for name in cluster.voting() if (etcd := cluster.host(name).etcd) and etcd.has_ca_key]
+    if not able:
+        raise Refusal(
+            "No healthy etcd host has the key of etcd's CA, so no certificate can be issued. "
+            "Put it beside the CA's certificate on one of them for this run."
+        )
+    return able[0]

@@ -1,0 +1,209 @@
+"""Why a change of membership must not start, and what deserves a warning."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ....module_utils._addresses import host_of, is_address, is_loopback
+from ....module_utils._pods.manifest import APISERVER
+from ..._cluster import Cluster
+from ..._preflight import ill_health
+from ..._steps import listing
+from . import changes
+from .changes import Departure
+
+MAX_MEMBERS = 7
+# Certificates are backdated by five minutes, and hosts are not observed at quite the same moment.
+_CLOCK_SECONDS = 120
+
+
+def refusals(cluster: Cluster) -> list[str]:
+    going = changes.departures(cluster)
+    coming = sorted({*changes.new_members(cluster), *changes.new_control_planes(cluster)})
+    coming = [name for name in coming if cluster.host(name).seen]
+    exempt = {
+        *cluster.inventory.remove,
+        *(name for name in cluster.wanted if _is_being_mended(cluster, name)),
+    }
+    exempt |= {part for each in going for part in (each.host, each.member and each.member.id) if part}
+    unseen = [name for name in cluster.wanted if not cluster.host(name).seen]
+    reasons = [*_unseen(cluster, unseen, going), *ill_health(cluster, {*exempt, *unseen})]
+    if cluster.picture.etcd and cluster.picture.api:
+        reasons += _strangers(cluster, going)
+        reasons += _ambiguous_removals(cluster, going)
+        reasons += (reason for departure in going for reason in _departure(cluster, departure))
+        reasons += (reason for name in coming for reason in _newcomer(cluster, name, going))
+        reasons += _growth(cluster, coming) if coming else ()
+    return list(dict.fromkeys(reasons))
+
+
+def warnings(cluster: Cluster) -> Iterator[str]:
+    count = len(cluster.etcd_hosts)
+    if count % 2 == 0:
+        yield f"etcd ends with {count} members, which survive no more failures than {count - 1} would."
+    addresses = {address for node in cluster.api.nodes.values() for address in node.addresses}
+    unjoined = [
+        name
+        for name in cluster.inventory.workers
+        if cluster.node_name(name) not in cluster.api.nodes and cluster.address(name) not in addresses
+    ]
+    if unjoined:
+        yield (
+            f"These workers have no Node: {listing(unjoined, 50)}. Joining workers is outside this "
+            "playbook's job; use `kubeadm join`."
+        )
+    for name in cluster.inventory.remove:
+        if not cluster.host(name).seen:
+            yield f"{name} cannot be reached, so it is not cleaned. If it comes back, run this again."
+    silent = [
+        h.name for h in cluster.picture.hosts.values() if not h.seen and h.name not in cluster.inventory.core
+    ]
+    if silent:
+        yield f"Could not check that the kubelets of {listing(silent)} name no departing node."
+
+
+def _is_being_mended(cluster: Cluster, name: str) -> bool:
+    return changes.is_joining(cluster, name) or changes.is_stale(cluster, name)
+
+
+def _unseen(cluster: Cluster, names: list[str], going: list[Departure]) -> Iterator[str]:
+    for name in names:
+        yield (
+            f"{name} could not be inspected: {cluster.host(name).unseen} Bring it back or, if it is gone for "
+            "good, put it in the group quorate_remove."
+        )
+    down = [voter for voter in changes.staying_voters(cluster) if not voter.healthy]
+    live = [each for each in going if each.member and each.member.healthy and not each.member.is_learner]
+    if down and live:
+        yield (
+            f"{listing(live)} is healthy, and is not removed while {listing(down)} is down: that would put "
+            "quorum at risk. Bring that member back, or remove it first."
+        )
+
+
+def _strangers(cluster: Cluster, going: list[Departure]) -> Iterator[str]:
+    known = [*map(cluster.node_of, cluster.control_plane), *(departure.node for departure in going)]
+    for node in cluster.api.nodes.values():
+        if node.control_plane and node not in known:
+            yield (
+                f"The control-plane Node {node.name} is no host of the inventory. List it in "
+                "kube_control_plane or, for it to leave, in quorate_remove."
+            )
+    for member in changes.staying_voters(cluster):
+        host = cluster.host_of(member)
+        if host and host not in cluster.etcd_hosts:
+            yield (
+                f"{host} runs the member {member}, but is not in the group etcd. List it there, or ask for "
+                f"the removal: quorate_remove_members={member.id}."
+            )
+    if len(cluster.etcd_hosts) > MAX_MEMBERS:
+        yield f"etcd would have {len(cluster.etcd_hosts)} members. List at most {MAX_MEMBERS}."
+
+
+def _ambiguous_removals(cluster: Cluster, going: list[Departure]) -> Iterator[str]:
+    """Invariant 7: a second run must not be able to take the replacement for what it replaced."""
+    for name in cluster.wanted:
+        for each in going:
+            member = each.member
+            same_address = each.host not in (None, name) and cluster.address(
+                each.host or ""
+            ) == cluster.address(name)
+            if (
+                member
+                and changes.in_the_way(cluster, each, name)
+                and not changes.is_asked_by_id(cluster, member)
+            ):
+                yield (
+                    f"{each} is to be removed, but shares its name or address with the wanted host {name}, so "
+                    "a second run could remove the replacement. Ask by ID in place of that: "
+                    f"quorate_remove_members={member.id}."
+                )
+            elif same_address:
+                yield f"{each} has the address of the wanted host {name}. Take {each} out of the inventory."
+        own = cluster.member_name(name)
+        if name in changes.new_members(cluster) and own in cluster.settings.remove_members:
+            if not any(member.name == own for member in cluster.etcd.members):
+                yield f"quorate_remove_members names {own}, as which {name} is to join. Take that name out."
+
+
+def _departure(cluster: Cluster, departure: Departure) -> Iterator[str]:
+    host = cluster.host(departure.host or "")
+    node, member, api = departure.node, departure.member, cluster.api
+    if host.kubeconfigs and not (
+        host.pods or host.etcd or host.data or host.marks or (node and node.control_plane)
+    ):
+        yield f"{departure} is a worker. Removing workers is outside this playbook's job; drain and reset it."
+    addresses = set(node.addresses if node else ())
+    if departure.whole and not host.seen and addresses & set(map(host_of, api.advertised)):
+        if not member or cluster.etcd.is_alive(member):
+            yield (
+                f"The API server of {departure} still serves, and cannot be stopped without SSH. List the host "
+                "in quorate_remove and make it reachable, or power it off."
+            )
+    endpoint = {host_of(api.endpoint), *api.endpoint_addresses}
+    if departure.whole and (member or node):
+        if not api.endpoint and departure.host not in cluster.wanted and node and node.control_plane:
+            yield f"The cluster has no controlPlaneEndpoint to which the clients of {departure} could move."
+        elif endpoint & {*changes.departed_names(cluster), *host.addresses}:
+            yield (
+                f"The controlPlaneEndpoint, {api.endpoint}, is an address of {departure}, which is to leave. "
+                "Move it to a load balancer or to a host that stays, in kubeadm-config too."
+            )
+
+
+def _newcomer(cluster: Cluster, name: str, going: list[Departure]) -> Iterator[str]:
+    host, address = cluster.host(name), cluster.address(name)
+    if address not in host.addresses:
+        yield (
+            f"{name} would advertise {address}, which is none of its addresses ({listing(host.addresses)}). "
+            "Set quorate_address to the one at which the members reach it."
+        )
+    if host.data and not host.data.cluster_id and not cluster.member_of(name):
+        yield f"{name}: {host.data.path} holds etcd data that cannot be read. If nothing needs it, move it away."
+    node = cluster.node_of(name)
+    foreign = node and node not in [each.node for each in going] and not changes.has_started(cluster, name)
+    if name in cluster.control_plane and foreign and node and node.ready and address not in node.addresses:
+        yield f"{name} would join as {node.name}, but another machine is that Node. Set quorate_node_name."
+    for other in cluster.wanted:
+        both = {name, other} <= set(cluster.etcd_hosts) and cluster.member_name(name) == cluster.member_name(
+            other
+        )
+        twins = {name, other} <= set(cluster.control_plane) and cluster.node_name(name) == cluster.node_name(
+            other
+        )
+        if other != name and (both or twins):
+            yield (
+                f"{listing(sorted((name, other)))} would have the same name in the cluster. "
+                f"Set {'quorate_node_name' if twins else 'quorate_member_name'} on the new one."
+            )
+    times = sorted(cluster.host(other).time for other in cluster.voting())
+    offset = host.time - times[len(times) // 2] if times else 0
+    if abs(offset) > _CLOCK_SECONDS:
+        yield (
+            f"The clock of {name} is {abs(offset):.0f} s {'ahead of' if offset > 0 else 'behind'} the members', "
+            "so new certificates would not be valid yet. Set its clock."
+        )
+
+
+def _growth(cluster: Cluster, coming: list[str]) -> Iterator[str]:
+    if changes.new_members(cluster):
+        for member in cluster.etcd.voters:
+            if is_loopback(member.address):
+                yield (
+                    f"The peer URL of {member} is loopback ({listing(member.peer_urls)}), so no newcomer can "
+                    "reach it. Make it listen on a real address, and announce that with "
+                    f"`etcdctl member update {member.id} --peer-urls=URL`."
+                )
+            elif not is_address(member.address):
+                yield f"{member} is named by DNS ({member.address}). Adding to such members is not supported."
+    if changes.new_control_planes(cluster):
+        if not cluster.api.endpoint:
+            yield (
+                "The cluster has no controlPlaneEndpoint, so its clients know only one node. Put a load "
+                "balancer in front, add its name to the API server's certificate, and set "
+                "controlPlaneEndpoint in the ConfigMap kubeadm-config."
+            )
+        versions = {name: cluster.host(name).pods[APISERVER].version for name in cluster.serving()}
+        if len(set(versions.values())) > 1:
+            found = listing(f"{version} on {name}" for name, version in versions.items())
+            yield f"Kubernetes is {found}. Finish the upgrade before {listing(coming)} joins."

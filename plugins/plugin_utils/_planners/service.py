@@ -1,0 +1,55 @@
+"""Taking an API server out of service and back: the user's hooks, and who serves meanwhile."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ...module_utils._host.marks import WITHDRAWN
+from .._cluster import Cluster
+from .._steps import Call, Refusal
+
+JOIN, LEAVE, RESTART = "join", "leave", "restart"
+
+
+def hook(
+    cluster: Cluster, event: str, *, before: bool, host: str, address: str, node_name: str
+) -> list[Call]:
+    path = cluster.settings.lb_hook_before if before else cluster.settings.lb_hook_after
+    facts = {"event": event, "host": host, "address": address, "node_name": node_name}
+    return [Call("apiserver/hook", host, {"path": path, "facts": facts})] if path else []
+
+
+def host_hook(cluster: Cluster, name: str, event: str, *, before: bool) -> list[Call]:
+    address, node_name = cluster.address(name), cluster.node_name(name)
+    return hook(cluster, event, before=before, host=name, address=address, node_name=node_name)
+
+
+def withdraw(cluster: Cluster, name: str, event: str) -> list[Call]:
+    """The mark tells the next run, if this one ends early, that the other hook is still owed."""
+    marked = cluster.settings.lb_hook_after
+    mark = [Call.private("node/change", name, "mark", put=[f"{WITHDRAWN} {event}"])] if marked else []
+    return [*mark, *host_hook(cluster, name, event, before=True)]
+
+
+def readmit(cluster: Cluster, name: str, event: str) -> list[Call]:
+    """Undo `withdraw` for this event."""
+    calls = host_hook(cluster, name, JOIN if event == LEAVE else event, before=False)
+    return calls and [*calls, Call.private("node/change", name, "mark", drop=[f"{WITHDRAWN} {event}"])]
+
+
+def out_of_service(cluster: Cluster, name: str, calls: Sequence[Call]) -> list[Call]:
+    return [*withdraw(cluster, name, RESTART), *calls, *readmit(cluster, name, RESTART)]
+
+
+def outage_notice(cluster: Cluster, name: str) -> str:
+    """Invariant 3, for a restart of this host's API server: nothing, an announcement, or a refusal."""
+    if not cluster.host(name).serves or set(cluster.serving()) - {name}:
+        return ""
+    others = [other for other in cluster.control_plane if other != name and not cluster.is_new(other)]
+    if others:
+        raise Refusal(f"{name} has the only API server that serves. Mend the one on {others[0]} first.")
+    return f"{name} has the only API server, so the API is away for a short time."
+
+
+def gate(cluster: Cluster) -> dict[str, float]:
+    return {"timeout": cluster.settings.timeout, "settle": cluster.settings.lb_settle}

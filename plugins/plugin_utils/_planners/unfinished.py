@@ -1,0 +1,72 @@
+"""What comes before any goal, because the cluster cannot be seen properly until it is done."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from ...module_utils._host.marks import JOINING, LEAVING, WITHDRAWN
+from .._cluster import Cluster
+from .._picture import Host
+from .._preflight import not_one_cluster
+from .._steps import Call, Plan, Step, listing
+from . import service
+
+
+def first_things(cluster: Cluster, exempt: Collection[str] = ()) -> Plan | None:
+    """A refusal, or the steps to take before planning again; None if the way is clear."""
+    refusals = list(not_one_cluster(cluster))
+    if refusals:
+        return Plan(refusals=refusals)
+    lacking = [host for host in cluster.picture.hosts.values() if host.missing_packages]
+    if lacking and not cluster.settings.install_python_packages:
+        return Plan(
+            refusals=[
+                f"{host.name}: Python lacks {listing(host.missing_packages)}. Install it there, or set "
+                "quorate_install_python_packages=true."
+                for host in lacking
+            ]
+        )
+    steps = [_install_packages(lacking)] if lacking else []
+    steps += filter(None, (_resume(cluster, name) for name in cluster.wanted if name not in exempt))
+    return Plan(steps, partial=True) if steps else None
+
+
+def _install_packages(hosts: list[Host]) -> Step:
+    names = listing(host.name for host in hosts)
+    threads = [[Call("node/packages", host.name, {"names": host.missing_packages})] for host in hosts]
+    return Step("packages", names, f"Install Python packages on {names}", "the modules need them", threads)
+
+
+def _resume(cluster: Cluster, name: str) -> Step | None:
+    host = cluster.host(name)
+    if (
+        JOINING in host.marks
+        or LEAVING in host.marks
+        or (cluster.stacked and not host.etcd and host.data is None)
+    ):
+        return None
+    if cluster.stacked and cluster.etcd.leader and host.etcd and not cluster.member_of(name):
+        return None
+    open_pods = [component for component, pod in host.pods.items() if pod.parked or pod.pending]
+    owed = [mark.partition(" ")[2] for mark in host.marks if mark.startswith(WITHDRAWN)]
+    hooks = [call for event in owed for call in service.readmit(cluster, name, event)]
+    if not open_pods and not (hooks and host.serves):
+        return None
+    calls = [Call.private("node/change", name, "resume", **service.gate(cluster)), *hooks]
+    reason = f"an earlier run left {listing(open_pods) or 'the load balancer hook'} unfinished"
+    return Step("resume", name, f"Bring {name} back into service", reason, [calls])
+
+
+def uncordon(cluster: Cluster, staying: Collection[str]) -> Step | None:
+    """A rule: lift the cordons that an earlier run of ours left on these hosts."""
+    ours = {node.name for node in cluster.api.nodes.values() if node.our_cordon}
+    nodes = [node for node in map(cluster.node_of, staying if ours else ()) if node and node.our_cordon]
+    if not nodes:
+        return None
+    for node in nodes:
+        node.our_cordon = False
+    names = [node.name for node in nodes]
+    call = Call.private("apiserver/cluster", cluster.serving()[0], "uncordon", nodes=names)
+    return Step(
+        "uncordon", listing(names), f"Uncordon {listing(names)}", "an earlier run cordoned it", [[call]]
+    )

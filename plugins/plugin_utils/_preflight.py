@@ -1,0 +1,86 @@
+"""The reasons for which no playbook changes a cluster."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator
+from itertools import combinations
+
+from ..module_utils._pods.manifest import APISERVER, MANIFEST_DIR
+from ._cluster import Cluster
+from ._conditions import overall
+from ._conditions.model import ERROR, Condition
+from ._steps import listing
+
+
+def not_one_cluster(cluster: Cluster) -> Iterator[str]:
+    """Whether the inventory names one cluster, in a layout that we know. No goal tolerates these."""
+    inventory = cluster.inventory
+    if not inventory.control_plane:
+        yield (
+            "The control plane would be empty. List at least one host in the group kube_control_plane "
+            "that is not in quorate_remove."
+        )
+    elif not cluster.etcd_hosts:
+        yield "etcd would be empty. List at least one host in the group etcd that is not in quorate_remove."
+    elif all(cluster.is_new(name) and not cluster.host(name).etcd for name in inventory.core):
+        if not any(host.errors or host.missing_packages for host in cluster.seen):
+            yield (
+                f"None of {listing(inventory.core)} runs a control plane, and this collection creates no "
+                "cluster. List the hosts of a running one, also those that are to leave."
+            )
+    for one, other in combinations(cluster.seen, 2):
+        if (one.hostname, one.addresses) == (other.hostname, other.addresses):
+            yield (
+                f"{one.name} and {other.name} are the same machine. List it once. To remove the member "
+                "that it ran before, give that member's ID in quorate_remove_members."
+            )
+    authorities: dict[str, list[str]] = {}
+    for host in cluster.seen:
+        if host.authority:
+            authorities.setdefault(host.authority, []).append(host.name)
+    if len(authorities) > 1:
+        parts = "; ".join(map(listing, authorities.values()))
+        yield f"The inventory names hosts of different clusters, each with its own CA: {parts}. List only one."
+    yield from _layout(cluster)
+    for host in cluster.seen:
+        if host.stray_manifests:
+            yield (
+                f"{host.name}: {MANIFEST_DIR} holds {listing(host.stray_manifests)}, which the kubelet may "
+                "run in place of the real manifest. Move it out of that directory."
+            )
+
+
+def _layout(cluster: Cluster) -> Iterator[str]:
+    pods = [host for host in cluster.seen if host.etcd and host.etcd.kind == "static_pod"]
+    if pods and not cluster.stacked:
+        yield (
+            f"{listing(host.name for host in pods)}: etcd runs as a static pod, but is not stacked under the "
+            "API servers. External etcd is supported only under systemd, with /etc/etcd.env."
+        )
+    inventory = cluster.inventory
+    if cluster.stacked and inventory.lists_etcd and pods:
+        odd = sorted(set(inventory.etcd) ^ set(inventory.control_plane))
+        if odd:
+            yield (
+                f"etcd is stacked, so the groups etcd and kube_control_plane must agree, but they differ in "
+                f"{listing(odd)}. Make them equal, or leave out the group etcd."
+            )
+    for host in cluster.seen:
+        if APISERVER in host.pods and "etcd-servers-overrides" in host.pods[APISERVER].flags:
+            yield (
+                f"{host.name}: the API server uses a second etcd cluster (--etcd-servers-overrides), which is "
+                "not supported. Move those resources into the main one, or make this change by hand."
+            )
+
+
+def ill_health(
+    cluster: Cluster, exempt: Collection[str] = (), tolerates: Callable[[Condition], bool] = lambda _: False
+) -> list[str]:
+    """Every error among the conditions, except those on exempt hosts or members, and those tolerated."""
+    reasons = [f"{host.name}: {error}" for host in cluster.seen for error in host.errors if not host.api]
+    for finding in overall.findings(cluster):
+        excused = not {finding.host, *finding.about}.isdisjoint(exempt) or tolerates(finding)
+        excused = excused and finding.reason != "ClusterIdMismatch"
+        if finding.severity == ERROR and finding.type != overall.COMPONENTS_HEALTHY and not excused:
+            reasons.append(str(finding))
+    return list(dict.fromkeys(reasons))

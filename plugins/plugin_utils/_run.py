@@ -1,0 +1,222 @@
+"""One run of the loop: observe, plan, take the first step, and observe again.
+
+`Run.advance` is told what the last turn brought, and says what the next one is to do. It does no I/O.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from . import _report
+from ._cluster import Cluster
+from ._goals import GOALS, Goal
+from ._inventory import Inventory
+from ._picture import Host, Picture
+from ._report import Report
+from ._settings import Settings
+from ._steps import Call, Plan, Step
+
+# Right after a step, a refusal may only mean that the cluster is still settling.
+_SETTLING_SECONDS = 45
+
+
+@dataclass(frozen=True)
+class Turn:
+    """Calls to make, then hosts to observe."""
+
+    title: str
+    threads: Sequence[Sequence[Call]] = ()
+    observe: Sequence[str] = ()
+    # How many turns are sure to come, this one included.
+    at_least: int = 2
+
+
+@dataclass
+class Run:
+    id: str
+    owner: str
+    inventory: Inventory
+    settings: Settings
+    report: Report
+    with_diff: bool = False
+    # For the operator, since the last turn.
+    messages: list[str] = field(default_factory=list)
+
+    _hosts: dict[str, Host] = field(default_factory=dict)
+    _done: list[Step] = field(default_factory=list)
+    _step: Step | None = None
+    _since: float = 0
+    _shown: str = ""
+    _remaining: int = 0
+    _waited: bool = False
+    _locked: bool = False
+    _undoing: bool = False
+
+    @property
+    def goal(self) -> Goal:
+        return GOALS[self.report.playbook]
+
+    def begin(self) -> Turn:
+        workers = self.goal.workers(self.inventory, self.settings)
+        return Turn("Observe the cluster", observe=sorted({*self.inventory.core, *workers}))
+
+    def refuse(self, problems: Sequence[str]) -> Turn | None:
+        return self._end("refused", problems)
+
+    def run_id(self, host: str) -> str | None:
+        """Workers hold no lock."""
+        return self.id if host in self.inventory.core else None
+
+    def question(self, host: str) -> dict[str, Any]:
+        lock = self._lock_params if self._locked and self.run_id(host) else None
+        return {"backup_dir": self.settings.backup_dir, "lock": lock, **self.goal.questions(self.settings)}
+
+    def advance(self, seen: Mapping[str, Host], failures: Sequence[str], now: float) -> Turn | None:
+        """The next turn, or None when the run is over and its report is whole."""
+        self.report.seconds = round(now - self.report.started, 1)
+        self._hosts.update(seen)
+        if self.report.outcome:
+            return self._wind_up(failures)
+        step, self._step = self._step, None
+        if step:
+            self._record(step, ok=not failures, now=now)
+        if failures:
+            return self._fail(step, failures)
+        return self._decide(now)
+
+    def _decide(self, now: float) -> Turn | None:
+        done = {step.key for step in self._done}
+        cluster = Cluster(Picture.of(self._hosts), self.inventory, self.settings, done)
+        others = [h for h in cluster.seen if h.lock and h.lock["live"] and h.lock["run"] != self.id]
+        if others and self.report.check_mode:
+            self._warn([f"Another run holds the lock on {others[0].name}, so this plan may be out of date."])
+        elif others and not self._waited:
+            self._waited = True
+            params = {"run": self.id, "timeout": self.settings.timeout + self.settings.lock_ttl}
+            calls = [[Call.private("quorate/lock", host.name, "await_free", **params)] for host in others]
+            return Turn("Wait for the lock of an earlier run", calls, self.begin().observe)
+
+        plan = self.goal.plan(cluster)
+        # A step that is planned again straight after it was taken has had no effect.
+        stuck = plan.steps and self._done and _same(plan.steps[0], self._done[-1])
+        if (plan.refusals or stuck) and self._done and now - self._since < _SETTLING_SECONDS:
+            return Turn("Wait for the cluster to settle", observe=self.inventory.core)
+        if stuck:
+            return self._end("failed", [f"This step did not take effect: {plan.steps[0].title}."])
+        if plan.refusals:
+            return self._end("refused", plan.refusals)
+        self._show(plan)
+        expected = self.settings.expect_plan
+        if expected and not self._done and plan.steps and plan.digest != expected:
+            error = (
+                f"The plan is now {plan.digest}, not {expected}. Review it, and update quorate_expect_plan."
+            )
+            return self._end("refused", [error])
+        return self._follow(plan, now)
+
+    def _follow(self, plan: Plan, now: float) -> Turn | None:
+        self._remaining = len(plan.steps)
+        if not plan.steps:
+            return self._end("converged")
+        allowed = self._allowed(plan)
+        if not allowed and not self._done and self.settings.max_steps:
+            least = min(_safe_points(plan))
+            error = f"The first safe point to stop at is after step {least}. Raise quorate_max_steps to that."
+            return self._end("refused", [error])
+        if self.report.check_mode:
+            return self._end("planned")
+        if not allowed:
+            return self._end("stopped")
+        if not self._locked:
+            self._locked = True
+            hosts = [name for name in self.inventory.core if self._hosts[name].seen]
+            calls = [Call.private("quorate/lock", name, "take", **self._lock_params) for name in hosts]
+            return Turn("Take the cluster lock", [calls], self.inventory.core, allowed + 2)
+        step = self._step = plan.steps[0]
+        self._since = now
+        self.messages += filter(None, [step.notice])
+        title = f"Step {len(self._done) + 1} of {len(self._done) + len(plan.steps)}: {step.title}"
+        touched = {call.host for thread in step.threads for call in thread} & set(self._hosts)
+        return Turn(title, step.threads, sorted({*self.inventory.core, *touched}), allowed + 1)
+
+    def _allowed(self, plan: Plan) -> int:
+        """How many of the steps this run may take."""
+        if self.settings.max_steps is None:
+            return len(plan.steps)
+        budget = self.settings.max_steps - len(self._done)
+        return max((point for point in _safe_points(plan) if point <= budget), default=0)
+
+    def _show(self, plan: Plan) -> None:
+        self._warn(plan.warnings)
+        keys = repr([step.key for step in (*self._done, *plan.steps)])
+        if plan.steps and keys != self._shown:
+            self.messages.append(_report.describe(plan, self.with_diff))
+        self._shown = keys
+        if not self._done:
+            self.report.digest, self.report.plan = plan.digest, list(map(_report.entry, plan.steps))
+
+    def _warn(self, warnings: Sequence[str]) -> None:
+        new = [warning for warning in warnings if warning not in self.report.warnings]
+        self.report.warnings += new
+        self.messages += [f"Warning: {warning}" for warning in new]
+
+    def _record(self, step: Step, *, ok: bool, now: float) -> None:
+        timing = {"started": self._since, "seconds": round(now - self._since, 1)}
+        self.report.steps.append({**_report.entry(step), "ok": ok, **timing})
+        self._since = now
+        if not ok:
+            return
+        self._done.append(replace(step, threads=(), undo=()))
+        notices = [step.notice]
+        for backup in self._hosts[step.subject].backups[:1] if step.kind == "snapshot" else ():
+            notices.append(
+                f"A verified snapshot is on {step.subject}: {backup.path}. To go back to it, see "
+                "docs/restore.md."
+            )
+            self.messages.append(notices[-1])
+        self.report.notices += [each for each in notices if each and each not in self.report.notices]
+
+    def _fail(self, step: Step | None, failures: Sequence[str]) -> Turn | None:
+        if not step:
+            return self._end("refused", failures)
+        errors = [f"{step.title}: {failure}" for failure in failures]
+        if not step.undo:
+            return self._end("failed", errors)
+        self.report.outcome, self.report.errors, self._undoing = "failed", errors, True
+        return Turn("Undo the step that failed", [step.undo])
+
+    def _end(self, outcome: str, errors: Sequence[str] = ()) -> Turn | None:
+        self.report.outcome, self.report.errors = outcome, list(errors)
+        return self._wind_up(())
+
+    def _wind_up(self, failures: Sequence[str]) -> Turn | None:
+        if self._undoing:
+            self._undoing = False
+            self.report.errors += [f"It was not wholly undone: {f}" for f in failures] or ["It was undone."]
+        if self._locked:
+            self._locked = False
+            hosts = [name for name in self.inventory.core if self._hosts[name].seen]
+            calls = [[Call.private("quorate/lock", name, "release", run=self.id)] for name in hosts]
+            return Turn("Release the cluster lock", calls)
+        self.messages.append(self.report.summary(self._remaining))
+        return None
+
+    @property
+    def _lock_params(self) -> dict[str, Any]:
+        return {"run": self.id, "owner": self.owner, "ttl": self.settings.lock_ttl}
+
+
+def _same(one: Step, other: Step) -> bool:
+    return (one.key, one.title) == (other.key, other.title)
+
+
+def _safe_points(plan: Plan) -> list[int]:
+    """After how many steps a run may end: not halfway through a removal, nor passing through two voters."""
+    last = plan.steps[-1]
+    return [
+        number
+        for number, step in enumerate(plan.steps, 1)
+        if step is last or (step.may_stop and (step.voters != 2 or last.voters == 2))
+    ]

@@ -1,0 +1,100 @@
+"""What a planner returns: steps with their reasons, or a refusal."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ._cluster import Cluster
+
+# More steps than this for each host means a rule whose effect does not satisfy it.
+_STEPS_PER_HOST = 60
+
+
+@dataclass(frozen=True)
+class Call:
+    """One task file, as `role/file`, to run for one host."""
+
+    tasks: str
+    host: str
+    args: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def private(cls, tasks: str, host: str, action: str, /, **params: Any) -> Call:
+        """A task file that passes an action and its parameters on to a private module."""
+        return cls(tasks, host, {"action": action, "params": params})
+
+
+@dataclass(frozen=True)
+class Step:
+    kind: str
+    subject: str
+    title: str
+    reason: str
+    # The calls of one thread run in order and stop at a failure. Threads run side by side.
+    threads: Sequence[Sequence[Call]]
+    undo: Sequence[Call] = ()
+    # Said with the step, and again in the summary.
+    notice: str = ""
+    # Lines for --diff.
+    diff: Sequence[str] = ()
+    # Whether a run may end here of its own accord.
+    may_stop: bool = True
+    # The state of etcd after the step.
+    voters: int = 0
+    margin: int = 0
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.kind, self.subject
+
+
+@dataclass(frozen=True)
+class Plan:
+    steps: Sequence[Step] = ()
+    refusals: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+    # What further steps depend on cannot be seen before these are done.
+    partial: bool = False
+
+    @property
+    def digest(self) -> str:
+        content = repr([(step.kind, step.subject, step.title, list(step.diff)) for step in self.steps])
+        return "plan-" + hashlib.sha256(content.encode()).hexdigest()[:12]
+
+
+class Refusal(Exception):
+    """Raised by a rule that finds no safe way on."""
+
+
+# Looks at the draft. If it finds work, it edits the draft to show that work done, and returns the step.
+Rule = Callable[[Cluster], Step | None]
+
+
+def unroll(cluster: Cluster, rules: Sequence[Rule], warnings: Iterable[str] = ()) -> Plan:
+    """Apply the first rule that finds work, until none does.
+
+    Each step follows from the state alone, so the plan after any step is the rest of the one before.
+    """
+    draft = cluster.draft()
+    steps: list[Step] = []
+    while len(steps) < _STEPS_PER_HOST * (len(draft.inventory.core) + len(draft.inventory.workers)):
+        try:
+            step = next(filter(None, (rule(draft) for rule in rules)), None)
+        except Refusal as refusal:
+            return Plan(refusals=[str(refusal)])
+        if not step:
+            return Plan(steps, warnings=list(warnings))
+        draft.done.add(step.key)
+        steps.append(replace(step, voters=len(draft.etcd.voters), margin=draft.etcd.margin))
+    raise AssertionError(f"The plan does not end: {[step.title for step in steps[-5:]]}")
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    """Such as `a, b and c`, or `a, b and 12 more`."""
+    words = [str(name) for name in names]
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1} more"]
+    return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))

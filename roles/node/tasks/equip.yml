@@ -1,0 +1,27 @@
+---
+- name: Make a throw-away key on the newcomer
+  quorate.controlplane._join:
+    action: recipient
+    run_id: "{{ __quorate_call.run_id }}"
+  delegate_to: "{{ __quorate_call.host }}"
+  register: __quorate_recipient
+
+- name: Seal keys and settings to it on a live node
+  quorate.controlplane._donor:
+    action: "{{ item.action }}"
+    params: "{{ item.params | combine({'recipient': __quorate_recipient.recipient}) }}"
+    run_id: "{{ __quorate_call.run_id }}"
+  delegate_to: "{{ item.host }}"
+  loop: "{{ __quorate_call.gifts }}"
+  loop_control:
+    label: "{{ item.action }}"
+  register: __quorate_gifts
+
+- name: Place them, issue certificates and pull images
+  quorate.controlplane._join:
+    action: equip
+    params: "{{ __quorate_call.params }}"
+    secrets:
+      sealed: "{{ __quorate_gifts.results | map(attribute='sealed') | list }}"
+    run_id: "{{ __quorate_call.run_id }}"
+  delegate_to: "{{ __quorate_call.host }}"

@@ -1,0 +1,3 @@
+---
+- name: End
+  ansible.builtin.meta: end_play

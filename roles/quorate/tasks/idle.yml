@@ -1,0 +1,3 @@
+---
+# For a host that has no call in this turn.
+[]
