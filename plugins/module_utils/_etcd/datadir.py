@@ -6,9 +6,11 @@ import contextlib
 from pathlib import Path
 from typing import Iterator
 
+from .storage import wal
+from .storage.protobuf import Message
+
 # Each log file opens with the checksum so far, then the metadata.
 _HEAD_BYTES = 4096
-_METADATA_RECORD, _CHECKSUM_RECORD = 1, 4
 
 
 def identity(data_dir: Path) -> dict[str, str] | None:
@@ -24,15 +26,14 @@ def identity(data_dir: Path) -> dict[str, str] | None:
 
 def _identity(head: bytes) -> dict[str, str]:
     previous = 0
-    for record in _records(head):
-        numbers, blobs = _decode(record)
-        kind, checksum, data = numbers.get(1), numbers.get(2, 0), blobs.get(3, b"")
-        if kind == _CHECKSUM_RECORD:
+    for record in map(Message, _records(head)):
+        kind, checksum, data = record.integer(1), record.integer(2), record.blob(3)
+        if kind == wal.CHECKSUM:
             previous = checksum
-        elif kind == _METADATA_RECORD and checksum == _crc32c(data, previous):
-            ids, _ = _decode(data)
-            if 1 in ids and 2 in ids:
-                return {"cluster_id": f"{ids[2]:x}", "member_id": f"{ids[1]:x}"}
+        elif kind == wal.METADATA and checksum == wal.crc32c(data, previous):
+            member, cluster = map(Message(data).integer, (1, 2))
+            if member and cluster:
+                return {"cluster_id": f"{cluster:x}", "member_id": f"{member:x}"}
     raise ValueError("no intact metadata record")
 
 
@@ -42,36 +43,3 @@ def _records(head: bytes) -> Iterator[bytes]:
         length, padding = int.from_bytes(head[:7], "little"), head[7] & 7
         yield head[8 : 8 + length]
         head = head[8 + length + padding :]
-
-
-def _decode(message: bytes) -> tuple[dict[int, int], dict[int, bytes]]:
-    """A protocol buffer's integer fields and its byte fields, by number."""
-    numbers, blobs = {}, {}
-    while message:
-        tag, message = _varint(message)
-        value, message = _varint(message)
-        if tag & 7 == 0:
-            numbers[tag >> 3] = value
-        elif tag & 7 == 2:
-            blobs[tag >> 3], message = message[:value], message[value:]
-        else:
-            raise ValueError("unexpected field type")
-    return numbers, blobs
-
-
-def _varint(data: bytes) -> tuple[int, bytes]:
-    value = 0
-    for position, byte in enumerate(data[:10]):
-        value |= (byte & 0x7F) << (7 * position)
-        if byte < 0x80:
-            return value, data[position + 1 :]
-    raise ValueError("unterminated number")
-
-
-def _crc32c(data: bytes, previous: int) -> int:
-    crc = previous ^ 0xFFFFFFFF
-    for byte in data:
-        crc ^= byte
-        for _ in range(8):
-            crc = (crc >> 1) ^ (0x82F63B78 if crc & 1 else 0)
-    return crc ^ 0xFFFFFFFF

@@ -13,8 +13,8 @@ from typing import Any, BinaryIO, Iterable
 from .._errors import QuorateError, Refused
 from .._files import free_bytes, sync_directory
 from .._https import Tls
-from . import bolt
 from .client import Client
+from .storage.database import Database
 
 _HASH_BYTES = 32
 _PARTIAL = ".quorate-snapshot-"
@@ -98,6 +98,6 @@ def _examine(file: BinaryIO) -> dict[str, Any]:
         raise Refused("its content does not match the hash at its end, so it is altered or cut short")
     digest.update(trailer)
     try:
-        return {"size": size, "sha256": digest.hexdigest(), "revision": bolt.revision(file)}
+        return {"size": size, "sha256": digest.hexdigest(), "revision": Database(file).revision}
     except ValueError:
         raise Refused("it holds no etcd database") from None
