@@ -18,6 +18,7 @@ build_ignore:
   - .*
   - "*.tar.gz"
   - Makefile
+  - conftest.py
   - molecule
   - playbooks/collections
   - pyproject.toml

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import subprocess
 import sys
@@ -10,8 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from . import inventory
-from .shell import OUTPUT, REPOSITORY
+from .shell import OUTPUT, REPOSITORY, wait_until
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,23 @@ class Play:
             self.process = subprocess.Popen(
                 command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
             )
+
+    def await_output(self, text: str) -> None:
+        wait_until(f"{text!r} in {self.log}", lambda: text in self.log.read_text() or self._ended(), 600)
+
+    def kill(self) -> None:
+        """As if the controller had died. What its modules began on the nodes goes on."""
+        workers = psutil.Process(self.process.pid).children(recursive=True)
+        self.process.kill()
+        for process in workers:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
+        self.process.wait()
+
+    def _ended(self) -> bool:
+        if self.process.poll() is not None:
+            raise RuntimeError(f"The run ended early:\n{self.log.read_text()[-4000:]}")
+        return False
 
     def finish(self) -> Outcome:
         status = self.process.wait(timeout=1800)

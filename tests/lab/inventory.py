@@ -54,5 +54,13 @@ def edit(groups: Mapping[str, Sequence[str]], variables: Mapping[str, Any] | Non
     _save(content)
 
 
+def set_host(name: str, **variables: Any) -> None:
+    """Give a host exactly these variables, beside its address."""
+    content = yaml.safe_load(PATH.read_text())
+    address = variables.pop("ansible_host", None) or network.address_of(name)
+    content["all"]["hosts"][name] = {"ansible_host": address, **variables}
+    _save(content)
+
+
 def _save(content: dict[str, Any]) -> None:
     write(PATH, yaml.safe_dump(content, sort_keys=False))

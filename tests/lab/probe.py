@@ -78,6 +78,7 @@ def stop(name: str = "probe") -> Figures:
 def kill() -> None:
     if pid := _running():
         os.kill(pid, signal.SIGKILL)
+        wait_until("the probe to end", lambda: not _running())
 
 
 def _running() -> int | None:

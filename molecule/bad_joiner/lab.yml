@@ -1,0 +1,4 @@
+---
+control_plane: [cp1]
+spares: [cp2, cp3]
+apt: true

@@ -1,0 +1,3 @@
+---
+- name: Scale
+  ansible.builtin.import_playbook: quorate.controlplane.scale

@@ -1,0 +1,4 @@
+---
+control_plane: [cp1]
+spares: [cp2, cp3, cp4]
+mounted_files: true

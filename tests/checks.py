@@ -1,0 +1,148 @@
+"""What the scenarios assert again and again. Nothing here uses the collection's code."""
+
+import json
+import re
+from contextlib import contextmanager
+
+import testinfra
+import yaml
+
+from tests.lab import cluster, network, probe, witness
+from tests.lab.node import Node
+from tests.lab.shell import RUNTIME, wait_until
+
+
+def host(name):
+    address = network.address_of(name)
+    return testinfra.get_host(
+        f"ssh://{address}?controlpersist=0", ssh_config=str(RUNTIME / "ssh_config"), sudo=True
+    )
+
+
+def get(*what):
+    return json.loads(cluster.kubectl("get", *what, "-o", "json"))
+
+
+def nodes():
+    return {node["metadata"]["name"]: node for node in get("nodes")["items"]}
+
+
+def kubeadm_config():
+    return yaml.safe_load(
+        get("-n", "kube-system", "configmap", "kubeadm-config")["data"]["ClusterConfiguration"]
+    )
+
+
+def edit_configmap(namespace, name, key, edit):
+    """Returns the text from before."""
+    before = get("-n", namespace, "configmap", name)["data"][key]
+    patch = json.dumps({"data": {key: edit(before)}})
+    cluster.kubectl("-n", namespace, "patch", "configmap", name, "-p", patch)
+    return before
+
+
+def pid(name, program="kube-apiserver"):
+    return Node(name).run("pgrep", "-x", program[:15], check=False).strip()
+
+
+def flags(name, program="kube-apiserver"):
+    """Of the running process, not of its manifest."""
+    argv = Node(name).run("cat", f"/proc/{pid(name, program)}/cmdline").split("\0")
+    return dict(item[2:].partition("=")[::2] for item in argv if item.startswith("--"))
+
+
+def invocations(module, *names):
+    """How often the hosts' own journals saw this module run."""
+    logs = "".join(Node(name).run("journalctl", "--no-pager", "-o", "short") for name in names)
+    return len(re.findall(rf"ansible-quorate\.controlplane\.{module}\[\d+\]: Invoked", logs))
+
+
+def assert_voters(*names):
+    expected = {network.address_of(name) for name in names}
+    testimonies = [witness.ask(name) for name in names]
+    assert set(testimonies[0].members) == expected
+    assert all(each.members == testimonies[0].members and each.leader for each in testimonies)
+
+
+def assert_control_plane(*names):
+    def ready():
+        found = nodes()
+        return all(
+            {"type": "Ready", "status": "True"}.items() <= condition.items()
+            for node in found.values()
+            for condition in node["status"]["conditions"]
+            if condition["type"] == "Ready"
+        )
+
+    wait_until("all Nodes to be Ready", ready, 90)
+    role = "node-role.kubernetes.io/control-plane"
+    found = {name: node for name, node in nodes().items() if role in node["metadata"]["labels"]}
+    assert set(found) == set(map(cluster.current().node_name, names))
+    for node in found.values():
+        assert role in [taint["key"] for taint in node["spec"]["taints"]]
+    for name in names:
+        url = f"https://{network.address_of(name)}:6443"
+        assert cluster.kubectl(f"--server={url}", "get", "--raw=/readyz") == "ok"
+
+
+def assert_nothing_left_behind(*names):
+    assert not get("-n", "kube-system", "secrets")["items"], "a token or an uploaded key"
+    assert not [name for name, node in nodes().items() if node["spec"].get("unschedulable")]
+    for name in names:
+        node = host(name)
+        places = "/run/quorate/lock.json /run/quorate/*.pem /etc/kubernetes/quorate-parked/* /var/lib/quorate/journal/*"
+        assert node.run(f"ls -d {places}").stdout == "", name
+        manifests = set(node.run("ls -A /etc/kubernetes/manifests").stdout.split()) - {".kubelet-keep"}
+        assert all(re.fullmatch(r"(etcd|kube-[a-z-]+)\.yaml", file) for file in manifests), manifests
+
+
+def assert_cleaned(name):
+    node = host(name)
+    assert not [program for program in ("etcd", "kube-apiserver", "kubelet") if pid(name, program)]
+    assert node.run("ls /etc/kubernetes/manifests/* /etc/etcd.env /var/lib/etcd/member").stdout == ""
+
+
+def assert_data_moved_aside(name):
+    assert host(name).run("ls /var/lib/etcd.quorate-aside-*/member/snap/db").rc == 0
+
+
+def assert_unnoticed(figures):
+    print(figures)
+    assert figures.requests > 50
+    assert (figures.failures, figures.lost_writes, figures.missed_events) == (0, 0, 0), str(figures)
+
+
+@contextmanager
+def load(name, *, failures_allowed=False):
+    """Runs the probe. Failed requests are allowed only with an injected fault or an announced outage."""
+    probe.start()
+    try:
+        yield
+    except BaseException:
+        probe.kill()
+        raise
+    figures = probe.stop(name)
+    if failures_allowed:
+        print(figures)
+        assert figures.lost_writes == 0
+    else:
+        assert_unnoticed(figures)
+
+
+def converged(outcome):
+    """The kinds of step that a run took."""
+    assert (outcome.status, outcome.report.get("outcome")) == (0, "converged"), outcome
+    return [step["kind"] for step in outcome.report["steps"]]
+
+
+def failed(outcome, *phrases, how="failed"):
+    assert outcome.status != 0 and outcome.report.get("outcome") == how, outcome
+    errors = " ".join(outcome.report["errors"])
+    for phrase in phrases:
+        assert phrase in errors, errors
+        assert phrase in outcome.output
+
+
+def refused(outcome, *phrases):
+    failed(outcome, *phrases, how="refused")
+    assert not outcome.report["steps"]

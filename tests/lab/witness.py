@@ -1,0 +1,83 @@
+"""etcd as seen over gRPC by the etcd3 client, which shares no code with the collection."""
+
+from __future__ import annotations
+
+import json
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import external_etcd, network, programs
+from .node import Node
+from .shell import REPOSITORY, run
+
+
+@dataclass(frozen=True)
+class Testimony:
+    # The ID of each member by its peer address, learners included.
+    members: dict[str, str]
+    names: list[str]
+    leader: str
+    version: str
+
+
+def ask(host: str) -> Testimony:
+    """From this host's own member. A learner gives no member list, so an answer proves a voter."""
+    return Testimony(**json.loads(_in_lab("testify", host)))
+
+
+def raise_alarm(host: str) -> None:
+    """NOSPACE, which etcdctl cannot raise."""
+    _in_lab("alarm", host)
+
+
+def etcdctl(host: str, *argv: str, stdin: str = "") -> str:
+    """For setting up a situation by hand, as an operator might have."""
+    ca, cert, key = _credentials(host)
+    options = (
+        f"--endpoints=https://{Node(host).address}:2379",
+        f"--cacert={ca}",
+        f"--cert={cert}",
+        f"--key={key}",
+    )
+    return run(
+        *network.INSIDE, programs.etcd("3.5.30") / "etcdctl", *options, *argv, stdin=stdin, timeout=120
+    )
+
+
+def _in_lab(verb: str, host: str) -> str:
+    python = ("env", "PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION=python", sys.executable)
+    question = ("-m", "tests.lab.witness", verb, Node(host).address, *_credentials(host))
+    return run(*network.INSIDE, *python, *question, cwd=REPOSITORY, timeout=60)
+
+
+def _credentials(host: str) -> list[Path]:
+    node = Node(host)
+    if node.path("/etc/etcd.env").exists():
+        names = ("ca.pem", f"admin-{host}.pem", f"admin-{host}-key.pem")
+        return [node.path(f"{external_etcd.SSL}/{name}") for name in names]
+    names = ("ca.crt", "healthcheck-client.crt", "healthcheck-client.key")
+    return [node.path(f"/etc/kubernetes/pki/etcd/{name}") for name in names]
+
+
+def _main(verb: str, address: str, ca: str, cert: str, key: str) -> None:
+    import etcd3
+
+    options = [("grpc.enable_http_proxy", 0)]
+    client = etcd3.client(address, 2379, ca, key, cert, timeout=10, grpc_options=options)
+    members, status = list(client.members), client.status()
+    if verb == "alarm":
+        client.create_alarm(members[0].id)
+    testimony = {
+        "members": {
+            member.peer_urls[0].split("/")[2].rpartition(":")[0]: f"{member.id:x}" for member in members
+        },
+        "names": sorted(member.name for member in members),
+        "leader": status.leader.name if status.leader else "",
+        "version": status.version,
+    }
+    print(json.dumps(testimony))
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])
