@@ -3,12 +3,12 @@
 scenario:
   test_sequence:
     - create
-    - side_effect grow.yml
+    - side_effect
     - converge
     - idempotence
-    - verify tests/test_grown.py
+    - verify tests/grown
     - side_effect replace.yml
     - converge
     - idempotence
-    - verify tests/test_replaced.py
+    - verify tests/replaced
     - destroy

@@ -1,3 +1,3 @@
 ---
 - name: Scale
-  ansible.builtin.import_playbook: quorate.controlplane.scale
+  ansible.builtin.import_playbook: ../../playbooks/scale.yml

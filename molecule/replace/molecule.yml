@@ -1,4 +1,4 @@
 ---
 # Stacked: three nodes grow to five and shrink again, with dead hosts and interrupted runs.
 scenario:
-  test_sequence: [create, side_effect grow.yml, converge, idempotence, verify, destroy]
+  test_sequence: [create, side_effect, converge, idempotence, verify, destroy]

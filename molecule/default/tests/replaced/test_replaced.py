@@ -1,8 +1,11 @@
+import sys
+from pathlib import Path
+
 from tests import checks
-from tests.lab import network, probe
+from tests.lab import inventory, network, probe
 from tests.lab.ansible import play
 from tests.lab.node import Node
-from tests.lab.shell import wait_until
+from tests.lab.shell import REPOSITORY, run, wait_until
 
 NODES = ("cp2", "cp3", "cp4")
 
@@ -41,6 +44,18 @@ def test_a_host_that_stays_has_the_snapshot():
 
 def test_a_limit_is_refused():
     checks.refused(play("scale.yml", "--limit", "cp3"), "refuses --limit")
+
+
+def test_it_runs_by_its_full_name_once_installed(tmp_path):
+    def ansible(program, *argv):
+        clean = ("env", f"ANSIBLE_COLLECTIONS_PATH={tmp_path}", Path(sys.executable).with_name(program))
+        return run(*clean, *argv, cwd=tmp_path)
+
+    ansible("ansible-galaxy", "collection", "build", REPOSITORY)
+    ansible("ansible-galaxy", "collection", "install", *tmp_path.glob("*.tar.gz"))
+    output = ansible("ansible-playbook", "-i", inventory.PATH, "quorate.controlplane.scale")
+    assert "Nothing to do." in output
+    assert str(tmp_path) in output and str(REPOSITORY) not in output
 
 
 def test_the_probe_notices_all_api_servers_restarting_at_once():
