@@ -116,7 +116,14 @@ class ActionModule(ActionBase):
 
 def _for_role(run: Run, call: Call) -> dict[str, Any]:
     role, _, tasks = call.tasks.partition("/")
-    return {**call.args, "role": role, "tasks": tasks, "host": call.host, "run_id": run.run_id(call.host)}
+    return {
+        **call.args,
+        "role": role,
+        "tasks": tasks,
+        "host": call.host,
+        "run_id": run.run_id(call.host),
+        "lock": run.id,
+    }
 
 
 def _host(name: str, result: Mapping[str, Any]) -> Host:

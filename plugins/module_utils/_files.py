@@ -128,3 +128,13 @@ def read_record(path: Path, version: int) -> dict[str, Any] | None:
     if stored != version:
         raise Refused(f"{path} has format {stored}; this release reads {version}. Upgrade the collection.")
     return record
+
+
+def keep_copy(path: Path) -> Path | None:
+    """Copy a file that is about to be replaced, if it exists, and return where to."""
+    if not path.exists():
+        return None
+    kept = unused_name(STATE_DIR / "replaced" / f"{path.name}.{timestamp()}")
+    kept.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    write_atomically(kept, path.read_bytes())
+    return kept

@@ -27,6 +27,9 @@ def main() -> None:
         {
             "drain": nodes.drain,
             "uncordon": nodes.uncordon,
+            "await_kubelet": nodes.await_kubelet,
+            "record": records.edit,
+            "pin_etcd": records.pin_etcd,
             "delete_node": nodes.delete,
             "follow_membership": records.follow_membership,
         }

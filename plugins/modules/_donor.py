@@ -27,6 +27,7 @@ def main() -> None:
         {
             "control_plane": donor.control_plane,
             "etcd_member": donor.etcd_member,
+            "files": donor.files,
             "etcd_client": donor.etcd_client,
         }
     )

@@ -27,6 +27,7 @@ def main() -> None:
         {
             "recipient": newcomer.recipient,
             "equip": newcomer.equip,
+            "receive": newcomer.receive,
             "reach_peers": newcomer.reach_peers,
             "start_member": newcomer.start_member,
             "start_control_plane": newcomer.start_control_plane,

@@ -5,9 +5,9 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _node
-short_description: Private. Stop, resume, repoint or clean a host
+short_description: Private. Restart, stop, resume, repoint or clean a host's components
 description:
-  - Stop, resume, repoint or clean a host.
+  - Restart, stop, resume, repoint or clean a host's components.
 author: The quorate.controlplane contributors
 extends_documentation_fragment:
   - quorate.controlplane._private
@@ -19,8 +19,8 @@ EXAMPLES = r"""
 """
 
 from ..module_utils._etcd import service
-from ..module_utils._host import leaver, marks
-from ..module_utils._pods import apiserver, resume
+from ..module_utils._host import kubelet, leaver, marks, restart
+from ..module_utils._pods import apiserver
 from ..module_utils._module import execute_private
 
 
@@ -28,7 +28,11 @@ def main() -> None:
     execute_private(
         {
             "mark": marks.update,
-            "resume": resume.resume,
+            "resume": restart.resume,
+            "restart": restart.restart,
+            "retire_files": restart.retire_files,
+            "restart_kubelet": kubelet.restart,
+            "await_pods": kubelet.await_pods,
             "stop_control_plane": apiserver.stop_control_plane,
             "clean": leaver.clean,
             "repoint_kubeconfigs": leaver.repoint_kubeconfigs,

@@ -8,7 +8,10 @@ from typing import Any
 
 from ._cluster import Cluster
 from ._inventory import Inventory
+from ._planners import renewal, restart
+from ._planners.reconfigure import goal as reconfigure
 from ._planners.scale import goal as scale
+from ._planners.upgrade import goal as upgrade
 from ._settings import Settings
 from ._steps import Plan
 
@@ -20,9 +23,14 @@ class Goal:
     workers: Callable[[Inventory, Settings], Sequence[str]] = lambda inventory, settings: ()
     # What the hosts are asked beyond the usual.
     questions: Callable[[Settings], dict[str, Any]] = lambda settings: {}
+    with_pem: bool = False
     honours_limit: bool = False
 
 
 GOALS = {
     "scale": Goal(scale.plan, scale.workers_to_observe),
+    "upgrade": Goal(upgrade.plan, upgrade.workers_to_observe, upgrade.questions, honours_limit=True),
+    "reconfigure": Goal(reconfigure.plan, questions=reconfigure.questions),
+    "restart": Goal(restart.plan, honours_limit=True),
+    "renew_certs": Goal(renewal.plan, lambda inventory, _: inventory.workers, with_pem=True),
 }

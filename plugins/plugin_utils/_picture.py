@@ -75,6 +75,9 @@ class Pod:
     image: str = ""
     tag: str = ""
     mounts: list[dict[str, Any]] = field(default_factory=list)
+    # The kubelet's HTTP probes, and the seconds that it gives the pod to stop.
+    probes: list[dict[str, Any]] = field(default_factory=list)
+    grace: float = 30
     # Out of the manifest directory, by our hand.
     parked: bool = False
     # A change whose gate has not passed yet.
@@ -103,6 +106,8 @@ class LocalMember:
     settings: dict[str, str] = field(default_factory=dict)
     running: bool = False
     has_ca_key: bool = True
+    age: float | None = None
+    pending: bool = False
 
 
 @dataclass
@@ -122,6 +127,12 @@ class Certificate:
     expires_in: float
     names: list[str] = field(default_factory=list)
     is_ca: bool = False
+    # Seconds since its file was written.
+    age: float = 0
+    # A digest of its CA's public key, and (for a CA) whether the private one lies beside it.
+    authority: str = ""
+    has_key: bool = False
+    pem: str = ""
 
 
 @dataclass
@@ -155,6 +166,8 @@ class Api:
     endpoint_addresses: list[str] = field(default_factory=list)
     # Why this host could not use the load balancer.
     endpoint_problem: str = ""
+    # The etcd image tag in the configuration, if it was we who put it there.
+    our_etcd_pin: str = ""
 
     @property
     def endpoint(self) -> str:
@@ -193,6 +206,14 @@ class Host:
     survey: Etcd | None = None
     survey_error: str = ""
     api: Api | None = None
+    # Answers to the questions of some goals; see module_utils/_host/answers.py.
+    targets: dict[str, dict[str, str]] = field(default_factory=dict)
+    patches: dict[str, str] = field(default_factory=dict)
+    free_bytes: dict[str, int] = field(default_factory=dict)
+    hand_edits: dict[str, dict[str, Any]] = field(default_factory=dict)
+    deprecated_apis: list[dict[str, str]] = field(default_factory=list)
+    default_flags: dict[str, list[str]] = field(default_factory=dict)
+    files: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     @property
     def seen(self) -> bool:

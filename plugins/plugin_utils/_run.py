@@ -19,7 +19,7 @@ from ._settings import Settings
 from ._steps import Call, Plan, Step
 
 # Right after a step, a refusal may only mean that the cluster is still settling.
-_SETTLING_SECONDS = 45
+_SETTLING_SECONDS = 90
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,8 @@ class Run:
 
     def question(self, host: str) -> dict[str, Any]:
         lock = self._lock_params if self._locked and self.run_id(host) else None
-        return {"backup_dir": self.settings.backup_dir, "lock": lock, **self.goal.questions(self.settings)}
+        asked = {"questions": self.goal.questions(self.settings), "with_pem": self.goal.with_pem}
+        return {"backup_dir": self.settings.backup_dir, "lock": lock, **asked}
 
     def advance(self, seen: Mapping[str, Host], failures: Sequence[str], now: float) -> Turn | None:
         """The next turn, or None when the run is over and its report is whole."""

@@ -7,9 +7,11 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+from ..module_utils._flags import Flags
 from ..module_utils._host.installers.source import METHODS
 from . import _values as values
 from ._inventory import HOST_VARIABLES
+from ._versions import Version
 
 PREFIX = "quorate_"
 
@@ -34,6 +36,31 @@ class Settings:
     backup_dir: str = _setting(values.absolute_path, "/var/backups/quorate")
 
     remove_members: tuple[str, ...] = _setting(values.names, ())
+
+    allow_outage: bool = _setting(values.boolean, False)
+    kubeadm_patches: str = _setting(values.absolute_path, "/etc/kubernetes/patches")
+
+    kube_version: tuple[Version, ...] = _setting(values.versions, ())
+    etcd_version: tuple[Version, ...] = _setting(values.versions, ())
+    keep_etcd: bool = _setting(values.boolean, False)
+    hand_edits: str = _setting(values.one_of("stop", "keep", "drop"), "stop")
+    allow_removed_apis: bool = _setting(values.boolean, False)
+    worker_batch: str = _setting(values.batch, "1")
+
+    apiserver_args: Flags = _setting(values.flags, {})
+    controller_manager_args: Flags = _setting(values.flags, {})
+    scheduler_args: Flags = _setting(values.flags, {})
+    etcd_args: Flags = _setting(values.flags, {})
+    apiserver_mounts: Mapping[str, Any] = _setting(values.mounts, {})
+    controller_manager_mounts: Mapping[str, Any] = _setting(values.mounts, {})
+    scheduler_mounts: Mapping[str, Any] = _setting(values.mounts, {})
+    etcd_mounts: Mapping[str, Any] = _setting(values.mounts, {})
+    files: Mapping[str, str | None] = _setting(values.files, {})
+    graceful_shutdown: bool | None = _setting(values.boolean, None)
+    components: tuple[str, ...] = _setting(values.components, ("kube-apiserver",))
+
+    renew_within: float = _setting(values.duration_or_all, 30 * 86400.0)
+    apiserver_names: tuple[str, ...] = _setting(values.certificate_names, ())
 
     install_method: str = _setting(values.one_of(*METHODS), "auto")
     install_directory: str = _setting(values.text, "")

@@ -2,11 +2,20 @@
 
 from __future__ import annotations
 
+import ipaddress
 import json
+import math
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from ..module_utils import _flags
+from ..module_utils._addresses import is_address
+from ..module_utils._pods.manifest import COMPONENTS, MANIFEST_DIR
+from ._versions import Version
+
+_MOUNT_KEYS = ("hostPath", "mountPath", "readOnly", "pathType")
+_PATH_TYPES = ("", "Directory", "DirectoryOrCreate", "File", "FileOrCreate", "Socket")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
@@ -85,6 +94,86 @@ def mapping(value: Any) -> dict[str, Any]:
     if not isinstance(value, Mapping):
         raise ValueError("give a mapping; on the command line, as JSON")
     return {str(key): item for key, item in value.items()}
+
+
+def duration_or_all(value: Any) -> float:
+    return math.inf if str(value).strip().lower() == "all" else duration(value)
+
+
+def versions(value: Any) -> tuple[Version, ...]:
+    """One version, or several to go through in order."""
+    for item in items(value):
+        if not isinstance(item, str):
+            raise ValueError("YAML read it as a number; give all three parts, in quotes, such as '1.33.4'")
+        if not re.fullmatch(r"v?[0-9]{1,4}\.[0-9]{1,4}\.[0-9]{1,4}", item.strip()):
+            raise ValueError("give a version with three parts, such as 1.33.4")
+    found = tuple(Version.parse(item.strip()) for item in items(value))
+    if list(found) != sorted(set(found)):
+        raise ValueError("give the versions in rising order")
+    return found
+
+
+def batch(value: Any) -> str:
+    given = text(value).replace(" ", "")
+    if not re.fullmatch(r"[1-9][0-9]{0,5}|([1-9][0-9]?|100)%", given):
+        raise ValueError("give a number of workers above zero, or a percentage such as 20%")
+    return given
+
+
+def flags(value: Any) -> _flags.Flags:
+    return _flags.from_user(mapping(value))
+
+
+def mounts(value: Any) -> dict[str, dict[str, Any] | None]:
+    """By name, in the shape of kubeadm's extraVolumes. Null removes one."""
+    found: dict[str, dict[str, Any] | None] = {}
+    for name, given in mapping(value).items():
+        if not re.fullmatch(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", name):
+            raise ValueError(f"name the mount {name!r} with lower-case letters, digits and dashes")
+        mount = {} if given is None else mapping(given)
+        if given is not None and ("hostPath" not in mount or set(mount) - set(_MOUNT_KEYS)):
+            raise ValueError(f"give the mount {name} a hostPath, and no key but {', '.join(_MOUNT_KEYS)}")
+        if mount.get("pathType", "") not in _PATH_TYPES:
+            raise ValueError(f"give the mount {name} a pathType among {', '.join(_PATH_TYPES[1:])}")
+        found[name] = given and {
+            "name": name,
+            "hostPath": absolute_path(mount["hostPath"]),
+            "mountPath": absolute_path(mount.get("mountPath", mount["hostPath"])),
+            "readOnly": boolean(mount.get("readOnly", True)),
+            "pathType": mount.get("pathType", ""),
+        }
+    return found
+
+
+def files(value: Any) -> dict[str, str | None]:
+    """Text by path. A structure is written as JSON, which YAML readers take. Null retires a file."""
+    found = {
+        absolute_path(path): content if content is None or isinstance(content, str) else json.dumps(content)
+        for path, content in mapping(value).items()
+    }
+    for path in found:
+        if path.startswith(f"{MANIFEST_DIR}/"):
+            raise ValueError(
+                f"put {path} elsewhere: the kubelet takes every file in that directory for a pod"
+            )
+    return found
+
+
+def components(value: Any) -> tuple[str, ...]:
+    known = {name.removeprefix("kube-"): name for name in (*COMPONENTS, "kubelet")}
+    asked = [name.lower().replace("_", "-").removeprefix("kube-") for name in names(value)]
+    if not asked or set(asked) - set(known):
+        raise ValueError(f"choose among {', '.join(known)}")
+    return tuple(full for short, full in known.items() if short in asked)
+
+
+def certificate_names(value: Any) -> tuple[str, ...]:
+    for name in names(value):
+        if not is_address(name) and not re.fullmatch(
+            r"(\*\.)?([a-z0-9-]{1,63}\.)*[a-z][a-z0-9-]*", name.lower()
+        ):
+            raise ValueError(f"give {name!r} as an IP address or a DNS name, without scheme or port")
+    return tuple(str(ipaddress.ip_address(n)) if is_address(n) else n.lower() for n in names(value))
 
 
 def plain(value: Any) -> Any:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
+import re
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,8 +14,9 @@ from .._etcd import local
 from .._kube.kubeconfig import Kubeconfig
 from .._pods import roll
 from .._pods.manifest import APISERVER, KUBERNETES_DIR
-from . import pki
+from . import donor, pki
 
+CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----\s*", re.DOTALL)
 _APISERVER_FLAGS = (
     ("tls-cert-file", "tls-private-key-file", "client-ca-file"),
     ("kubelet-client-certificate", "kubelet-client-key", "client-ca-file"),
@@ -37,24 +40,35 @@ class Leaf:
 
 
 def leaves() -> list[Leaf]:
-    return list({leaf.path: leaf for leaf in _leaves() if os.path.isfile(leaf.path)}.values())
+    return list(
+        {os.path.realpath(leaf.path): leaf for leaf in _leaves() if os.path.isfile(leaf.path)}.values()
+    )
 
 
-def describe() -> list[dict[str, Any]]:
-    found = leaves()
-    pems = {leaf.path: leaf.pem() for leaf in found}
-    pems.update({leaf.ca: Path(leaf.ca).read_bytes() for leaf in found if os.path.isfile(leaf.ca)})
-    facts = {path: pki.describe(pem) for path, pem in pems.items()}
-    return [
-        {
-            "path": path,
-            "starts_in": each["not_before"] - time.time(),
-            "expires_in": each["not_after"] - time.time(),
-            "names": each["names"],
-            "is_ca": each["is_ca"],
-        }
-        for path, each in facts.items()
-    ]
+def describe(with_pem: bool) -> list[dict[str, Any]]:
+    found = [leaf for leaf in leaves() if os.path.isfile(leaf.ca)]
+    described = [_describe(leaf.path, leaf.pem(), leaf.ca, with_pem) for leaf in found]
+    for ca in sorted({leaf.ca for leaf in found}):
+        has_key = os.path.exists(donor.pki_key_of(ca))
+        described.append(
+            {**_describe(ca, Path(ca).read_bytes(), ca, False), "is_ca": True, "has_key": has_key}
+        )
+    return described
+
+
+def _describe(path: str, pem: bytes, ca: str, with_pem: bool) -> dict[str, Any]:
+    # The file may hold the key too, which must not leave with it.
+    (certificate, *_), now = CERTIFICATE.findall(pem) or [b""], time.time()
+    facts = pki.describe(certificate)
+    return {
+        "path": path,
+        "starts_in": facts["not_before"] - now,
+        "expires_in": facts["not_after"] - now,
+        "age": now - os.stat(path).st_mtime,
+        "names": facts["names"],
+        "authority": hashlib.sha256(pki.public_key_of(Path(ca).read_bytes())).hexdigest()[:16],
+        "pem": certificate.decode() if with_pem else "",
+    }
 
 
 def _leaves() -> Iterator[Leaf]:

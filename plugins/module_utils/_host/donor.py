@@ -30,7 +30,7 @@ _NODE_CERTIFICATE = re.compile(
 _KUBESPRAY_CLIENT = re.compile(r"node-.*\.pem")
 
 
-def control_plane(recipient: str, name: str, address: str) -> dict[str, Any]:
+def control_plane(recipient: str, name: str, address: str, patches: str) -> dict[str, Any]:
     """The shared keys, every mounted file, and this node's manifests made over to the newcomer.
 
     The manifests are copied, not generated, so that the newcomer has its peers' patches and hand edits.
@@ -52,6 +52,7 @@ def control_plane(recipient: str, name: str, address: str) -> dict[str, Any]:
         return not (leaf or own or private or (reissued and entry.path in client))
 
     paths = {str(pki_dir), *(path for manifest in manifests for path in mounted(manifest))}
+    paths.update(filter(os.path.isdir, [patches]))
     entries = [
         entry for entry in sealing.collect(sorted(paths - client if reissued else paths)) if shared(entry)
     ]
@@ -90,6 +91,10 @@ def etcd_member(recipient: str, host: str, name: str, address: str) -> dict[str,
             changes.update({f"{prefix}CERT{suffix}": cert.path, f"{prefix}KEY{suffix}": key.path})
     edited = _envfile.edit(text, {key: value for key, value in changes.items() if settings.get(key) != value})
     return _sealed([*entries, Entry.file(str(service.PARKED_ENV), edited.encode(), 0o640)], recipient)
+
+
+def files(recipient: str, paths: list[str]) -> dict[str, Any]:
+    return _sealed(sealing.collect(paths), recipient)
 
 
 def etcd_client(recipient: str, host: str, address: str) -> dict[str, Any]:

@@ -11,11 +11,10 @@ from .._command import find_program, run
 from .._etcd import service
 from .._files import move_aside, unused_name
 from .._kube.kubeconfig import Kubeconfig
-from .._pods import health, process, roll
+from .._pods import process, roll
 from .._pods.gate import Gate
 from .._pods.manifest import COMPONENTS, KUBERNETES_DIR, MANIFEST_DIR, Manifest, path_of
-from .._wait import Deadline, NotYet, wait_for
-from . import marks, network
+from . import kubelet, marks, network
 from .newcomer import KUBELET_DIR
 
 _READERS = {"controller-manager.conf": "kube-controller-manager", "scheduler.conf": "kube-scheduler"}
@@ -77,18 +76,7 @@ def repoint_kubeconfigs(departed: Sequence[str], server: str, timeout: float) ->
             if reader:
                 roll.roll(reader, Gate(timeout), restart=True)
             elif config.path.name == "kubelet.conf":
-                restart_kubelet(timeout)
+                kubelet.restart(timeout)
             marks.drop(unfinished)
             changed = True
     return {"changed": changed}
-
-
-def restart_kubelet(timeout: float) -> None:
-    def healthy() -> None:
-        problem = health.kubelet_problem()
-        if problem:
-            raise NotYet(f"{problem}; see `journalctl -u kubelet`")
-
-    run("systemctl", "daemon-reload")
-    run("systemctl", "restart", "kubelet")
-    wait_for("the kubelet to be healthy", healthy, Deadline(timeout))

@@ -14,6 +14,10 @@ JOINING = "joining"
 LEAVING = "leaving"
 # Followed by the name of a kubeconfig whose reader has not restarted yet.
 REPOINTING = "repointing"
+# kubeadm has begun to upgrade the control plane, and the gate has not passed.
+UPGRADING = "upgrading"
+# The kubelet has not restarted since its certificate was renewed.
+RENEWING_KUBELET = "renewing kubelet"
 # The user's hook has taken it out of the load balancer.
 WITHDRAWN = "withdrawn"
 

@@ -41,7 +41,13 @@ def recipient() -> dict[str, Any]:
 
 
 def equip(
-    sealed: Sequence[str], host: str, name: str, address: str, tainted: bool, timeout: float, proofs: Sequence[str]
+    sealed: Sequence[str],
+    host: str,
+    name: str,
+    address: str,
+    tainted: bool,
+    timeout: float,
+    proofs: Sequence[str],
 ) -> dict[str, Any]:
     """Place what the donors sent, issue certificates and pull images. Nothing starts yet."""
     entries = [entry for each in sealed for entry in sealing.unseal(each)]
@@ -61,6 +67,12 @@ def equip(
         service.require_no_data()
     marks.put(*proofs)
     return {"changed": True}
+
+
+def receive(sealed: Sequence[str]) -> dict[str, Any]:
+    entries = [entry for each in sealed for entry in sealing.unseal(each)]
+    sealing.forget()
+    return {"changed": bool(sealing.place(entries))}
 
 
 def peer_certificate() -> dict[str, str]:

@@ -7,24 +7,32 @@ import json
 import os
 import socket
 import time
+from functools import partial
 from typing import Any, Callable
 
 from .. import _https, _lock
 from .._addresses import endpoint_url, host_of
 from .._command import find_program
 from .._errors import QuorateError, Unreachable
-from .._etcd import datadir, local, service, survey
+from .._etcd import datadir, local, service, survey, unit
 from .._kube import kubeconfig, nodes, records
 from .._kube.client import Kube
 from .._pods import health, manifest, process, roll
 from .._pods.manifest import APISERVER, COMPONENTS, KUBERNETES_DIR, Manifest
-from . import backup, certificates, donor, install, marks, network
+from . import answers, backup, certificates, donor, install, marks, network
 from .installers.programs import PROGRAMS
 
 _TIMEOUT = 3
+_ANSWERS: dict[str, Callable[..., dict[str, Any]]] = {
+    "upgrade": answers.upgrade,
+    "defaults": answers.defaults,
+    "files": answers.files,
+}
 
 
-def observe(backup_dir: str, lock: dict[str, Any] | None = None) -> dict[str, Any]:
+def observe(
+    backup_dir: str, lock: dict[str, Any] | None, questions: dict[str, dict[str, Any]], with_pem: bool
+) -> dict[str, Any]:
     """With `lock`, the run's lock is renewed on the way. A part that cannot be read is named in `errors`."""
     if lock:
         _lock.renew(**lock)
@@ -42,8 +50,12 @@ def observe(backup_dir: str, lock: dict[str, Any] | None = None) -> dict[str, An
     if not seen["missing_packages"]:
         for part in (_identity, _pods, _member, _survey):
             add(part)
-        if seen.get("pods", {}).get(APISERVER, {}).get("healthy"):
-            add(_api)
+        add(lambda: {"certificates": certificates.describe(with_pem)})
+    serves = bool(seen.get("pods", {}).get(APISERVER, {}).get("healthy"))
+    if serves:
+        add(_api)
+    for question, params in questions.items():
+        add(partial(_ANSWERS[question], serves, **params))
     # One string is far cheaper for Ansible to carry than a deep structure.
     return {"changed": False, "observation": json.dumps(seen)}
 
@@ -77,7 +89,6 @@ def _identity() -> dict[str, Any]:
         "kubeconfigs": {config.path.name: config.server for config in configs},
         "authority": hashlib.sha256(b"".join(authority.split())).hexdigest()[:16] if authority else "",
         "node_name": donor.kubelet_name(),
-        "certificates": certificates.describe(),
     }
 
 
@@ -105,6 +116,8 @@ def _pod(found: Manifest) -> dict[str, Any]:
         "image": found.image,
         "tag": found.tag,
         "mounts": found.mounts,
+        "probes": found.probes,
+        "grace": found.pod["spec"].get("terminationGracePeriodSeconds", 30),
         "parked": parked,
         "pending": roll.pending(component),
         "age": running[0].age if running else None,
@@ -127,6 +140,8 @@ def _member() -> dict[str, Any]:
             "settings": etcd.settings,
             "peer_urls": etcd.peer_urls,
             "running": bool(process.find("etcd")),
+            "age": next((each.age for each in process.find("etcd")), None),
+            "pending": unit.pending(),
             "has_ca_key": os.path.exists(donor.pki_key_of(etcd.tls.ca)),
         },
     }
@@ -154,8 +169,11 @@ def _api() -> dict[str, Any]:
             "configuration": config,
             "nodes": nodes.summaries(kube),
             "published_servers": records.servers(kube),
+            "our_etcd_pin": records.our_etcd_pin(kube),
             "advertised": kube.advertised(),
-            "endpoint_problem": Kube(endpoint_url(endpoint), kube.tls, _TIMEOUT).problem() if endpoint else "",
+            "endpoint_problem": Kube(endpoint_url(endpoint), kube.tls, _TIMEOUT).problem()
+            if endpoint
+            else "",
             "endpoint_addresses": network.resolve(host_of(endpoint)) if endpoint else [],
         }
     }

@@ -47,6 +47,10 @@ def describe(cert_pem: bytes | str) -> dict[str, Any]:
     }
 
 
+def public_key_of(cert_pem: bytes | str) -> bytes:
+    return x509.read_all(cert_pem)[0].public_key
+
+
 def issue(
     ca_cert: str,
     ca_key: str,
@@ -76,7 +80,7 @@ def issue(
 
 def reissue(
     cert_pem: bytes,
-    key_pem: bytes,
+    key_pem: bytes | None,
     ca_cert: str,
     ca_key: str,
     add_names: Sequence[str] = (),
@@ -87,7 +91,7 @@ def reissue(
     what = f"The certificate of {old.common_name!r}"
     if old.is_ca:
         raise Refused(f"{what} is a CA's, and only what a CA issued is renewed. Rotate the CA by hand.")
-    if _public_half(key_pem, f"The key of {old.common_name!r}") != old.public_key:
+    if key_pem is not None and _public_half(key_pem, f"The key of {old.common_name!r}") != old.public_key:
         raise Refused(f"{what} does not belong to the key that came with it. Restore the matching pair.")
     authority = _Authority(ca_cert, ca_key)
     if old.issuer != authority.certificate.subject:

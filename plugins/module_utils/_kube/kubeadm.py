@@ -11,7 +11,7 @@ from typing import Any, Iterator, Sequence
 from .. import _lock
 from .._command import find_program, run
 from .._errors import QuorateError
-from .._pods.manifest import dump_yaml
+from .._pods.manifest import Manifest, dump_yaml
 
 
 def extra_args(api_version: str, args: dict[str, str]) -> Any:
@@ -32,6 +32,12 @@ def init_configuration(
     }
 
 
+def node_configuration(cluster: dict[str, Any], apiserver: Manifest) -> dict[str, Any]:
+    """For phases on a node that has joined, in which its name plays no part."""
+    address, port = apiserver.flag("advertise-address"), int(apiserver.flag("secure-port", "6443"))
+    return init_configuration(cluster, "node", address, port)
+
+
 @contextmanager
 def config_file(documents: Sequence[Any]) -> Iterator[str]:
     _lock.DIRECTORY.mkdir(mode=0o700, exist_ok=True)
@@ -49,8 +55,8 @@ def init_phases(documents: Sequence[Any], *phases: str) -> None:
 
 def pull_images(
     documents: Sequence[Any], images: Sequence[str], timeout: float, program: str = "kubeadm"
-) -> None:
-    """Fetch the absent images, and fail if one of `images` is still absent.
+) -> str:
+    """Fetch the absent images, and fail if one of `images` is still absent. Returns kubeadm's warnings.
 
     kubeadm's preflight is the one CRI client that every node has, and unlike `config images pull` it
     needs no registry for an image that is present. Its other checks are for an empty host, so all
@@ -77,3 +83,4 @@ def pull_images(
             f"The control plane's images are not all here: {(faults or [done.stderr[-600:]])[0]} "
             "Make the container runtime and the registry work on this host, or load the images by hand."
         )
+    return done.stderr

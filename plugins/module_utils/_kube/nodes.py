@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, Sequence
 
 from .._errors import QuorateError
@@ -54,6 +55,19 @@ def uncordon(nodes: Sequence[str]) -> dict[str, Any]:
     for name in ours:
         _cordon(kube, name, False)
     return {"changed": bool(ours)}
+
+
+def await_kubelet(node: str, version: str, timeout: float) -> dict[str, Any]:
+    """The kubelet reports its version and its readiness together, so this Ready is the new one's."""
+    kube = Kube.local()
+
+    def reported() -> None:
+        now = summary(kube.call("GET", f"{_NODES}/{node}"))
+        if not now["ready"] or not re.match(rf"{re.escape(version)}(?!\d)", now["version"]):
+            raise NotYet(f"it reports {now['version']}, and is {'' if now['ready'] else 'not '}Ready")
+
+    wait_for(f"{node} to be Ready with kubelet {version}", reported, Deadline(timeout))
+    return uncordon([node])
 
 
 def delete(node: str) -> dict[str, Any]:

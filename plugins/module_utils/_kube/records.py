@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import Any, Callable, Sequence
+from typing import Any, Callable, Mapping, Sequence
 
 from .._addresses import host_of
 from .._errors import Refused
@@ -18,6 +18,7 @@ _KUBECONFIGS = {
     "cluster-info": ("/api/v1/namespaces/kube-public/configmaps/cluster-info", "kubeconfig"),
     "kube-proxy": (f"{_SYSTEM}/kube-proxy", "kubeconfig.conf"),
 }
+_PIN = "quorate/etcd-pin"
 _SERVER = re.compile(r"""(?m)^(\s*server:\s*["']?)([^\s"']+)""")
 
 
@@ -35,22 +36,45 @@ def servers(kube: Kube) -> dict[str, str]:
     return {name: match.group(2) for name, match in found.items() if match}
 
 
-def edit_cluster_configuration(kube: Kube, edit: Callable[[dict[str, Any]], None]) -> bool:
+def edit_cluster_configuration(kube: Kube, change: Callable[[dict[str, Any]], None]) -> bool:
     """Change kubeadm-config through a function that edits the document in place."""
 
     def rewrite(text: str) -> str:
         before, after = load_yaml(text, "kubeadm-config"), load_yaml(text, "kubeadm-config")
-        edit(after)
+        change(after)
         return text if after == before else dump_yaml(after)
 
     return _rewrite(kube, *_KUBEADM, rewrite)
+
+
+def edit(edits: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    """See `configuration.apply`."""
+    return {"changed": edit_cluster_configuration(Kube.local(), lambda c: configuration.apply(c, edits))}
+
+
+def our_etcd_pin(kube: Kube) -> str:
+    return str(((kube.get(_KUBEADM[0]) or {}).get("metadata", {}).get("annotations") or {}).get(_PIN, ""))
+
+
+def pin_etcd(tag: str) -> dict[str, Any]:
+    """Pin etcd's image as ours, or (with no tag) leave it to kubeadm. One write, so that the two agree."""
+    kube = Kube.local()
+    configmap = kube.call("GET", _KUBEADM[0])
+    config = load_yaml(_text(configmap, _KUBEADM[1]), "kubeadm-config")
+    configuration.set_field(config, "etcd", "imageTag", tag)
+    metadata = {
+        "resourceVersion": configmap["metadata"]["resourceVersion"],
+        "annotations": {_PIN: tag or None},
+    }
+    kube.call("PATCH", _KUBEADM[0], {"metadata": metadata, "data": {_KUBEADM[1]: dump_yaml(config)}})
+    return {"changed": True}
 
 
 def follow_membership(departed: Sequence[str], server: str, etcd_endpoints: Sequence[str]) -> dict[str, Any]:
     """Make the records name the wanted etcd members, and no departed node."""
     kube = Kube.local()
 
-    def edit(config: dict[str, Any]) -> None:
+    def follow(config: dict[str, Any]) -> None:
         external = config.get("etcd", {}).get("external")
         if external and etcd_endpoints and set(external["endpoints"]) != set(etcd_endpoints):
             external["endpoints"] = list(etcd_endpoints)
@@ -63,7 +87,7 @@ def follow_membership(departed: Sequence[str], server: str, etcd_endpoints: Sequ
         )
 
     changes = [_rewrite(kube, path, key, repoint) for path, key in _KUBECONFIGS.values()]
-    return {"changed": any([edit_cluster_configuration(kube, edit), *changes])}
+    return {"changed": any([edit_cluster_configuration(kube, follow), *changes])}
 
 
 def _text(configmap: Any, key: str) -> str:

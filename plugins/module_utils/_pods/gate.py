@@ -26,6 +26,23 @@ class Crashed(QuorateError):
     kind = "crashed"
 
 
+class Hurry:
+    """Ends an API server that has closed its port, when called again and again.
+
+    Open watches keep it alive until the kubelet kills it, half a minute on. They are cut either way, so
+    once other requests have had their time, a second SIGTERM ends it.
+    """
+
+    def __init__(self) -> None:
+        self._closed: Deadline | None = None
+
+    def __call__(self, server: process.Process) -> None:
+        self._closed = None if _listens(server) else self._closed or Deadline(_DRAIN_SECONDS)
+        if self._closed and not self._closed.remaining:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(server.pid, signal.SIGTERM)
+
+
 @dataclass(frozen=True)
 class Gate:
     timeout: float = 240
@@ -35,20 +52,14 @@ class Gate:
 
     def await_exit(self, component: str, old: Collection[str]) -> None:
         """Wait until the kubelet has stopped these processes."""
-        closed: Deadline | None = None
+        hurry = Hurry()
 
         def gone() -> None:
-            nonlocal closed
             left = [each for each in process.find(component) if each.identity in old]
             if not left:
                 return
-            if component == APISERVER and not _listens(left[0]):
-                # Open watches keep it alive until the kubelet kills it, half a minute on. They are cut
-                # either way, so once other requests have had their time, a second SIGTERM ends it.
-                closed = closed or Deadline(_DRAIN_SECONDS)
-                if not closed.remaining:
-                    with contextlib.suppress(ProcessLookupError):
-                        os.kill(left[0].pid, signal.SIGTERM)
+            if component == APISERVER:
+                hurry(left[0])
             raise NotYet(
                 f"process {left[0].pid} still runs; kubelet: {health.kubelet_problem() or 'healthy'}"
             )

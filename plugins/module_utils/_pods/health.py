@@ -21,13 +21,9 @@ def problem(manifest: Manifest, kubeconfig: Path = ADMIN) -> str:
         return Kube.local(manifest, kubeconfig, _TIMEOUT).problem()
     if manifest.component == "etcd":
         return member_problem()
-    probe = manifest.container.get("readinessProbe") or manifest.container.get("livenessProbe") or {}
-    target = probe.get("httpGet")
-    if not target:
-        return ""
-    ports = {port.get("name"): port["containerPort"] for port in manifest.container.get("ports") or ()}
-    port = int(ports.get(target["port"], target["port"]))
-    return _ask(target.get("host", "127.0.0.1"), port, target["path"], secure=target.get("scheme") == "HTTPS")
+    for probe in manifest.probes[:1]:
+        return _ask(probe["host"] or "127.0.0.1", probe["port"], probe["path"], secure=probe["secure"])
+    return ""
 
 
 def member_problem() -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from pathlib import Path
-from typing import Any
+from typing import Any, Mapping, Sequence
 
 from .. import _flags
 from .._errors import Refused
@@ -45,6 +45,15 @@ def dump_yaml(*documents: Any) -> str:
 
 def path_of(component: str, directory: Path = MANIFEST_DIR) -> Path:
     return directory / f"{component}.yaml"
+
+
+def translate(mounts: Sequence[Mapping[str, Any]], path: str, source: str, target: str) -> str | None:
+    """A path on one side of the mounts (`hostPath` or `mountPath`) as the other side has it."""
+    for mount in sorted(mounts, key=lambda each: -len(each[source])):
+        root = mount[source].rstrip("/")
+        if path == root or path.startswith(root + "/"):
+            return str(mount[target].rstrip("/") + path[len(root) :])
+    return None
 
 
 class Manifest:
@@ -98,6 +107,27 @@ class Manifest:
         return self.image.partition("@")[0].rpartition("/")[2].partition(":")[2]
 
     @property
+    def repository(self) -> str:
+        name = self.image.partition("@")[0]
+        return name[: -len(self.tag) - 1] if self.tag else name
+
+    @property
+    def probes(self) -> list[dict[str, Any]]:
+        """The kubelet's own HTTP requests to the container."""
+        ports = {port.get("name"): port["containerPort"] for port in self.container.get("ports") or ()}
+        kinds = ("readinessProbe", "livenessProbe", "startupProbe")
+        targets = filter(None, ((self.container.get(kind) or {}).get("httpGet") for kind in kinds))
+        return [
+            {
+                "host": target.get("host", ""),
+                "port": int(ports.get(target["port"], target["port"])),
+                "path": target.get("path", "/"),
+                "secure": target.get("scheme") == "HTTPS",
+            }
+            for target in targets
+        ]
+
+    @property
     def annotations(self) -> dict[str, str]:
         return dict(self.pod.get("metadata", {}).get("annotations") or {})
 
@@ -119,11 +149,7 @@ class Manifest:
 
     def host_path(self, inside: str) -> str | None:
         """Where a path that the container sees lies on the host, if it is mounted from there."""
-        for mount in sorted(self.mounts, key=lambda each: -len(each["mountPath"])):
-            root = mount["mountPath"].rstrip("/")
-            if inside == root or inside.startswith(root + "/"):
-                return str(mount["hostPath"].rstrip("/") + inside[len(root) :])
-        return None
+        return translate(self.mounts, inside, "mountPath", "hostPath")
 
     def file_of(self, flag: str, default: str = "") -> str:
         """The host's path of the file that a flag names."""
@@ -140,6 +166,23 @@ class Manifest:
             if here:
                 self.container[key] = _flags.edit(argv, here)
             pending.update({name: [] for name in here})
+
+    def set_mounts(self, changes: Mapping[str, Any]) -> None:
+        """Set or (for None) remove host path mounts, given by name in the shape of `mounts`."""
+        for name, mount in changes.items():
+            for owner, key in ((self.pod["spec"], "volumes"), (self.container, "volumeMounts")):
+                owner[key] = [entry for entry in owner.get(key) or () if entry["name"] != name]
+            if mount:
+                source = {
+                    "path": mount["hostPath"],
+                    **({"type": mount["pathType"]} if mount["pathType"] else {}),
+                }
+                target = {
+                    "mountPath": mount["mountPath"],
+                    **({"readOnly": True} if mount["readOnly"] else {}),
+                }
+                self.pod["spec"]["volumes"].append({"hostPath": source, "name": name})
+                self.container["volumeMounts"].append({**target, "name": name})
 
     def annotate(self, name: str, value: str) -> None:
         self.pod.setdefault("metadata", {})["annotations"] = {**self.annotations, name: value}

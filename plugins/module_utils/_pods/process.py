@@ -5,14 +5,19 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import re
 import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from .._command import run
+from .._errors import QuorateError
 from .manifest import Manifest
 
 _POD_LOGS = Path("/var/log/pods")
+_LINES = 8
+_COMPLAINT = re.compile(r"flag provided but not defined|invalid \w* ?value|Error: ")
 _CONTAINER_LOGS = Path("/var/log/containers")
 # Where containerd and CRI-O keep a container's state, and its field for the exit code.
 _STATES = (
@@ -34,6 +39,15 @@ class Process:
     @property
     def age(self) -> float:
         return time.clock_gettime(time.CLOCK_BOOTTIME) - self.ticks / os.sysconf("SC_CLK_TCK")
+
+    @property
+    def version(self) -> str:
+        """What the very file that it runs reports. Empty where the host cannot run a container's file."""
+        try:
+            found = re.search(r"\d+\.\d+\.\d+", run(f"/proc/{self.pid}/exe", "--version", timeout=20))
+        except (QuorateError, OSError):
+            return ""
+        return found.group() if found else ""
 
     def runs(self, manifest: Manifest) -> bool:
         """Whether it has the manifest's arguments, apart from those in which the kubelet expands $(NAME)."""
@@ -70,7 +84,7 @@ def logs(component: str) -> list[Path]:
     return [path for _, path in sorted(stamped)]
 
 
-def last_lines(log: Path, count: int = 8) -> list[str]:
+def last_lines(log: Path) -> list[str]:
     try:
         with log.open("rb") as file:
             file.seek(max(0, log.stat().st_size - 65536))
@@ -78,8 +92,14 @@ def last_lines(log: Path, count: int = 8) -> list[str]:
     except OSError:
         return []
     # The runtime starts each line with a time, a stream and a tag.
-    texts = [" ".join(line.split(" ", 3)[3:])[:400] for line in lines]
-    return [text for text in texts if text.strip()][-count:]
+    return telling_lines([" ".join(line.split(" ", 3)[3:]) for line in lines])
+
+
+def telling_lines(lines: list[str]) -> list[str]:
+    """The last few, and before them a complaint about a flag, which a page of usage may follow."""
+    texts = [line[:400] for line in lines if line.strip()]
+    complaints = [text for text in texts[:-_LINES] if _COMPLAINT.match(text)]
+    return [*complaints[-1:], *texts[-_LINES:]]
 
 
 def last_end(component: str) -> dict[str, Any]:

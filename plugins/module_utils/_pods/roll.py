@@ -15,11 +15,10 @@ from typing import Any, Mapping
 from .._errors import QuorateError
 from .._files import (
     STATE_DIR,
+    keep_copy,
     read_record,
     read_text,
     sync_directory,
-    timestamp,
-    unused_name,
     write_atomically,
     write_record,
 )
@@ -87,10 +86,12 @@ def roll(
         return False
     source = path if live else path_of(component, PARKED_DIR)
     journal = journal or {"previous": read_text(source) if source.exists() else None, "files": {}}
+    if not rollback:
+        journal["previous"] = None
     if changes:
         journal["old"] = _identities(component)
         journal["replaces"] = live.text() if live else None
-        journal["files"] = {**{name: _keep(Path(name)) for name in stale}, **journal["files"]}
+        journal["files"] = {**{name: str(keep_copy(Path(name)) or "") for name in stale}, **journal["files"]}
         write_record(_journal_path(component), _FORMAT, journal)
     # The kubelet restarts a pod only when its manifest changes.
     if live and live.pod == wanted.pod and (changes or journal["replaces"] == live.text()):
@@ -105,12 +106,7 @@ def roll(
         unpark(component)
         gate.await_running(wanted, journal["old"], old_logs)
     except QuorateError as error:
-        outcome = (
-            _roll_back(wanted, journal, gate)
-            if rollback
-            else "It was not rolled back. Mend it and run again."
-        )
-        raise type(error)(f"{error}\n{outcome}", changed=True) from None
+        raise type(error)(f"{error}\n{_roll_back(wanted, journal, gate)}", changed=True) from None
     _journal_path(component).unlink()
     return True
 
@@ -119,14 +115,18 @@ def _roll_back(failed: Manifest, journal: dict[str, Any], gate: Gate) -> str:
     component = failed.component
     previous = journal["previous"] and Manifest.parse(component, journal["previous"])
     if not previous or (_configuration(previous) == _configuration(failed) and not journal["files"]):
+        # With the journal gone, the next run may change the component in place of waiting for it again.
+        _journal_path(component).unlink()
+        if not previous:
+            return "It was not rolled back. Mend it and run again."
         return "Its configuration did not change, so there is nothing to roll back."
     try:
         for name, kept in journal["files"].items():
-            _keep(Path(name))
             if kept:
+                keep_copy(Path(name))
                 write_atomically(Path(name), Path(kept).read_bytes())
-            elif Path(name).exists():
-                Path(name).unlink()
+            else:
+                set_aside(Path(name))
         # The process from before the change may still be running, if the manifest was never written.
         live = Manifest.read(component)
         replaced = [] if live and live.pod == previous.pod else _identities(component)
@@ -147,14 +147,12 @@ def _content(path: Path) -> bytes | None:
     return path.read_bytes() if path.exists() else None
 
 
-def _keep(path: Path) -> str | None:
-    """Copy a file that is about to be replaced, and return where to."""
-    content = _content(path)
-    if content is None:
-        return None
-    copy = unused_name(STATE_DIR / "replaced" / f"{path.name}.{timestamp()}")
-    write_atomically(copy, content)
-    return str(copy)
+def set_aside(path: Path) -> bool:
+    """Take a file away from where a component would find it."""
+    kept = keep_copy(path)
+    if kept:
+        path.unlink()
+    return bool(kept)
 
 
 def _identities(component: str) -> list[str]:

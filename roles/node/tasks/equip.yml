@@ -1,5 +1,5 @@
 ---
-- name: Make a throw-away key on the newcomer
+- name: Make a throw-away key on the receiver
   quorate.controlplane._join:
     action: recipient
     run_id: "{{ __quorate_call.run_id }}"
@@ -17,9 +17,9 @@
     label: "{{ item.action }}"
   register: __quorate_gifts
 
-- name: Place them, issue certificates and pull images
+- name: Unseal them and put them to use
   quorate.controlplane._join:
-    action: equip
+    action: "{{ __quorate_call.action | default('equip') }}"
     params: "{{ __quorate_call.params }}"
     secrets:
       sealed: "{{ __quorate_gifts.results | map(attribute='sealed') | list }}"

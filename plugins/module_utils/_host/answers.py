@@ -1,0 +1,57 @@
+"""What only some goals ask a host, because it takes time. Each answer joins the observation."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+import time
+from pathlib import Path
+from typing import Any, Sequence
+
+from .._files import STATE_DIR, free_bytes
+from .._kube import records, rendering
+from .._kube.client import Kube
+from .._pods import roll
+from .._pods.manifest import CONTROL_PLANE, KUBERNETES_DIR
+from . import targets
+
+_DEPRECATED = re.compile(r"(?m)^apiserver_requested_deprecated_apis\{(.*)\} 1$")
+# Programs, kubeadm's backups, and images.
+_FILLED = (STATE_DIR, KUBERNETES_DIR, Path("/var/lib/containerd"), Path("/var/lib/containers"))
+
+
+def upgrade(serves: bool, version: str, patches: str) -> dict[str, Any]:
+    answer: dict[str, Any] = {
+        "targets": targets.read(),
+        "patches": rendering.patch_files(patches),
+        "free_bytes": {str(path): free_bytes(path) for path in _FILLED if path == STATE_DIR or path.exists()},
+    }
+    tags = {manifest.tag for manifest in map(roll.configured, CONTROL_PLANE) if manifest}
+    if serves and version and tags != {f"v{version}"}:
+        kube = Kube.local()
+        answer["hand_edits"] = rendering.hand_edits(records.cluster_configuration(kube), patches)
+        labels = _DEPRECATED.findall(kube.text("/metrics"))
+        answer["deprecated_apis"] = [dict(re.findall(r'(\w+)="([^"]*)"', each)) for each in labels]
+    return answer
+
+
+def defaults(serves: bool) -> dict[str, Any]:
+    return (
+        {"default_flags": rendering.default_flags(records.cluster_configuration(Kube.local()))}
+        if serves
+        else {}
+    )
+
+
+def files(serves: bool, paths: Sequence[str]) -> dict[str, Any]:
+    return {
+        "files": {
+            path: {
+                "sha256": hashlib.sha256(Path(path).read_bytes()).hexdigest() if os.path.isfile(path) else "",
+                "age": time.time() - os.stat(path).st_mtime,
+            }
+            for path in paths
+            if os.path.exists(path)
+        }
+    }

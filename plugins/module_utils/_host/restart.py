@@ -1,0 +1,107 @@
+"""Changing or restarting one component on this host, after checking that the cluster can spare it."""
+
+from __future__ import annotations
+
+import contextlib
+from pathlib import Path
+from typing import Any, Mapping
+
+from .. import _flags
+from .._errors import QuorateError, Refused, Unreachable
+from .._etcd import local, membership, survey, unit
+from .._pods import apiserver, roll
+from .._pods.gate import Gate
+from .._pods.manifest import APISERVER, COMPONENTS, Manifest
+from .._wait import Deadline
+
+
+def restart(
+    component: str,
+    timeout: float,
+    settle: float,
+    flags: _flags.Flags | None = None,
+    mounts: Mapping[str, Any] | None = None,
+    files: Mapping[str, str] | None = None,
+    tag: str = "",
+    allow_outage: bool = False,
+) -> dict[str, Any]:
+    """With `tag`, the image changes, and that is never rolled back."""
+    gate, manifest = Gate(timeout, settle), roll.configured(component)
+    if component == "etcd":
+        _require_margin(allow_outage)
+    if component == "etcd" and not manifest:
+        _give_up_leadership(timeout)
+        unit.roll({unit.variable(name): ",".join(v) or None for name, v in (flags or {}).items()}, timeout)
+        return {"changed": True}
+    if not manifest:
+        raise Refused(f"This host has no manifest of {component}.")
+    apiserver.require_no_copies()
+    manifest.set_flags(flags or {})
+    manifest.set_mounts(mounts or {})
+    if tag:
+        manifest.container["image"] = f"{manifest.repository}:{tag}"
+    server = Manifest.read(APISERVER)
+    if server and component in (APISERVER, "etcd"):
+        apiserver.require_another(server, gate)
+    contents = {path: text.encode() for path, text in (files or {}).items()}
+    if component != "etcd":
+        roll.roll(manifest, gate, restart=True, files=contents)
+        return {"changed": True}
+    # Under a live API server, etcd is slow to stop, and that server's requests stall meanwhile.
+    roll.park(APISERVER, gate)
+    try:
+        _give_up_leadership(timeout)
+        roll.roll(manifest, gate, restart=True, files=contents, rollback=not tag)
+    except QuorateError:
+        with contextlib.suppress(QuorateError):
+            _unpark_apiserver(Gate(min(timeout, 60), settle))
+        raise
+    _unpark_apiserver(gate)
+    return {"changed": True}
+
+
+def resume(timeout: float, settle: float) -> dict[str, Any]:
+    """Finish what an interrupted run began: parked manifests return, and every open gate is passed."""
+    changes = [unit.pending()]
+    if unit.pending():
+        unit.roll({}, timeout)
+    for manifest in filter(None, map(roll.configured, COMPONENTS)):
+        changes.append(roll.roll(manifest, Gate(timeout, settle)))
+    return {"changed": any(changes)}
+
+
+def retire_files(paths: list[str]) -> dict[str, Any]:
+    return {"changed": any([roll.set_aside(Path(path)) for path in paths])}  # noqa: C419
+
+
+def _unpark_apiserver(gate: Gate) -> None:
+    for manifest in filter(None, [roll.parked(APISERVER)]):
+        roll.roll(manifest, gate)
+
+
+def _own_member() -> tuple[dict[str, Any] | None, list[dict[str, Any]]]:
+    """This host's member if it is healthy, and all voters."""
+    etcd = local.find()
+    try:
+        members = survey.survey(etcd.client_urls, etcd.tls, 5)["members"] if etcd else []
+    except Unreachable:
+        members = []
+    own = [m for m in members if etcd and m["healthy"] and set(m["peer_urls"]) & set(etcd.peer_urls)]
+    return next(iter(own), None), [member for member in members if not member["is_learner"]]
+
+
+def _require_margin(allow_outage: bool) -> None:
+    own, voters = _own_member()
+    others = [voter for voter in voters if voter["healthy"] and voter is not own]
+    accepted = len(voters) == 1 or (len(voters) == 2 and allow_outage)
+    if own and not own["is_learner"] and len(others) <= len(voters) // 2 and not accepted:
+        raise Refused(
+            f"Only {len(others)} other of {len(voters)} voters are healthy, so restarting this one would "
+            "end the quorum. Mend the others first."
+        )
+
+
+def _give_up_leadership(timeout: float) -> None:
+    own, _ = _own_member()
+    if own and own["is_leader"]:
+        membership.move_leader_away(*local.default_access(), own["id"], Deadline(timeout))

@@ -1,0 +1,78 @@
+"""kubeadm's upgrade of one node, with our gate in place of its "Running"."""
+
+from __future__ import annotations
+
+import contextlib
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from .._command import run
+from .._errors import QuorateError, Refused
+from .._kube.rendering import patch_files
+from .._pods import apiserver, process
+from .._pods.gate import Gate, Hurry
+from .._pods.manifest import APISERVER, CONTROL_PLANE, Manifest
+from .._wait import Deadline, NotYet, wait_for
+from . import marks
+
+
+def control_plane(version: str, first: bool, patches: str, timeout: float, settle: float) -> dict[str, Any]:
+    gate, before = Gate(timeout, settle), _manifests()
+    apiserver.require_no_copies()
+    apiserver.require_another(before[APISERVER], gate)
+    old = {component: [each.identity for each in process.find(component)] for component in CONTROL_PLANE}
+    unproven = marks.UPGRADING in marks.ages()
+    marks.put(marks.UPGRADING)
+    verb = ("apply", f"v{version}", "--yes") if first else ("node",)
+    try:
+        _kubeadm([*verb, "--etcd-upgrade=false"], patches, old[APISERVER], 4 * timeout)
+        for component, manifest in _manifests().items():
+            changed = manifest.pod["spec"] != before[component].pod["spec"]
+            own_gate = gate if changed or unproven else Gate(timeout, settle=0)
+            own_gate.await_running(manifest, old[component] if changed else (), process.logs(component))
+            if _running(component) not in (version, "unknown") or not manifest.tag.startswith(f"v{version}"):
+                raise QuorateError(f"kubeadm has ended, but {component} is not {version}.")
+    except QuorateError as error:
+        state = ", ".join(f"{component} {_running(component)}" for component in CONTROL_PLANE)
+        raise type(error)(f"{error}\nThis node now runs {state}.", changed=True) from None
+    marks.drop(marks.UPGRADING)
+    return {"changed": True}
+
+
+def kubelet_configuration(patches: str, timeout: float) -> dict[str, Any]:
+    """For a worker. On a control-plane node, kubeadm did this with the control plane."""
+    if Manifest.read(APISERVER):
+        raise Refused("This host runs an API server, so it is no worker. List it in kube_control_plane.")
+    _kubeadm(["node"], patches, [], timeout)
+    return {"changed": True}
+
+
+def _kubeadm(arguments: list[str], patches: str, old_apiserver: list[str], timeout: float) -> None:
+    argv = ["kubeadm", "upgrade", *arguments, *([f"--patches={patches}"] if patch_files(patches) else [])]
+    hurry = Hurry()
+    with ThreadPoolExecutor(1) as pool:
+        upgrade = pool.submit(run, *argv, timeout=timeout)
+
+        def ended() -> None:
+            for server in process.find(APISERVER):
+                if server.identity in old_apiserver:
+                    hurry(server)
+            if not upgrade.done():
+                raise NotYet
+
+        # The command's own time-out has the better message.
+        with contextlib.suppress(QuorateError):
+            wait_for("kubeadm", ended, Deadline(timeout))
+        upgrade.result()
+
+
+def _manifests() -> dict[str, Manifest]:
+    found = {component: Manifest.read(component) for component in CONTROL_PLANE}
+    for component, manifest in found.items():
+        if not manifest:
+            raise Refused(f"The manifest of {component} is missing. Put it back.")
+    return {component: manifest for component, manifest in found.items() if manifest}
+
+
+def _running(component: str) -> str:
+    return next((each.version or "unknown" for each in process.find(component)), "not at all")

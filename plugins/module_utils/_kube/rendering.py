@@ -1,0 +1,119 @@
+"""The manifests that kubeadm would write on this node, and how the live ones differ from them."""
+
+from __future__ import annotations
+
+import copy
+import hashlib
+import json
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from .. import _flags, _lock
+from .._command import run
+from .._errors import Refused
+from .._host import install
+from .._pods import roll
+from .._pods.manifest import APISERVER, CONTROL_PLANE, Manifest
+from . import configuration, kubeadm, records
+from .client import Kube
+
+# kubeadm takes these from the node and from the members, so a difference is mended, not dropped.
+_NOT_EDITS = ("advertise-address", "etcd-servers")
+_JUDGED_APART = ("command", "args", "env", "image", "volumeMounts", "volumes", "containers")
+
+
+def hand_edits(config: dict[str, Any], patches: str) -> dict[str, dict[str, Any]]:
+    """For each component, what its live manifest has that an upgrade would not keep."""
+    rendered, exact = _render(config, patches)
+    found = {}
+    for component, (live, fresh) in rendered.items():
+        recorded = configuration.extra_args(config, component)
+        flags = _flags.differences(fresh.flags, live.flags)
+        removed = [name for name in fresh.flags if name not in live.flags and name not in recorded]
+        edits = {
+            "flags": {name: values for name, values in flags.items() if name not in _NOT_EDITS},
+            "mounts": {mount["name"]: mount for mount in live.mounts if mount not in fresh.mounts},
+            # Values may be secret, so only their digests leave the node.
+            "environment": {name: _digest(entry) for name, entry in _added_environment(live, fresh).items()},
+            # Another kubeadm than the one that wrote the manifest has other defaults.
+            "other": [*(f"--{name} is removed" for name in removed), *_other(live, fresh)] if exact else [],
+        }
+        if any(edits.values()):
+            found[component] = edits
+    return found
+
+
+def default_flags(config: dict[str, Any]) -> dict[str, list[str]]:
+    """The flags that kubeadm sets of its own accord."""
+    bare = copy.deepcopy(config)
+    for component in ("etcd", *CONTROL_PLANE):
+        configuration.set_field(bare, component, "extraArgs", None)
+    rendered, _ = _render(bare, "", with_etcd=bool(roll.configured("etcd")))
+    return {component: list(fresh.flags) for component, (_, fresh) in rendered.items()}
+
+
+def keep_hand_edits(patches: str) -> dict[str, Any]:
+    """Write this node's edits of flags, mounts and environment into kubeadm-config."""
+    kube = Kube.local()
+    config = records.cluster_configuration(kube)
+    rendered, _ = _render(config, patches)
+    edits = {
+        component: {**edit, "environment": _added_environment(*rendered[component])}
+        for component, edit in hand_edits(config, patches).items()
+    }
+    return records.edit(edits)
+
+
+def patch_files(directory: str) -> dict[str, str]:
+    files = sorted(path for path in Path(directory).glob("*") if path.is_file())
+    return {path.name: hashlib.sha256(path.read_bytes()).hexdigest()[:16] for path in files}
+
+
+def _render(
+    config: dict[str, Any], patches: str, with_etcd: bool = False
+) -> tuple[dict[str, tuple[Manifest, Manifest]], bool]:
+    """The live and the fresh manifest of each component, and whether the kubeadm is of their version."""
+    apiserver = roll.configured(APISERVER)
+    if not apiserver:
+        raise Refused("This host has no kube-apiserver manifest.")
+    own = install.staged_program("kubeadm", apiserver.tag.partition("-")[0].partition("_")[0])
+    config = {**config, "kubernetesVersion": apiserver.tag}
+    start = kubeadm.node_configuration(config, apiserver)
+    if patches and patch_files(patches):
+        start["patches"] = {"directory": patches}
+    pairs = {}
+    with kubeadm.config_file([start, config]) as path, tempfile.TemporaryDirectory(
+        dir=_lock.DIRECTORY
+    ) as out:
+        for phase in (("control-plane", "all"), *([("etcd", "local")] if with_etcd else [])):
+            argv = (str(own or "kubeadm"), "init", "phase", *phase, "--dry-run", "--config", path)
+            run(*argv, env={"KUBEADM_INIT_DRYRUN_DIR": out})
+        for file in Path(out).rglob("*.yaml"):
+            live, fresh = roll.configured(file.stem), Manifest.read(file.stem, file)
+            if live and fresh:
+                pairs[file.stem] = live, fresh
+    if APISERVER not in pairs:
+        raise Refused("kubeadm's dry run wrote no manifest, so hand edits cannot be found.")
+    return pairs, bool(own)
+
+
+def _added_environment(live: Manifest, fresh: Manifest) -> dict[str, Any]:
+    known = fresh.container.get("env") or []
+    return {entry["name"]: entry for entry in live.container.get("env") or () if entry not in known}
+
+
+def _other(live: Manifest, fresh: Manifest) -> list[str]:
+    found = [] if live.image.rpartition(":")[0] == fresh.image.rpartition(":")[0] else ["its image differs"]
+    for one, other in ((live.pod["spec"], fresh.pod["spec"]), (live.container, fresh.container)):
+        keys = sorted({*one, *other}.difference(_JUDGED_APART))
+        found += [f"its {key} differs" for key in keys if (one.get(key) or None) != (other.get(key) or None)]
+    for key in ("containers", "volumes"):
+        known = [entry["name"] for entry in fresh.pod["spec"].get(key) or ()]
+        added = [entry for entry in live.pod["spec"].get(key) or () if entry["name"] not in known]
+        found += [f"{entry['name']} is added to its {key}" for entry in added if "hostPath" not in entry]
+    return found
+
+
+def _digest(entry: Any) -> str:
+    return hashlib.sha256(json.dumps(entry, sort_keys=True).encode()).hexdigest()[:16]

@@ -1,0 +1,157 @@
+"""Restarting one component on one host, in the order and under the rules that keep the cluster serving."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from ...module_utils._host.marks import JOINING, LEAVING
+from ...module_utils._pods.manifest import APISERVER
+from .._cluster import Cluster
+from .._conditions.model import Condition
+from .._conditions.nodes import POD_CONDITIONS
+from .._steps import Call, Refusal, Step, listing
+from . import service
+
+SHUTDOWN_DELAY = "shutdown-delay-duration"
+
+
+def hosts_of(cluster: Cluster, component: str) -> list[str]:
+    """In the order of their restarts: what is down comes first, and etcd's leader last."""
+
+    def leads(name: str) -> bool:
+        member = cluster.member_of(name)
+        return (
+            component == "etcd" and bool(member) and member is cluster.etcd.member(cluster.etcd.leader or "")
+        )
+
+    names = cluster.etcd_hosts if component == "etcd" else cluster.control_plane
+    return sorted(names, key=lambda name: (is_up(cluster, name, component), leads(name), name))
+
+
+def is_up(cluster: Cluster, name: str, component: str) -> bool:
+    host, member = cluster.host(name), cluster.member_of(name)
+    if component == "etcd":
+        return bool(member and member.healthy)
+    return (
+        host.kubelet_running
+        if component == "kubelet"
+        else component in host.pods and host.pods[component].healthy
+    )
+
+
+def restart(
+    cluster: Cluster,
+    name: str,
+    component: str,
+    *,
+    kind: str,
+    title: str,
+    reason: str,
+    change: Mapping[str, Any] | None = None,
+    files: Mapping[str, str] | None = None,
+    diff: Sequence[str] = (),
+    first: Sequence[Call] = (),
+) -> Step:
+    """The step, with the draft showing the component new and healthy."""
+    host, member = cluster.host(name), cluster.member_of(name)
+    stops_api = component == APISERVER or (component == "etcd" and cluster.stacked)
+    notices = [_quorum_notice(cluster, name) if component == "etcd" else ""]
+    notices.append(service.outage_notice(cluster, name) if stops_api else "")
+    params = {"component": component, "allow_outage": cluster.settings.allow_outage, **service.gate(cluster)}
+    args = {
+        "action": "restart",
+        "params": {**params, **(change or {})},
+        "secrets": {"files": dict(files or {})},
+    }
+    calls = [Call("node/change", name, args)]
+    for restarted in {component, *([APISERVER] if stops_api else [])} & set(host.pods):
+        host.pods[restarted].healthy, host.pods[restarted].age = True, 0
+    if component == "etcd" and host.etcd:
+        host.etcd.age = 0
+    if component == "etcd" and member:
+        member.healthy = True
+    calls = [*first, *(service.out_of_service(cluster, name, calls) if stops_api else calls)]
+    notice = next(filter(None, notices), "")
+    return Step(kind, f"{component} on {name}", title, reason, [calls], notice=notice, diff=diff)
+
+
+def mended_by_restart(cluster: Cluster, restarts: Collection[tuple[str, str]]) -> Callable[[Condition], bool]:
+    """Tolerates what follows from a host's component being down, if that one is to be restarted anyway."""
+    down = {(name, component) for name, component in restarts if not is_up(cluster, name, component)}
+    members = {name for name, component in down if component == "etcd"}
+    # The rest of a node's control plane falls with its API server, and that with a stacked member.
+    nodes = {name for name, component in down if component in (APISERVER, "kubelet")}
+    nodes |= members if cluster.stacked else set()
+
+    def tolerates(finding: Condition) -> bool:
+        own = {
+            (finding.host, component) for component, kind in POD_CONDITIONS.items() if kind == finding.type
+        }
+        if own:
+            return finding.reason not in ("PodMissing", "PodInspectionFailed") and bool(
+                own & down or finding.host in nodes
+            )
+        if finding.type == "EtcdMemberHealthy" or finding.reason == "MemberUnhealthy":
+            return not members.isdisjoint({finding.host, *finding.about})
+        if finding.reason in ("NoLeader", "NoMemberReachable"):
+            return bool(members)
+        return (
+            finding.reason == "InspectionFailed"
+            and not finding.type.startswith("Certificates")
+            and bool(down)
+        )
+
+    return tolerates
+
+
+def membership_is_settled(cluster: Cluster) -> Iterator[str]:
+    """Only scale.yml works on a cluster that differs from its inventory."""
+    leaving = [n for n in cluster.inventory.remove if cluster.member_of(n) or cluster.host(n).pods]
+    joining = [name for name in cluster.control_plane if cluster.is_new(name)]
+    joining += [
+        name for name in cluster.etcd_hosts if cluster.host(name).seen and not cluster.host(name).etcd
+    ]
+    joining += [host.name for host in cluster.seen if {JOINING, LEAVING} & set(host.marks)]
+    if leaving or joining:
+        yield f"{listing(sorted({*leaving, *joining}))} must first join or leave. Run scale.yml."
+    known = list(map(cluster.node_of, cluster.inventory.core))
+    for node in cluster.api.nodes.values():
+        if node.control_plane and node not in known:
+            yield f"The control-plane Node {node.name} is no host of the inventory. List it in kube_control_plane."
+
+
+def advice(cluster: Cluster, steps: Iterable[Step]) -> Iterator[str]:
+    """We add no flag unasked, but say where one would spare the clients."""
+    servers = [host for host in cluster.seen if APISERVER in host.pods]
+    abrupt = [host.name for host in servers if SHUTDOWN_DELAY not in host.pods[APISERVER].flags]
+    if (
+        abrupt
+        and len(servers) > 1
+        and cluster.settings.graceful_shutdown is None
+        and any(map(_stops_api, steps))
+    ):
+        yield (
+            f"The API server on {listing(abrupt)} stops without warning the load balancer, so some requests "
+            "may be slow. To mend that, run reconfigure.yml with quorate_graceful_shutdown=true."
+        )
+
+
+def _stops_api(step: Step) -> bool:
+    return step.kind in ("upgrade_control_plane", "repoint_apiserver") or step.subject.startswith(
+        (APISERVER, "etcd on")
+    )
+
+
+def _quorum_notice(cluster: Cluster, name: str) -> str:
+    voters = cluster.etcd.voters
+    if not is_up(cluster, name, "etcd") or cluster.etcd.margin > 0:
+        return ""
+    if len(voters) == 1 or (len(voters) == 2 and cluster.settings.allow_outage):
+        return f"etcd has no quorum while the member on {name} restarts, so the API is away for a short time."
+    if len(voters) == 2:
+        raise Refusal(
+            f"etcd has two voters, so restarting the one on {name} stops the cluster for a short time. "
+            "Add a third first, or accept that with quorate_allow_outage=true."
+        )
+    raise Refusal(f"etcd would lose its quorum while the member on {name} restarts. Mend the others first.")

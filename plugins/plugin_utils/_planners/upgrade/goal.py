@@ -1,0 +1,91 @@
+"""The goal of upgrade-cluster.yml: etcd, the control plane and the kubelets run the versions asked for."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from ....module_utils._host.marks import UPGRADING
+from ....module_utils._pods.manifest import CONTROL_PLANE
+from ..._cluster import Cluster
+from ..._conditions.model import Condition
+from ..._inventory import Inventory
+from ..._preflight import ill_health
+from ..._settings import Settings
+from ..._steps import Plan, Step, unroll
+from .. import rolling, unfinished
+from ..scale import followers
+from . import hand_edits, preparation, steps, versions
+from .refusals import refusals, warnings
+
+
+def workers_to_observe(inventory: Inventory, settings: Settings) -> list[str]:
+    return [name for name in inventory.workers if settings.kube_version and inventory.includes(name)]
+
+
+def questions(settings: Settings) -> dict[str, Any]:
+    version = str(settings.kube_version[-1]) if settings.kube_version else ""
+    return {"upgrade": {"version": version, "patches": settings.kubeadm_patches}}
+
+
+def plan(cluster: Cluster) -> Plan:
+    settings = cluster.settings
+    if not settings.kube_version and not settings.etcd_version:
+        return Plan(refusals=["No version was asked for. Set quorate_kube_version or quorate_etcd_version."])
+    etcd_alone = not (cluster.control_plane or cluster.stacked or settings.kube_version)
+    first = unfinished.first_things(cluster, etcd_alone=etcd_alone)
+    if first:
+        return first
+    half_done = [
+        (host.name, component)
+        for host in cluster.seen
+        if UPGRADING in host.marks
+        for component in CONTROL_PLANE
+    ]
+    mended = rolling.mended_by_restart(cluster, half_done)
+
+    def tolerates(finding: Condition) -> bool:
+        return mended(finding) or (etcd_alone and finding.type in ("EndpointHealthy", "ConfigurationInSync"))
+
+    reasons = [*rolling.membership_is_settled(cluster), *ill_health(cluster, tolerates=tolerates)]
+    if not reasons and not cluster.picture.api and not etcd_alone:
+        reasons = [
+            "No API server serves, and kubeadm needs one. Mend one first; health.yml says what is wrong."
+        ]
+    if not reasons and preparation.sharing_patches(cluster)[1]:
+        # Without its patches, a node seems to have hand edits.
+        return replace(unroll(cluster, [preparation.share_patches]), partial=True)
+    reasons = reasons or list(refusals(cluster))
+    if reasons:
+        return Plan(refusals=reasons)
+    result = unroll(cluster, RULES)
+    left = versions.remaining(cluster)
+    undecided = versions.follows_kubeadm(cluster) and not all(
+        versions.default_tag(cluster, each) for each in left
+    )
+    return replace(
+        result, partial=undecided, warnings=[*warnings(cluster), *rolling.advice(cluster, result.steps)]
+    )
+
+
+def _repoint_apiserver(cluster: Cluster) -> Step | None:
+    """Only for a node that had no upgrade to mend it in."""
+    return followers.repoint_apiserver(cluster) if cluster.inventory.limit is None else None
+
+
+def _uncordon(cluster: Cluster) -> Step | None:
+    return unfinished.uncordon(cluster, versions.kubelet_hosts(cluster))
+
+
+# In order of precedence.
+RULES = (
+    preparation.fetch,
+    hand_edits.keep,
+    followers.record_endpoints,
+    steps.etcd,
+    steps.pin_etcd,
+    steps.control_plane,
+    steps.kubelets,
+    _repoint_apiserver,
+    _uncordon,
+)

@@ -1,0 +1,79 @@
+"""Rules for the work that cannot hurt, on all hosts at once."""
+
+from __future__ import annotations
+
+from ..._cluster import Cluster
+from ..._steps import Call, Step, listing
+from ..._versions import Version
+from .. import programs
+from . import versions
+
+
+def kubernetes_programs(cluster: Cluster, name: str, version: Version) -> dict[str, str]:
+    wanted = ["kubeadm", "kubelet", *(["kubectl"] if cluster.host(name).programs.get("kubectl") else [])]
+    return programs.lacking(cluster, name, dict.fromkeys(wanted, str(version)))
+
+
+def fetch(cluster: Cluster) -> Step | None:
+    threads: dict[str, list[Call]] = {}
+    what, timeout = [], 4 * cluster.settings.timeout
+    left = versions.remaining(cluster)
+    for target in left:
+        for name in versions.kubelet_hosts(cluster):
+            host, in_plane = cluster.host(name), name in cluster.control_plane
+            lags = versions.kubelet_lags(cluster, name, target) or in_plane
+            if not lags or f"kubernetes-{target}" in host.targets:
+                continue
+            lack = kubernetes_programs(cluster, name, target)
+            images = Call.private(
+                "node/upgrade", name, "prepare_kubernetes", version=str(target), timeout=timeout
+            )
+            note = Call.private("node/upgrade", name, "note", target=f"kubernetes-{target}")
+            calls = [*(programs.fetch(cluster, name, lack) if lack else ()), images if in_plane else note]
+            threads.setdefault(name, []).extend(calls)
+            host.targets[f"kubernetes-{target}"] = {}
+            what.append(f"Kubernetes {target}")
+    for step in sorted({each for target in left or [None] for each in versions.etcd_path(cluster, target)}):
+        for name, running in versions.of_members(cluster).items():
+            host = cluster.host(name)
+            if running >= step or f"etcd-{step}" in host.targets or not cluster.inventory.includes(name):
+                continue
+            if cluster.stacked:
+                params = {"version": str(step), "tag": versions.tag_of(cluster, step), "timeout": timeout}
+                calls = [Call.private("node/upgrade", name, "prepare_etcd", **params)]
+            else:
+                lack = programs.lacking(cluster, name, {"etcd": str(step)})
+                note = Call.private("node/upgrade", name, "note", target=f"etcd-{step}")
+                calls = [*(programs.fetch(cluster, name, lack) if lack else ()), note]
+            threads.setdefault(name, []).extend(calls)
+            host.targets[f"etcd-{step}"] = {}
+            what.append(f"etcd {step}")
+    if not threads:
+        return None
+    subject = listing(dict.fromkeys(what))
+    title = f"Fetch {subject} on {listing(sorted(threads))}"
+    return Step("fetch", subject, title, "so that no download can fail halfway", list(threads.values()))
+
+
+def sharing_patches(cluster: Cluster) -> tuple[str, list[str]]:
+    """A node with kubeadm patches, and those that have none. Where the patches differ, each keeps its own."""
+    having = [name for name in cluster.control_plane if cluster.host(name).patches]
+    agree = all(cluster.host(name).patches == cluster.host(having[0]).patches for name in having)
+    lacking = [
+        name for name in cluster.control_plane if name not in having and cluster.inventory.includes(name)
+    ]
+    return (having[0], lacking) if having and agree and versions.remaining(cluster) else ("", [])
+
+
+def share_patches(cluster: Cluster) -> Step | None:
+    donor, names = sharing_patches(cluster)
+    if not names:
+        return None
+    gifts = [{"host": donor, "action": "files", "params": {"paths": [cluster.settings.kubeadm_patches]}}]
+    for name in names:
+        cluster.host(name).patches = cluster.host(donor).patches
+    threads = [
+        [Call("node/equip", name, {"action": "receive", "gifts": gifts, "params": {}})] for name in names
+    ]
+    title = f"Copy the kubeadm patches of {donor} to {listing(names)}"
+    return Step("share_patches", listing(names), title, "they apply on every node", threads)

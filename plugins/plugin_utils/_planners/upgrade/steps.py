@@ -1,0 +1,190 @@
+"""Rules that upgrade: etcd, then the control plane, then the kubelets, for one version at a time."""
+
+from __future__ import annotations
+
+import math
+
+from ....module_utils._host.marks import UPGRADING
+from ....module_utils._kube import configuration
+from ....module_utils._pods.manifest import APISERVER, CONTROL_PLANE
+from ..._cluster import Cluster
+from ..._steps import Call, Step, listing
+from ..._versions import Version
+from .. import programs, rolling, service, snapshot
+from . import preparation, versions
+
+
+def etcd(cluster: Cluster) -> Step | None:
+    running = versions.of_members(cluster)
+    for version in versions.etcd_path(cluster, _target(cluster)):
+        for name in rolling.hosts_of(cluster, "etcd"):
+            if running.get(name, version) < version and cluster.inventory.includes(name):
+                return _snapshot(cluster) or _member(cluster, name, running[name], version)
+    return None
+
+
+def pin_etcd(cluster: Cluster) -> Step | None:
+    """kubeadm-config names what runs, unless that is kubeadm's own choice (invariant 10)."""
+    running, settings = set(versions.of_members(cluster).values()), cluster.settings
+    if not cluster.stacked or len(running) != 1:
+        return None
+    (version,), pin = running, versions.pinned_tag(cluster)
+    default = versions.default_tag(cluster, _target(cluster) or versions.recorded(cluster))
+    if default and Version.parse(default) == version:
+        wanted = pin if pin and pin != cluster.api.our_etcd_pin and Version.parse(pin) == version else ""
+    elif default or pin or settings.etcd_version or settings.keep_etcd:
+        wanted = next(host.pods["etcd"].tag for host in cluster.seen if "etcd" in host.pods)
+    else:
+        return None
+    if wanted == pin:
+        return None
+    configuration.set_field(cluster.api.configuration, "etcd", "imageTag", wanted)
+    cluster.api.our_etcd_pin = wanted
+    call = Call.private("apiserver/cluster", cluster.serving()[0], "pin_etcd", tag=wanted)
+    if not wanted:
+        return Step(
+            "unpin_etcd", "", "Unpin etcd in kubeadm-config", "kubeadm's own choice has reached it", [[call]]
+        )
+    notice = f"etcd is pinned to {wanted} in kubeadm-config, until kubeadm's own choice reaches it."
+    return Step(
+        "pin_etcd",
+        wanted,
+        f"Pin etcd {wanted} in kubeadm-config",
+        "so that kubeadm keeps it",
+        [[call]],
+        notice=notice,
+    )
+
+
+def control_plane(cluster: Cluster) -> Step | None:
+    target = _target(cluster)
+    if not target:
+        return None
+    first = (versions.recorded(cluster) or target) < target
+    within = [name for name in rolling.hosts_of(cluster, APISERVER) if cluster.inventory.includes(name)]
+    lagging = [name for name in within if versions.control_plane_lags(cluster, name, target)]
+    begun = [
+        n
+        for n in lagging
+        if UPGRADING in cluster.host(n).marks or target in versions.of_control_plane(cluster, n)
+    ]
+    name = next(iter([*begun, *lagging, *(within if first else ())]), None)
+    if not name:
+        return None
+    return _snapshot(cluster) or _node(cluster, name, target, first)
+
+
+def kubelets(cluster: Cluster) -> Step | None:
+    """Only once every API server is upgraded, since no kubelet may be newer than one."""
+    target = _target(cluster)
+    if not target or any(
+        versions.control_plane_lags(cluster, name, target) for name in cluster.control_plane
+    ):
+        return None
+    lagging = [
+        name for name in versions.kubelet_hosts(cluster) if versions.kubelet_lags(cluster, name, target)
+    ]
+    if not lagging:
+        return None
+    # One that an earlier run left drained comes first.
+    lagging.sort(key=lambda name: (name not in cluster.control_plane, not _is_cordoned(cluster, name)))
+    names = lagging[: 1 if lagging[0] in cluster.control_plane else _batch_size(cluster)]
+    threads = [_kubelet(cluster, name, target) for name in names]
+    drains = "Drain" if len(cluster.api.nodes) > 1 else "Go to"
+    title = f"{drains} {listing(names)}, and upgrade the kubelet to {target}"
+    return Step(
+        "upgrade_kubelet", f"{listing(names)} to {target}", title, "every API server is there", threads
+    )
+
+
+def _target(cluster: Cluster) -> Version | None:
+    return next(iter(versions.remaining(cluster)), None)
+
+
+def _snapshot(cluster: Cluster) -> Step | None:
+    """One for the run: a later one would hold a half-upgraded cluster."""
+    taken = any(kind == "snapshot" or kind.startswith("upgrade_") for kind, _ in cluster.done)
+    return None if taken else snapshot.ensure(cluster, "upgrade")
+
+
+def _member(cluster: Cluster, name: str, before: Version, version: Version) -> Step:
+    host, member = cluster.host(name), cluster.member_of(name)
+    lack = {} if cluster.stacked else programs.lacking(cluster, name, {"etcd": str(version)})
+    step = rolling.restart(
+        cluster,
+        name,
+        "etcd",
+        kind="upgrade_etcd",
+        title=f"Upgrade etcd on {name} to {version}",
+        reason=f"it runs {before}; followers go first",
+        change={"tag": versions.tag_of(cluster, version)} if cluster.stacked else {},
+        first=programs.install(cluster, name, lack, fetched=True) if lack else (),
+    )
+    host.programs.update(lack)
+    if cluster.stacked:
+        host.pods["etcd"].tag = versions.tag_of(cluster, version)
+    if member:
+        member.version = str(version)
+    return step
+
+
+def _node(cluster: Cluster, name: str, target: Version, first: bool) -> Step:
+    host, notice = cluster.host(name), service.outage_notice(cluster, name)
+    params = {"version": str(target), "first": first, "patches": cluster.settings.kubeadm_patches}
+    upgrade = Call.private("node/upgrade", name, "control_plane", **params, **service.gate(cluster))
+    lack = programs.lacking(cluster, name, {"kubeadm": str(target)})
+    install = programs.install(cluster, name, lack, fetched=True) if lack else []
+    reason = f"it runs {min(versions.of_control_plane(cluster, name))}"
+    servers = cluster.fitting_servers(cluster.etcd_servers(name), name, cluster.etcd.voters)
+    host.programs.update(lack)
+    host.marks.pop(UPGRADING, None)
+    host.hand_edits, host.install_interrupted = {}, False
+    host.pods[APISERVER].flags["etcd-servers"] = [",".join(servers)]
+    for component in CONTROL_PLANE:
+        host.pods[component].tag, host.pods[component].healthy = f"v{target}", True
+    cluster.api.configuration["kubernetesVersion"] = f"v{target}"
+    calls = [*install, *service.out_of_service(cluster, name, [upgrade])]
+    title = f"Upgrade the control plane on {name} to {target}"
+    return Step("upgrade_control_plane", f"{name} to {target}", title, reason, [calls], notice=notice)
+
+
+def _kubelet(cluster: Cluster, name: str, target: Version) -> list[Call]:
+    settings, node, in_plane = cluster.settings, cluster.node_of(name), name in cluster.control_plane
+    assert node
+    server = next((each for each in cluster.serving() if each != name), name)
+    lack = preparation.kubernetes_programs(cluster, name, target)
+    drain = Call.private(
+        "apiserver/cluster", server, "drain", nodes=[node.name], timeout=settings.drain_timeout
+    )
+    configure = Call.private(
+        "node/upgrade",
+        name,
+        "kubelet_configuration",
+        patches=settings.kubeadm_patches,
+        timeout=settings.timeout,
+    )
+    wait = {"version": str(target), "timeout": settings.timeout}
+    calls = [
+        # A lone node's pods have nowhere to go, and those of a dead kubelet cannot be stopped.
+        *([drain] if len(cluster.api.nodes) > 1 and node.ready else []),
+        *(programs.install(cluster, name, lack, fetched=True) if lack else []),
+        *([] if in_plane else [configure]),
+        Call.private("node/change", name, "restart_kubelet", **wait),
+        Call.private("apiserver/cluster", server, "await_kubelet", node=node.name, **wait),
+        *([Call.private("node/change", name, "await_pods", **service.gate(cluster))] if in_plane else []),
+    ]
+    cluster.host(name).programs.update(lack)
+    node.version, node.ready, node.our_cordon = str(target), True, False
+    return calls
+
+
+def _is_cordoned(cluster: Cluster, name: str) -> bool:
+    node = cluster.node_of(name)
+    return bool(node and node.our_cordon)
+
+
+def _batch_size(cluster: Cluster) -> int:
+    given = cluster.settings.worker_batch
+    if given.endswith("%"):
+        return max(1, math.floor(len(cluster.inventory.workers) * int(given[:-1]) / 100))
+    return int(given)

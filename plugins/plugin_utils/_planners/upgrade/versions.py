@@ -1,0 +1,113 @@
+"""Which versions run, and which are wanted."""
+
+from __future__ import annotations
+
+from ....module_utils._host.marks import UPGRADING
+from ....module_utils._kube import configuration
+from ....module_utils._pods.manifest import CONTROL_PLANE
+from ..._cluster import Cluster
+from ..._versions import Version
+
+# The first Kubernetes whose kubeadm brings etcd 3.6.
+_WITH_ETCD_3_6 = Version(1, 34, 0)
+ETCD_3_6 = Version(3, 6, 0)
+
+
+def of_control_plane(cluster: Cluster, name: str) -> list[Version]:
+    pods = cluster.host(name).pods
+    return [Version.parse(pods[component].version) for component in CONTROL_PLANE if component in pods]
+
+
+def of_kubelet(cluster: Cluster, name: str) -> Version | None:
+    node = cluster.node_of(name)
+    return Version.parse(node.version) if node and node.version else None
+
+
+def of_member(cluster: Cluster, name: str) -> Version | None:
+    """What it reports or, if it is down, what it is set to run."""
+    host, member = cluster.host(name), cluster.member_of(name)
+    configured = host.pods["etcd"].version if "etcd" in host.pods else host.programs.get("etcd")
+    found = (member and member.version) or configured
+    return Version.parse(found) if found else None
+
+
+def of_members(cluster: Cluster) -> dict[str, Version]:
+    return {name: found for name in cluster.etcd_hosts if (found := of_member(cluster, name))}
+
+
+def recorded(cluster: Cluster) -> Version | None:
+    found = cluster.api.configuration.get("kubernetesVersion")
+    return Version.parse(found) if found else None
+
+
+def control_plane_lags(cluster: Cluster, name: str, target: Version) -> bool:
+    running = of_control_plane(cluster, name)
+    return min(running) < target or (UPGRADING in cluster.host(name).marks and max(running) <= target)
+
+
+def kubelet_lags(cluster: Cluster, name: str, target: Version) -> bool:
+    return (of_kubelet(cluster, name) or target) < target
+
+
+def kubelet_hosts(cluster: Cluster) -> list[str]:
+    return [
+        name
+        for name in (*cluster.control_plane, *cluster.inventory.workers)
+        if cluster.inventory.includes(name)
+    ]
+
+
+def remaining(cluster: Cluster) -> list[Version]:
+    """The Kubernetes versions asked for that are not yet behind us, in order."""
+    planes = [name for name in cluster.control_plane if cluster.inventory.includes(name)]
+    hosts = kubelet_hosts(cluster)
+    return [
+        target
+        for target in cluster.settings.kube_version
+        if any(control_plane_lags(cluster, name, target) for name in planes)
+        or (planes and (recorded(cluster) or target) < target)
+        or any(kubelet_lags(cluster, name, target) for name in hosts)
+    ]
+
+
+def pinned_tag(cluster: Cluster) -> str:
+    return str(configuration.section(cluster.api.configuration, "etcd").get("imageTag") or "")
+
+
+def default_tag(cluster: Cluster, target: Version | None) -> str:
+    """etcd's image for this Kubernetes by kubeadm's choice. Empty until that kubeadm has been fetched."""
+    known = (host.targets.get(f"kubernetes-{target}", {}).get("etcd_tag") for host in cluster.seen)
+    return next(filter(None, known), "")
+
+
+def follows_kubeadm(cluster: Cluster) -> bool:
+    """Whether kubeadm chooses etcd's version: it does unless the user has, now or by a pin of their own."""
+    settings, pin = cluster.settings, pinned_tag(cluster)
+    chosen = settings.etcd_version or settings.keep_etcd or (pin and pin != cluster.api.our_etcd_pin)
+    return cluster.stacked and bool(settings.kube_version) and not chosen
+
+
+def etcd_path(cluster: Cluster, target: Version | None) -> list[Version]:
+    """The versions that etcd goes through before Kubernetes goes to `target`."""
+    running = of_members(cluster).values()
+    if cluster.settings.etcd_version:
+        return list(cluster.settings.etcd_version)
+    if not running or cluster.settings.keep_etcd or not cluster.stacked or not target:
+        return []
+    tag = default_tag(cluster, target) if follows_kubeadm(cluster) else pinned_tag(cluster)
+    # Like kubeadm, we leave alone an etcd that is newer than its choice.
+    return [max(Version.parse(tag), *running)] if tag else []
+
+
+def expects_etcd_3_6(cluster: Cluster) -> bool:
+    return follows_kubeadm(cluster) and any(target >= _WITH_ETCD_3_6 for target in remaining(cluster))
+
+
+def tag_of(cluster: Cluster, version: Version) -> str:
+    """Images differ in how they are tagged, so follow what is known, or else what runs."""
+    known = [pinned_tag(cluster), *(default_tag(cluster, target) for target in cluster.settings.kube_version)]
+    for tag in known:
+        if tag and Version.parse(tag) == version:
+            return tag
+    running = next(host.pods["etcd"] for host in cluster.seen if "etcd" in host.pods)
+    return f"{'v' * running.tag.startswith('v')}{version}{'-0' * ('-' in running.tag)}"
