@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from ...module_utils._host.marks import JOINING, LEAVING, WITHDRAWN
+from ...module_utils._pods.manifest import APISERVER
 from .._cluster import Cluster
 from .._picture import Host
 from .._preflight import not_one_cluster
@@ -52,9 +53,19 @@ def _resume(cluster: Cluster, name: str) -> Step | None:
     hooks = [call for event in owed for call in service.readmit(cluster, name, event)]
     if not open_pods and not (hooks and host.serves):
         return None
-    calls = [Call.private("node/change", name, "resume", **service.gate(cluster)), *hooks]
+    resume = Call.private("node/change", name, "resume", **service.gate(cluster))
+    calls = [*(_reconnect(cluster, name) if APISERVER in open_pods else ()), resume, *hooks]
     reason = f"an earlier run left {listing(open_pods) or 'the load balancer hook'} unfinished"
     return Step("resume", name, f"Bring {name} back into service", reason, [calls])
+
+
+def _reconnect(cluster: Cluster, name: str) -> list[Call]:
+    """An API server whose members have all left meanwhile could never pass its gate."""
+    current, voters = cluster.etcd_servers(name), cluster.etcd.voters
+    if cluster.stacked or not voters or any(cluster.reaches(s, voter) for s in current for voter in voters):
+        return []
+    flags = {"etcd-servers": ",".join(cluster.fitting_servers(current, name, voters))}
+    return [Call("apiserver/restart", name, {"flags": flags, **service.gate(cluster)})]
 
 
 def uncordon(cluster: Cluster, staying: Collection[str]) -> Step | None:

@@ -37,12 +37,18 @@ def departures(cluster: Cluster) -> list[Departure]:
     for member in cluster.etcd.members:
         asked = is_asked_by_id(cluster, member) or member.name in cluster.settings.remove_members
         if asked and not any(departure.member is member for departure in found):
-            host, node = cluster.host_of(member), None
-            if cluster.stacked:
-                left = _unclaimed(cluster, cluster.node_at(member.name, member.address))
-                node = cluster.node_of(host) if host else left
-            found.append(Departure(host, member, node, whole=cluster.stacked))
+            found.append(_departure_of(cluster, member))
     return found
+
+
+def _departure_of(cluster: Cluster, member: Member) -> Departure:
+    host = cluster.host_of(member)
+    if host:
+        return Departure(host, member, cluster.node_of(host) if cluster.stacked else None, cluster.stacked)
+    # The name of an external member says nothing about its machine, which may have run an API server too.
+    node = _unclaimed(cluster, cluster.node_at(member.name if cluster.stacked else "", member.address))
+    whole = cluster.stacked or bool(node and node.control_plane)
+    return Departure(None, member, node if whole else None, whole)
 
 
 def staying_voters(cluster: Cluster) -> list[Member]:

@@ -48,7 +48,10 @@ def cleaning(cluster: Cluster, name: str, *, whole: bool, with_node: bool = True
 
 def remove_dead(cluster: Cluster) -> Step | None:
     """Nothing is added while a voter is down, or while a learner holds the slot."""
-    for each in changes.departures(cluster):
+    going = changes.departures(cluster)
+    # One that its peers still hear is not removed while another is down.
+    going.sort(key=lambda each: bool(each.member and cluster.etcd.is_alive(each.member)))
+    for each in going:
         if each.member and (each.member.is_learner or not each.member.healthy):
             serves = cluster.host(each.host or "").serves and not cluster.stacked
             return _remove_member(cluster, each, each.member) if serves else _advance(cluster, each)
@@ -92,7 +95,10 @@ def _must_stop(cluster: Cluster, departure: Departure) -> bool:
 def _stop(cluster: Cluster, departure: Departure, name: str) -> Step:
     if not set(cluster.serving()) - {name}:
         raise Refusal(f"{name} has the only API server that serves. Add another control-plane node first.")
-    drain, undo = _draining(cluster, departure)
+    drain, uncordon = _draining(cluster, departure)
+    # It may be the last that serves by now, so it gets its place in the load balancer back first.
+    resume = Call.private("node/change", name, "resume", **service.gate(cluster))
+    undo = [resume, *service.readmit(cluster, name, service.LEAVE), *uncordon]
     stop = Call.private("node/change", name, "stop_control_plane", timeout=cluster.settings.timeout)
     calls = [*drain, *service.withdraw(cluster, name, service.LEAVE), stop]
     for component, pod in cluster.host(name).pods.items():
@@ -119,6 +125,9 @@ def _forget(cluster: Cluster, departure: Departure) -> Step:
     node = departure.node
     assert node
     address = departure.member.address if departure.member else cluster.address(departure.host or "")
+    if node.addresses and address not in node.addresses and not departure.member:
+        # Of a dead host, the inventory may know only a name, or an address for SSH.
+        address = node.addresses[0]
     facts = {"host": departure.host or node.name, "address": address, "node_name": node.name}
     hook = service.hook(cluster, service.LEAVE, before=True, **facts) if node.control_plane else []
     calls = [*hook, _delete_node(cluster, node.name, departure.host)]

@@ -133,7 +133,7 @@ def _equip(cluster: Cluster, name: str) -> Call | None:
 def _show_equipped(cluster: Cluster, name: str, donor: str) -> None:
     host, addresses = cluster.host(name), {cluster.address(donor): cluster.address(name)}
     host.marks[JOINING] = 0
-    host.has_ca_key = True
+    host.has_ca_key, host.node_name = True, cluster.node_name(name)
     host.pods = {
         component: replace(
             copy.deepcopy(pod), flags=substitute(pod.flags, addresses), parked=True, healthy=False

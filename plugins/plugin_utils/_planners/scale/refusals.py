@@ -29,6 +29,7 @@ def refusals(cluster: Cluster) -> list[str]:
     unseen = [name for name in cluster.wanted if not cluster.host(name).seen]
     reasons = [*_unseen(cluster, unseen, going), *ill_health(cluster, {*exempt, *unseen})]
     if cluster.picture.etcd and cluster.picture.api:
+        reasons += _out_of_reach(cluster)
         reasons += _strangers(cluster, going)
         reasons += _ambiguous_removals(cluster, going)
         reasons += (reason for departure in going for reason in _departure(cluster, departure))
@@ -81,13 +82,28 @@ def _unseen(cluster: Cluster, names: list[str], going: list[Departure]) -> Itera
         )
 
 
+def _out_of_reach(cluster: Cluster) -> Iterator[str]:
+    healthy = [voter for voter in cluster.etcd.voters if voter.healthy]
+    if healthy and not cluster.voting():
+        yield (
+            "Membership is changed from the host of a healthy voter, and none can be reached: "
+            f"{listing(healthy)}. List its host, and make it reachable."
+        )
+
+
 def _strangers(cluster: Cluster, going: list[Departure]) -> Iterator[str]:
-    known = [*map(cluster.node_of, cluster.control_plane), *(departure.node for departure in going)]
+    known = [departure.node for departure in going]
+    for name in cluster.control_plane:
+        # A newcomer takes over a Node of its name, but not one that only has its address.
+        known.append(
+            cluster.api.nodes.get(cluster.node_name(name)) if cluster.is_new(name) else cluster.node_of(name)
+        )
     for node in cluster.api.nodes.values():
         if node.control_plane and node not in known:
             yield (
                 f"The control-plane Node {node.name} is no host of the inventory. List it in "
-                "kube_control_plane or, for it to leave, in quorate_remove."
+                "kube_control_plane or, for it to leave, in quorate_remove. If another host has its address "
+                f"by now, run `kubectl delete node {node.name}`."
             )
     for member in changes.staying_voters(cluster):
         host = cluster.host_of(member)
@@ -105,25 +121,23 @@ def _ambiguous_removals(cluster: Cluster, going: list[Departure]) -> Iterator[st
     for name in cluster.wanted:
         for each in going:
             member = each.member
-            same_address = each.host not in (None, name) and cluster.address(
-                each.host or ""
-            ) == cluster.address(name)
+            other = each.host if each.host != name else None
             if (
                 member
                 and changes.in_the_way(cluster, each, name)
                 and not changes.is_asked_by_id(cluster, member)
             ):
                 yield (
-                    f"{each} is to be removed, but shares its name or address with the wanted host {name}, so "
-                    "a second run could remove the replacement. Ask by ID in place of that: "
+                    f"{each} is to be removed, but shares its name or address with the wanted host {name}, "
+                    "so a second run could remove the replacement. Ask by ID in place of that: "
                     f"quorate_remove_members={member.id}."
                 )
-            elif same_address:
+            elif other and cluster.address(other) == cluster.address(name):
                 yield f"{each} has the address of the wanted host {name}. Take {each} out of the inventory."
         own = cluster.member_name(name)
-        if name in changes.new_members(cluster) and own in cluster.settings.remove_members:
-            if not any(member.name == own for member in cluster.etcd.members):
-                yield f"quorate_remove_members names {own}, as which {name} is to join. Take that name out."
+        absent = own in cluster.settings.remove_members and all(m.name != own for m in cluster.etcd.members)
+        if absent and name in changes.new_members(cluster):
+            yield f"quorate_remove_members names {own}, as which {name} is to join. Take that name out."
 
 
 def _departure(cluster: Cluster, departure: Departure) -> Iterator[str]:
@@ -133,13 +147,13 @@ def _departure(cluster: Cluster, departure: Departure) -> Iterator[str]:
         host.pods or host.etcd or host.data or host.marks or (node and node.control_plane)
     ):
         yield f"{departure} is a worker. Removing workers is outside this playbook's job; drain and reset it."
-    addresses = set(node.addresses if node else ())
-    if departure.whole and not host.seen and addresses & set(map(host_of, api.advertised)):
-        if not member or cluster.etcd.is_alive(member):
-            yield (
-                f"The API server of {departure} still serves, and cannot be stopped without SSH. List the host "
-                "in quorate_remove and make it reachable, or power it off."
-            )
+    addresses = {*(node.addresses if node else ()), *([member.address] if member else ())}
+    serves = addresses & set(map(host_of, api.advertised)) and (not member or cluster.etcd.is_alive(member))
+    if departure.whole and not host.seen and serves:
+        yield (
+            f"The API server of {departure} still serves, and cannot be stopped without SSH. List the host "
+            "in quorate_remove and make it reachable, or power it off."
+        )
     endpoint = {host_of(api.endpoint), *api.endpoint_addresses}
     if departure.whole and (member or node):
         if not api.endpoint and departure.host not in cluster.wanted and node and node.control_plane:
@@ -159,18 +173,18 @@ def _newcomer(cluster: Cluster, name: str, going: list[Departure]) -> Iterator[s
             "Set quorate_address to the one at which the members reach it."
         )
     if host.data and not host.data.cluster_id and not cluster.member_of(name):
-        yield f"{name}: {host.data.path} holds etcd data that cannot be read. If nothing needs it, move it away."
+        yield (
+            f"{name}: {host.data.path} holds etcd data that cannot be read. "
+            "If nothing needs it, move it away."
+        )
     node = cluster.node_of(name)
     foreign = node and node not in [each.node for each in going] and not changes.has_started(cluster, name)
     if name in cluster.control_plane and foreign and node and node.ready and address not in node.addresses:
         yield f"{name} would join as {node.name}, but another machine is that Node. Set quorate_node_name."
+    member_name, node_name = cluster.member_name(name), cluster.node_name(name)
     for other in cluster.wanted:
-        both = {name, other} <= set(cluster.etcd_hosts) and cluster.member_name(name) == cluster.member_name(
-            other
-        )
-        twins = {name, other} <= set(cluster.control_plane) and cluster.node_name(name) == cluster.node_name(
-            other
-        )
+        both = {name, other} <= set(cluster.etcd_hosts) and cluster.member_name(other) == member_name
+        twins = {name, other} <= set(cluster.control_plane) and cluster.node_name(other) == node_name
         if other != name and (both or twins):
             yield (
                 f"{listing(sorted((name, other)))} would have the same name in the cluster. "
@@ -180,13 +194,20 @@ def _newcomer(cluster: Cluster, name: str, going: list[Departure]) -> Iterator[s
     offset = host.time - times[len(times) // 2] if times else 0
     if abs(offset) > _CLOCK_SECONDS:
         yield (
-            f"The clock of {name} is {abs(offset):.0f} s {'ahead of' if offset > 0 else 'behind'} the members', "
-            "so new certificates would not be valid yet. Set its clock."
+            f"The clock of {name} is {abs(offset):.0f} s {'ahead of' if offset > 0 else 'behind'} the "
+            "members', so new certificates would not be valid yet. Set its clock."
         )
 
 
 def _growth(cluster: Cluster, coming: list[str]) -> Iterator[str]:
     if changes.new_members(cluster):
+        for each in changes.departures(cluster):
+            member = each.member
+            if member and not (member.healthy or member.is_learner) and cluster.etcd.is_alive(member):
+                yield (
+                    f"{member} does not answer, but its peers still hear it, so it is neither healthy nor "
+                    "dead, and cannot be replaced. Mend its client port, or stop it."
+                )
         for member in cluster.etcd.voters:
             if is_loopback(member.address):
                 yield (
