@@ -1,0 +1,89 @@
+"""Membership and snapshots, with the checks of the etcd modules and of etcd itself."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..world import Machine, Member, Snapshot, World, host, peer_url
+from .registry import handles, require
+
+
+def _require_quorum(world: World, machine: Machine) -> None:
+    require(world.voter_for(machine) and world.leader, "no voter with a leader answers")
+
+
+@handles("etcd_member/add", on="voter")
+def add_learner(world: World, machine: Machine, voter: str, peer_urls: list[str], name: str) -> None:
+    _require_quorum(world, machine)
+    present = world.member_at(host(peer_urls[0]))
+    require(all(each.name != name for each in world.members if each != present), "the name is taken")
+    if not present:
+        require(not world.alarm and not world.down, "unhealthy cluster")
+        require(world.voters == list(world.members), "too many learner members in cluster")
+        world.added += 1
+        world.members += (Member(f"f{world.added:02}", "", host(peer_urls[0]), learner=True),)
+
+
+@handles("etcd_member/add")
+def start_member(world: World, machine: Machine, voter: str, peer_urls: list[str], name: str) -> None:
+    require(not machine.data, "the data directory is not empty")
+    require("etcd" in machine.parked or machine.unit == "parked", "it has no parked settings")
+    require(world.stacked or "etcd" in dict(machine.programs), "etcd is not installed")
+    machine.listening = False
+    machine.unmark("member")
+    if world.stacked:
+        machine.parked, machine.kubelet = machine.parked - {"etcd"}, True
+    else:
+        machine.unit = "active"
+    machine.initial_cluster = ",".join(f"{m.name or name}={peer_url(m.address)}" for m in world.members)
+    member = world.member_at(machine.address)
+    if member and not member.name and machine.open and machine.runs("etcd"):
+        machine.data = member.id
+        world.swap(member, member._replace(name=machine.member_name))
+
+
+@handles("etcd_member/promote")
+def promote(world: World, machine: Machine, peer_urls: list[str], timeout: float) -> None:
+    _require_quorum(world, machine)
+    member = world.member_at(host(peer_urls[0]))
+    require(member, "no member has that peer URL")
+    if member and member.learner:
+        require(not world.down, "a voter is down")
+        require(member in world.running, "the learner does not catch up")
+        world.swap(member, member._replace(learner=False))
+
+
+@handles("etcd_member/remove")
+def remove_member(
+    world: World,
+    machine: Machine,
+    member_id: str = "",
+    peer_urls: Sequence[str] = (),
+    only_learner: bool = False,
+    prefer_leaders: Sequence[str] = (),
+) -> None:
+    _require_quorum(world, machine)
+    member = next((m for m in world.members if m.id == member_id or peer_url(m.address) in peer_urls), None)
+    if not member:
+        return
+    live = [voter.id for voter in world.live_voters if voter != member]
+    if not member.learner:
+        require(not only_learner, "it is a voter")
+        require(len(live) > (len(world.voters) - 1) // 2, "no healthy majority would be left")
+        require(member in world.down or not world.down, "it is alive while another voter is down")
+    if world.leader == member.id:
+        world.leader = max(live, key=lambda each: each in prefer_leaders)
+    world.swap(member)
+
+
+@handles("etcd_member/backup:take")
+def take_snapshot(world: World, machine: Machine, members: list[str], **_: object) -> None:
+    reachable = {machine.address, *world.stores(machine)} & {voter.address for voter in world.live_voters}
+    require(reachable and world.leader, "no healthy voter to back up")
+    machine.snapshots += (Snapshot(tuple(members)),)
+
+
+@handles("node/change:set_etcd_environment")
+def set_etcd_environment(world: World, machine: Machine, settings: dict[str, str]) -> None:
+    require(machine.unit == "active", "/etc/etcd.env is missing")
+    machine.initial_cluster = settings["ETCD_INITIAL_CLUSTER"]

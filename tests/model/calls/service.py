@@ -1,0 +1,58 @@
+"""Restarting an API server, and the load balancer's hooks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..world import API, Machine, World
+from .registry import handles, require, require_api
+
+
+def require_another(world: World, machine: Machine) -> bool:
+    """The module's own check before it stops an API server. True if that is the only one."""
+    serving = [world.machines[name].address for name in world.serving]
+    if serving != [machine.address]:
+        return False
+    others = {node.address for node in world.nodes.values() if node.control_plane} - {machine.address}
+    require(not others, "no other API server is serving")
+    return True
+
+
+@handles("apiserver/hook", on="")
+def hook(world: World, machine: None, path: str, facts: dict[str, str]) -> None:
+    address = {facts["address"]}
+    world.backends = world.backends - address if "before" in path else world.backends | address
+
+
+@handles("node/change:mark")
+def mark(world: World, machine: Machine, put: Sequence[str] = (), drop: Sequence[str] = ()) -> None:
+    machine.mark(*put)
+    for name in drop:
+        machine.unmark(name)
+
+
+@handles("apiserver/restart")
+def write_manifest(world: World, machine: Machine, flags: dict[str, str], **_: object) -> None:
+    require(API in machine.pods, "it is no control-plane node")
+    require_another(world, machine)
+    machine.etcd_servers = tuple(flags["etcd-servers"].split(","))
+    machine.parked, machine.pending = machine.parked - {API}, machine.pending | {API}
+
+
+@handles("apiserver/restart")
+def pass_gate(world: World, machine: Machine, **_: object) -> None:
+    require_api(world, machine)
+    machine.pending -= {API}
+
+
+@handles("node/change:resume")
+def unpark(world: World, machine: Machine, **_: object) -> None:
+    machine.pending, machine.parked = machine.pending | machine.parked, frozenset()
+
+
+@handles("node/change:resume")
+def pass_gates(world: World, machine: Machine, **_: object) -> None:
+    if API in machine.pending:
+        require_api(world, machine)
+    require(all(map(machine.runs, machine.pending)), "a component does not start")
+    machine.pending = frozenset()

@@ -1,0 +1,204 @@
+"""What is true of a cluster, whether or not anybody can see it."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+API = "kube-apiserver"
+PLANE = frozenset({API, "kube-controller-manager", "kube-scheduler"})
+CLUSTER_ID, KUBERNETES, ETCD = "c1", "1.33.4", "3.5.21"
+LOCAL = "https://127.0.0.1:2379"
+
+
+class Member(NamedTuple):
+    id: str
+    # Empty until it has started.
+    name: str
+    address: str
+    learner: bool = False
+
+
+class Node(NamedTuple):
+    address: str
+    control_plane: bool = True
+    cordoned: bool = False
+
+
+class Snapshot(NamedTuple):
+    members: tuple[str, ...]
+    age: int = 0
+
+
+@dataclass
+class Machine:
+    """Every field is immutable, so a shallow copy is a whole one."""
+
+    address: str
+    hostname: str
+    up: bool = True
+    ssh: bool = True
+    # Whether its peer port is open.
+    open: bool = True
+    listening: bool = False
+    lock: str = ""
+    marks: frozenset[str] = frozenset()
+    old_marks: frozenset[str] = frozenset()
+    programs: frozenset[tuple[str, str]] = frozenset()
+    missing_packages: tuple[str, ...] = ()
+    kubelet: bool = False
+    node_name: str = ""
+    # The server in its kubeconfigs.
+    server: str = ""
+    # Components with a manifest, those of them that are parked, and those with an open journal.
+    pods: frozenset[str] = frozenset()
+    parked: frozenset[str] = frozenset()
+    pending: frozenset[str] = frozenset()
+    # Components that do not stay up.
+    broken: frozenset[str] = frozenset()
+    etcd_servers: tuple[str, ...] = ()
+    member_name: str = ""
+    # /etc/etcd.env: "", "parked" or "active".
+    unit: str = ""
+    initial_cluster: str = ""
+    # The ID of the member whose data it holds.
+    data: str = ""
+    snapshots: tuple[Snapshot, ...] = ()
+
+    @property
+    def live_pods(self) -> frozenset[str]:
+        return self.pods - self.parked
+
+    @property
+    def has_etcd(self) -> bool:
+        return self.unit == "active" or "etcd" in self.live_pods
+
+    def runs(self, component: str) -> bool:
+        started = self.kubelet and component in self.live_pods
+        started = started or (component == "etcd" and self.unit == "active")
+        return self.up and started and component not in self.broken
+
+    def mark(self, *names: str) -> None:
+        self.marks, self.old_marks = self.marks.union(names), self.old_marks.difference(names)
+
+    def unmark(self, prefix: str) -> None:
+        self.marks = frozenset(mark for mark in self.marks if not mark.startswith(prefix))
+        self.old_marks &= self.marks
+
+
+@dataclass
+class World:
+    stacked: bool
+    machines: dict[str, Machine] = field(default_factory=dict)
+    nodes: dict[str, Node] = field(default_factory=dict)
+    members: tuple[Member, ...] = ()
+    leader: str = ""
+    # How many members have been added. etcd never gives an ID out twice.
+    added: int = 0
+    alarm: str = ""
+    # What kubeadm-config, cluster-info and kube-proxy record.
+    endpoint: str = "lb:6443"
+    etcd_endpoints: tuple[str, ...] = ()
+    cert_names: tuple[str, ...] = ()
+    published: str = "https://lb:6443"
+    # The addresses in the load balancer, which only hooks change.
+    backends: frozenset[str] = frozenset()
+
+    def copy(self) -> World:
+        twin = copy.copy(self)
+        twin.machines = {name: copy.copy(machine) for name, machine in self.machines.items()}
+        twin.nodes = dict(self.nodes)
+        return twin
+
+    def key(self) -> Hashable:
+        rest = tuple(value for value in vars(self).values() if not isinstance(value, dict))
+        machines = tuple(tuple(vars(machine).values()) for machine in self.machines.values())
+        return machines, frozenset(self.nodes.items()), rest
+
+    @property
+    def voters(self) -> list[Member]:
+        return [member for member in self.members if not member.learner]
+
+    @property
+    def running(self) -> list[Member]:
+        """A removed member's process exits, so only members count."""
+        ids = {machine.data for machine in self.machines.values() if machine.runs("etcd")}
+        return [member for member in self.members if member.id in ids]
+
+    @property
+    def live_voters(self) -> list[Member]:
+        return [member for member in self.running if not member.learner]
+
+    @property
+    def down(self) -> list[Member]:
+        live = self.live_voters
+        return [voter for voter in self.voters if voter not in live]
+
+    @property
+    def margin(self) -> int:
+        return len(self.live_voters) - len(self.voters) // 2 - 1
+
+    @property
+    def serving(self) -> list[str]:
+        if self.margin < 0:
+            return []
+        live = {voter.address for voter in self.live_voters}
+        return [n for n, m in self.machines.items() if m.runs(API) and live & self.stores(m)]
+
+    def stores(self, machine: Machine) -> set[str]:
+        """The addresses that the machine's API server asks."""
+        return {machine.address if url == LOCAL else host(url) for url in machine.etcd_servers}
+
+    def voter_for(self, machine: Machine) -> Member | None:
+        """Who answers this machine's modules: its own member, or else one that its API server uses."""
+        if machine.has_etcd:
+            return next((voter for voter in self.live_voters if voter.id == machine.data), None)
+        asked = self.stores(machine) if API in machine.live_pods else set()
+        return next((voter for voter in self.live_voters if voter.address in asked), None)
+
+    def member_at(self, address: str) -> Member | None:
+        return next((member for member in self.members if member.address == address), None)
+
+    def swap(self, old: Member, *new: Member) -> None:
+        self.members = tuple(sorted({*self.members, *new} - {old}))
+
+    def elect(self) -> None:
+        live = [voter.id for voter in self.live_voters] if self.margin >= 0 else []
+        self.leader = self.leader if self.leader in live else min(live, default="")
+
+    def register(self, machine: Machine) -> None:
+        """A kubelet that starts makes its Node again, without kubeadm's label."""
+        if machine.kubelet and machine.node_name:
+            self.nodes.setdefault(machine.node_name, Node(machine.address, control_plane=False))
+
+    def kill(self, *names: str) -> None:
+        for name in names:
+            machine = self.machines[name]
+            machine.up, machine.listening, machine.lock = False, False, ""
+        self.elect()
+
+    def revive(self, *names: str) -> None:
+        for name in names:
+            self.machines[name].up = True
+            self.register(self.machines[name])
+        self.elect()
+
+    def wait_an_hour(self) -> None:
+        for machine in self.machines.values():
+            machine.old_marks, machine.listening, machine.lock = machine.marks, False, ""
+            machine.snapshots = tuple(each._replace(age=3600) for each in machine.snapshots)
+
+
+def host(url: str) -> str:
+    return urlsplit(url).hostname or ""
+
+
+def peer_url(address: str) -> str:
+    return f"https://{address}:2380"
+
+
+def client_url(address: str) -> str:
+    return f"https://{address}:2379"

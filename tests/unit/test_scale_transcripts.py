@@ -1,0 +1,76 @@
+"""The planner's answers, as text. `UPDATE_TRANSCRIPTS=1 pytest` rewrites them: review the diff."""
+
+from __future__ import annotations
+
+import ast
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+
+from plugins.plugin_utils import _report
+from plugins.plugin_utils._steps import Call, Plan
+from tests.model import stories
+from tests.model.explore import Explorer
+
+DIRECTORY = Path(__file__).parent / "transcripts"
+PURE = Path(__file__).parents[2] / "plugins/plugin_utils"
+TRANSCRIPTS = stories.transcripts()
+
+
+def _call(call: Call) -> str:
+    facts = call.args.get("facts")
+    detail = f"{call.args['path']} {' '.join(facts.values())}" if facts else call.args.get("action", "")
+    return f"{call.tasks} on {call.host} {detail}".strip()
+
+
+def _lines(title: str, plan: Plan) -> Iterator[str]:
+    yield f"== {title}"
+    yield from (f"Warning: {warning}" for warning in plan.warnings)
+    yield from (f"Refused: {refusal}" for refusal in plan.refusals)
+    if not plan.refusals:
+        yield _report.describe(plan, with_diff=True) if plan.steps else "Nothing to do."
+    for number, step in enumerate(plan.steps if title.startswith(("Hooks:", "Calls:")) else (), 1):
+        yield from (f"  call of {number}: {_call(call)}" for thread in step.threads for call in thread)
+        yield from (f"  undo of {number}: {_call(call)}" for call in step.undo)
+    yield ""
+
+
+@pytest.mark.parametrize("name", TRANSCRIPTS)
+def test_transcript(name: str) -> None:
+    text = "\n".join(
+        line for title, asked in TRANSCRIPTS[name].items() for line in _lines(title, asked.plan())
+    )
+    if os.environ.get("UPDATE_TRANSCRIPTS"):
+        (DIRECTORY / f"{name}.txt").write_text(text)
+    assert text == (DIRECTORY / f"{name}.txt").read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "title"), [(name, title) for name, each in TRANSCRIPTS.items() for title in each]
+)
+def test_a_story_is_refused_or_reaches_its_goal(name: str, title: str) -> None:
+    asked = TRANSCRIPTS[name][title]
+    if name in ("preflight", "refusals") or title == "A learner that is not ours":
+        assert asked.plan().refusals
+    else:
+        assert not asked.plan().refusals
+        Explorer(asked).finish(asked.world)
+
+
+def _messages(path: Path) -> Iterator[str]:
+    """The longest fixed piece of each message that the file yields, or raises as a refusal."""
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Yield) or (isinstance(node, ast.Raise) and "Refusal(" in ast.unparse(node)):
+            pieces = [each.value for each in ast.walk(node) if isinstance(each, ast.Constant)]
+            yield max((piece for piece in pieces if isinstance(piece, str)), key=len, default="")
+
+
+def test_every_refusal_and_warning_is_in_a_transcript() -> None:
+    shared = (PURE / f"_planners/{name}.py" for name in ("programs", "service", "snapshot", "unfinished"))
+    sources = [PURE / "_preflight.py", *shared, *PURE.glob("_planners/scale/*.py")]
+    messages = [message for path in sources for message in _messages(path)]
+    text = "".join(path.read_text() for path in DIRECTORY.glob("*.txt"))
+    assert len(messages) > 30
+    assert [message for message in messages if message not in text] == []

@@ -1,0 +1,95 @@
+"""Reading values and the `quorate_` variables."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from plugins.plugin_utils import _settings
+from plugins.plugin_utils import _values as values
+
+Reader = Callable[[Any], Any]
+ANYTHING = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
+    max_leaves=4,
+)
+GOOD: list[tuple[Reader, list[tuple[Any, Any]]]] = [
+    (values.text, [(" a ", "a"), (5, "5")]),
+    (values.boolean, [(True, True), ("Yes", True), (" off", False), (0, False)]),
+    (values.count, [(0, 0), (" 12 ", 12)]),
+    (values.duration, [(0, 0), ("1.5", 1.5), ("1h 30M", 5400), ("30d", 2592000)]),
+    (values.positive_duration, [("5m", 300)]),
+    (values.absolute_path, [("/a/b/", "/a/b"), ("/", "/"), ("/a..b", "/a..b")]),
+    (values.one_of("apt", "dnf"), [("APT", "apt")]),
+    (values.names, [("a, b", ("a", "b")), ('["a", "b"]', ("a", "b")), ([" a"], ("a",)), ("[]", ())]),
+    (values.mapping, [('{"a": 1}', {"a": 1}), ({1: 2}, {"1": 2})]),
+]
+BAD: list[tuple[Reader, list[Any]]] = [
+    (values.text, [["a"], {}, True]),
+    (values.boolean, ["maybe", 2]),
+    (values.count, [-1, 1.5, True, "1e3"]),
+    (values.duration, [-1, "5x", "m", "1m30", "nan", True]),
+    (values.positive_duration, [0, "0s"]),
+    (values.absolute_path, ["a/b", "/a/../b", "~/a"]),
+    (values.one_of("apt", "dnf"), ["zypper"]),
+    (values.names, [1234, ["a", 1e10], ["a", " "], {"a": 1}]),
+    (values.mapping, ["a=1", "[1]", ["a"]]),
+]
+
+
+@pytest.mark.parametrize(
+    ("read", "value", "typed"), [(read, *pair) for read, pairs in GOOD for pair in pairs]
+)
+def test_a_good_value_is_made_typed(read: Reader, value: Any, typed: Any) -> None:
+    assert read(value) == typed
+
+
+@pytest.mark.parametrize(("read", "value"), [(read, value) for read, bad in BAD for value in bad])
+def test_a_bad_value_is_answered_with_the_way_out(read: Reader, value: Any) -> None:
+    with pytest.raises(ValueError, match=r"^(give|choose) "):
+        read(value)
+
+
+def test_plain_strips_subclasses_at_every_depth() -> None:
+    tagged, number = type("Tagged", (str,), {}), type("Number", (int,), {})
+    ((key, items),) = values.plain({tagged("k"): (tagged("{{ x }}"), number(1), True, None)}).items()
+    assert [key, *items] == ["k", "{{ x }}", 1, True, None]
+    assert list(map(type, [key, *items])) == [str, str, int, bool, type(None)]
+
+
+def test_null_and_empty_text_mean_the_default_but_zero_does_not() -> None:
+    found = {
+        "quorate_timeout": None,
+        "quorate_backup_dir": "",
+        "quorate_max_steps": 0,
+        "quorate_lb_settle": 0,
+    }
+    assert _settings.read(found) == (_settings.Settings(max_steps=0, lb_settle=0), [])
+
+
+def test_every_problem_is_named_and_no_structure_is_quoted() -> None:
+    _, problems = _settings.read({"quorate_timeout": "soon", "quorate_install_urls": ["https://me:secret@x"]})
+    assert [problem.partition(":")[0] for problem in problems] == [
+        "quorate_timeout ('soon') will not do",
+        "quorate_install_urls will not do",
+    ]
+
+
+@given(st.sampled_from(_settings.VARIABLES), ANYTHING)
+def test_any_value_is_read_or_named_as_a_problem(name: str, value: Any) -> None:
+    settings, problems = _settings.read({name: value})
+    assert not problems or (settings == _settings.Settings() and problems[0].startswith(name))
+
+
+def test_a_misspelt_variable_gets_a_suggestion() -> None:
+    assert _settings.misspellings(
+        ["quorate_max_step", "quorate_zzzzzzzzzzzz", "quorate_address", "other"]
+    ) == [
+        "There is no variable quorate_max_step. Did you mean quorate_max_steps?",
+        "There is no variable quorate_zzzzzzzzzzzz. Rename it: that prefix is the collection's.",
+    ]
