@@ -1,4 +1,4 @@
-"""What the scenarios assert again and again. Nothing here uses the collection's code."""
+"""What the scenarios assert again and again. No assertion here uses the collection's code."""
 
 import json
 import re
@@ -8,8 +8,9 @@ import testinfra
 import yaml
 
 from tests.lab import cluster, network, probe, witness
+from tests.lab.ansible import play
 from tests.lab.node import Node
-from tests.lab.shell import RUNTIME, wait_until
+from tests.lab.shell import RUNTIME, LabError, wait_until
 
 
 def host(name):
@@ -51,6 +52,48 @@ def flags(name, program="kube-apiserver"):
     return dict(item[2:].partition("=")[::2] for item in argv if item.startswith("--"))
 
 
+def running_version(name, program="kube-apiserver"):
+    return re.search(r"\d+\.\d+\.\d+", Node(name).run(f"/proc/{pid(name, program)}/exe", "--version")).group()
+
+
+def manifest(name, component="kube-apiserver"):
+    return yaml.safe_load(Node(name).path(f"/etc/kubernetes/manifests/{component}.yaml").read_text())
+
+
+def edit_manifest(name, component, edit):
+    """By hand, as an operator would."""
+    pod = manifest(name, component)
+    edit(pod)
+    script = (
+        f"cat > /etc/kubernetes/edited; mv /etc/kubernetes/edited /etc/kubernetes/manifests/{component}.yaml"
+    )
+    Node(name).run("sh", "-c", script, stdin=yaml.safe_dump(pod))
+
+
+def replace_flag(pod, flag):
+    container = pod["spec"]["containers"][0]
+    prefix = flag.partition("=")[0] + "="
+    container["command"] = [*(item for item in container["command"] if not item.startswith(prefix)), flag]
+
+
+def await_serving(*names):
+    for name in names:
+        server = f"--server=https://{network.address_of(name)}:6443"
+        wait_until(f"{name} to serve", lambda server=server: cluster.kubectl(server, "get", "--raw=/readyz"))
+
+
+def await_health():
+    """After a disturbance that the test itself made. Only this wait asks the collection."""
+
+    def passes():
+        outcome = play("scale.yml", "--check")
+        if outcome.status:
+            raise LabError(outcome.report["errors"])
+        return True
+
+    wait_until("the cluster to pass its preflight", passes, 180)
+
+
 def invocations(module, *names):
     """How often the hosts' own journals saw this module run."""
     logs = "".join(Node(name).run("journalctl", "--no-pager", "-o", "short") for name in names)
@@ -90,8 +133,8 @@ def assert_nothing_left_behind(*names):
     assert not [name for name, node in nodes().items() if node["spec"].get("unschedulable")]
     for name in names:
         node = host(name)
-        places = "/run/quorate/lock.json /run/quorate/*.pem /etc/kubernetes/quorate-parked/* /var/lib/quorate/journal/*"
-        assert node.run(f"ls -d {places}").stdout == "", name
+        places = "/run/quorate/{lock.json,*.pem} /etc/kubernetes/quorate-parked/* /var/lib/quorate/journal/*"
+        assert node.run("bash -c %s", f"ls -d {places}").stdout == "", name
         manifests = set(node.run("ls -A /etc/kubernetes/manifests").stdout.split()) - {".kubelet-keep"}
         assert all(re.fullmatch(r"(etcd|kube-[a-z-]+)\.yaml", file) for file in manifests), manifests
 

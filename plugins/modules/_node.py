@@ -20,8 +20,8 @@ EXAMPLES = r"""
 
 from ..module_utils._etcd import service
 from ..module_utils._host import kubelet, leaver, marks, restart
-from ..module_utils._pods import apiserver
 from ..module_utils._module import execute_private
+from ..module_utils._pods import apiserver
 
 
 def main() -> None:

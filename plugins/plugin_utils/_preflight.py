@@ -12,22 +12,21 @@ from ._conditions.model import ERROR, Condition
 from ._steps import listing
 
 
-def not_one_cluster(cluster: Cluster) -> Iterator[str]:
+def not_one_cluster(cluster: Cluster, *, etcd_alone: bool = False) -> Iterator[str]:
     """Whether the inventory names one cluster, in a layout that we know. No goal tolerates these."""
     inventory = cluster.inventory
-    if not inventory.control_plane:
+    if not inventory.control_plane and not etcd_alone:
         yield (
             "The control plane would be empty. List at least one host in the group kube_control_plane "
             "that is not in quorate_remove."
         )
     elif not cluster.etcd_hosts:
         yield "etcd would be empty. List at least one host in the group etcd that is not in quorate_remove."
-    elif all(cluster.is_new(name) and not cluster.host(name).etcd for name in inventory.core):
-        if not any(host.errors or host.missing_packages for host in cluster.seen):
-            yield (
-                f"None of {listing(inventory.core)} runs a control plane, and this collection creates no "
-                "cluster. List the hosts of a running one, also those that are to leave."
-            )
+    elif all(_is_blank(cluster, name) for name in inventory.core):
+        yield (
+            f"None of {listing(inventory.core)} runs a control plane, and this collection creates no "
+            "cluster. List the hosts of a running one, also those that are to leave."
+        )
     for one, other in combinations(cluster.seen, 2):
         if (one.hostname, one.addresses) == (other.hostname, other.addresses):
             yield (
@@ -48,6 +47,11 @@ def not_one_cluster(cluster: Cluster) -> Iterator[str]:
                 f"{host.name}: {MANIFEST_DIR} holds {listing(host.stray_manifests)}, which the kubelet may "
                 "run in place of the real manifest. Move it out of that directory."
             )
+
+
+def _is_blank(cluster: Cluster, name: str) -> bool:
+    host = cluster.host(name)
+    return cluster.is_new(name) and not (host.etcd or host.errors or host.missing_packages)
 
 
 def _layout(cluster: Cluster) -> Iterator[str]:

@@ -23,7 +23,7 @@ def store(kubernetes: Sequence[str], etcd: Sequence[str]) -> Path:
 
     def build(target: Path) -> None:
         run("gcc", "-Os", "-static", "-o", target / "pause", rootfs.FILES / "pause.c")
-        images = {"pause:3.10": [target / "pause"]}
+        images = {f"pause:{tag}": [target / "pause"] for tag in ("3.10", "3.10.1")}
         for version in etcd:
             images[f"etcd:{version}-0"] = [programs.etcd(version) / name for name in ("etcd", "etcdctl")]
         for version in kubernetes:

@@ -8,6 +8,7 @@ from typing import Any
 import yaml
 
 from . import network, rootfs
+from .kubeadm import APT_MOUNT
 from .shell import CACHE, OUTPUT, RUNTIME, write
 from .spec import Spec
 
@@ -40,6 +41,8 @@ ServerAliveInterval 3
         "quorate_lb_hook_before": hook,
         "quorate_lb_hook_after": hook,
     }
+    if spec.apt:
+        variables["quorate_package_repository"] = f"deb [trusted=yes] file:{APT_MOUNT}/v{{minor}}/ /"
     hosts = {name: {"ansible_host": network.address_of(name)} for name in (*spec.hosts, "lb")}
     _save({"all": {"vars": variables, "hosts": hosts, "children": {}}})
     edit({"kube_control_plane": spec.control_plane, "etcd": spec.etcd, "kube_node": spec.workers})

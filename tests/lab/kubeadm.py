@@ -119,7 +119,8 @@ def _kubeadm(node: Node, verb: str, *documents: dict[str, Any]) -> None:
 def _registration(spec: Spec, node: Node) -> dict[str, Any]:
     return {
         "name": spec.node_name(node.name),
-        "ignorePreflightErrors": ["SystemVerification"],
+        # The second lets a cluster start on etcd 3.4, for the upgrade from it.
+        "ignorePreflightErrors": ["SystemVerification", "ExternalEtcdVersion"],
         "imagePullPolicy": "Never",
     }
 

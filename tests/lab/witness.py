@@ -47,7 +47,13 @@ def etcdctl(host: str, *argv: str, stdin: str = "") -> str:
 
 def _in_lab(verb: str, host: str) -> str:
     python = ("env", "PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION=python", sys.executable)
-    question = ("-m", "tests.lab.witness", verb, Node(host).address, *_credentials(host))
+    question: tuple[str | Path, ...] = (
+        "-m",
+        "tests.lab.witness",
+        verb,
+        Node(host).address,
+        *_credentials(host),
+    )
     return run(*network.INSIDE, *python, *question, cwd=REPOSITORY, timeout=60)
 
 

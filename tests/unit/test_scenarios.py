@@ -6,7 +6,9 @@ import yaml
 from tests.lab.shell import REPOSITORY
 
 
-@pytest.mark.parametrize("path", sorted(REPOSITORY.glob("molecule/*/molecule.yml")), ids=lambda p: p.parent.name)
+@pytest.mark.parametrize(
+    "path", sorted(REPOSITORY.glob("molecule/*/molecule.yml")), ids=lambda p: p.parent.name
+)
 def test_every_step_of_a_scenario_has_something_to_run(path):
     steps = [step.split() for step in yaml.safe_load(path.read_text())["scenario"]["test_sequence"]]
     assert {"converge", "idempotence", "verify"} <= {step[0] for step in steps}

@@ -8,7 +8,7 @@ from tests import checks
 from tests.lab import cluster, inventory, kubeadm, network, programs, witness
 from tests.lab.ansible import Play, play
 from tests.lab.node import Node
-from tests.lab.shell import wait_until, write
+from tests.lab.shell import write
 
 CP1, CP2, CP3 = map(Node, ("cp1", "cp2", "cp3"))
 
@@ -55,7 +55,7 @@ def test_a_backup_copy_among_the_manifests(unharmed):
         copy.rename(CP1.path("/root/kube-scheduler.yaml.bak"))
     # The kubelet takes the pod away with the copy, until it next reads the directory.
     copy.with_suffix("").touch()
-    wait_until("the cluster to be healthy", lambda: play("scale.yml", "--check").status == 0)
+    checks.await_health()
 
 
 def test_no_control_plane_endpoint(unharmed):
@@ -108,7 +108,7 @@ def test_an_alarm():
     finally:
         witness.etcdctl("cp1", "alarm", "disarm")
     checks.assert_voters("cp1")
-    wait_until("the cluster to be healthy", lambda: play("scale.yml", "--check").status == 0)
+    checks.await_health()
 
 
 def test_an_address_on_a_second_interface(unharmed):

@@ -39,6 +39,13 @@ def test_three_grew_to_five():
     assert checks.host("etcd1").check_output("journalctl -u etcd | grep -c 'Starting etcd.service'") == "1"
 
 
+def test_a_reordered_list_is_no_change():
+    pids = [checks.pid(name) for name in ("cp1", "cp2")]
+    reordered = ",".join(reversed(checks.flags("cp1")["etcd-servers"].split(",")))
+    assert checks.converged(play("reconfigure.yml", quorate_apiserver_args={"etcd-servers": reordered})) == []
+    assert [checks.pid(name) for name in ("cp1", "cp2")] == pids
+
+
 def test_five_shrink_to_three_and_the_leader_leaves(restarts):
     witness.etcdctl(
         "etcd1",

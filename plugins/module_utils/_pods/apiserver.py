@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from .. import _flags
+from .._addresses import port_of, url
 from .._errors import Refused
 from .._kube import nodes
 from .._kube.client import Kube
-from .._addresses import port_of, url
 from . import roll
 from .gate import Gate
 from .manifest import APISERVER, CONTROL_PLANE, MANIFEST_DIR, Manifest, strays

@@ -13,12 +13,12 @@ from .._steps import Call, Plan, Step, listing
 from . import service
 
 
-def first_things(cluster: Cluster, exempt: Collection[str] = ()) -> Plan | None:
+def first_things(cluster: Cluster, exempt: Collection[str] = (), *, etcd_alone: bool = False) -> Plan | None:
     """A refusal, or the steps to take before planning again; None if the way is clear."""
-    refusals = list(not_one_cluster(cluster))
+    refusals = list(not_one_cluster(cluster, etcd_alone=etcd_alone))
     if refusals:
         return Plan(refusals=refusals)
-    lacking = [host for host in cluster.picture.hosts.values() if host.missing_packages]
+    lacking = [host for host in cluster.seen if host.missing_packages]
     if lacking and not cluster.settings.install_python_packages:
         return Plan(
             refusals=[
@@ -49,6 +49,7 @@ def _resume(cluster: Cluster, name: str) -> Step | None:
     if cluster.stacked and cluster.etcd.leader and host.etcd and not cluster.member_of(name):
         return None
     open_pods = [component for component, pod in host.pods.items() if pod.parked or pod.pending]
+    open_pods += ["etcd"] if host.etcd and host.etcd.pending else []
     owed = [mark.partition(" ")[2] for mark in host.marks if mark.startswith(WITHDRAWN)]
     hooks = [call for event in owed for call in service.readmit(cluster, name, event)]
     if not open_pods and not (hooks and host.serves):

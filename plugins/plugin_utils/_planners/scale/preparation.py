@@ -111,7 +111,11 @@ def _equip(cluster: Cluster, name: str) -> Call | None:
     gifts, tainted = [], False
     if as_plane:
         donor = _control_plane_donor(cluster)
-        params = {"name": cluster.member_name(name), "address": address}
+        params = {
+            "name": cluster.member_name(name),
+            "address": address,
+            "patches": cluster.settings.kubeadm_patches,
+        }
         gifts.append({"host": donor, "action": "control_plane", "params": params})
         if has_own_client_certificate(
             _flags.last(cluster.host(donor).pods[APISERVER].flags, "etcd-certfile")

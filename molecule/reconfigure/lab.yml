@@ -1,0 +1,2 @@
+---
+control_plane: [cp1, cp2, cp3]

@@ -1,0 +1,11 @@
+---
+control_plane: [cp1, cp2, cp3]
+etcd: [etcd1, etcd2, etcd3]
+workers: [worker1, worker2]
+etcd_version: 3.4.23
+later_versions: [1.34.3]
+later_etcd_versions: [3.5.16, 3.5.30]
+apiserver_args:
+  shutdown-delay-duration: 10s
+  shutdown-watch-termination-grace-period: 5s
+  runtime-config: admissionregistration.k8s.io/v1beta1=true
