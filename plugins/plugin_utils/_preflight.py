@@ -39,7 +39,9 @@ def not_one_cluster(cluster: Cluster, *, etcd_alone: bool = False) -> Iterator[s
             authorities.setdefault(host.authority, []).append(host.name)
     if len(authorities) > 1:
         parts = "; ".join(map(listing, authorities.values()))
-        yield f"The inventory names hosts of different clusters, each with its own CA: {parts}. List only one."
+        yield (
+            f"The inventory names hosts of different clusters, each with its own CA: {parts}. List only one."
+        )
     yield from _layout(cluster)
     for host in cluster.seen:
         if host.stray_manifests:
@@ -72,8 +74,8 @@ def _layout(cluster: Cluster) -> Iterator[str]:
     for host in cluster.seen:
         if APISERVER in host.pods and "etcd-servers-overrides" in host.pods[APISERVER].flags:
             yield (
-                f"{host.name}: the API server uses a second etcd cluster (--etcd-servers-overrides), which is "
-                "not supported. Move those resources into the main one, or make this change by hand."
+                f"{host.name}: the API server uses a second etcd cluster (--etcd-servers-overrides), which "
+                "is not supported. Move those resources into the main one, or make this change by hand."
             )
 
 

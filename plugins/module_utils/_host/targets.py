@@ -1,4 +1,4 @@
-"""Getting ready for a version: its images, and what its kubeadm says about etcd. Nothing that runs changes."""
+"""Getting ready for a version: its images, and what its kubeadm says about etcd. Nothing restarts."""
 
 from __future__ import annotations
 

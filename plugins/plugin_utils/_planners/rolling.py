@@ -118,7 +118,10 @@ def membership_is_settled(cluster: Cluster) -> Iterator[str]:
     known = list(map(cluster.node_of, cluster.inventory.core))
     for node in cluster.api.nodes.values():
         if node.control_plane and node not in known:
-            yield f"The control-plane Node {node.name} is no host of the inventory. List it in kube_control_plane."
+            yield (
+                f"The control-plane Node {node.name} is no host of the inventory. List it in "
+                "kube_control_plane."
+            )
 
 
 def advice(cluster: Cluster, steps: Iterable[Step]) -> Iterator[str]:

@@ -93,10 +93,9 @@ def _retire_files(cluster: Cluster) -> Step | None:
     threads, names = [], []
     for host in map(cluster.host, cluster.control_plane):
         paths = [
-            path
-            for path, content in cluster.settings.files.items()
-            if content is None and host.files.pop(path, None)
+            path for path, content in cluster.settings.files.items() if content is None and path in host.files
         ]
+        host.files = {path: found for path, found in host.files.items() if path not in paths}
         threads += [[Call.private("node/change", host.name, "retire_files", paths=paths)]] if paths else []
         names += [host.name] if paths else []
     title = f"Move retired files aside on {listing(names)}"

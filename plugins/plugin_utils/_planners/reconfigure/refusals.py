@@ -44,7 +44,10 @@ def refusals(cluster: Cluster) -> Iterator[str]:
     for host in map(cluster.host, cluster.control_plane):
         for path, content in cluster.settings.files.items():
             if content is not None and host.pods and not wishes.readers(cluster, host, path):
-                yield f"{host.name}: no component mounts {path}. Add a mount, such as in quorate_apiserver_mounts."
+                yield (
+                    f"{host.name}: no component mounts {path}. Add a mount, such as in "
+                    "quorate_apiserver_mounts."
+                )
             if content is None and any(_uses(wishes.after(cluster, host, c), path) for c in host.pods):
                 yield f"{host.name}: {path} is to go, but a flag or a mount still names it. Remove that too."
             if path in host.files and not host.files[path]["sha256"]:
@@ -55,7 +58,9 @@ def _of_the_wish(cluster: Cluster, component: str) -> Iterator[str]:
     flags = wishes.flags(cluster.settings, component)
     for name, values in flags.items():
         if re.fullmatch(_IDENTITY.get(component, ""), name):
-            yield f"--{name} of {component} belongs to each node, so it is not changed here. Replace the node."
+            yield (
+                f"--{name} of {component} belongs to each node, so it is not changed here. Replace the node."
+            )
         if len(values) > 1 and configuration.is_v1beta3(cluster.api.configuration):
             yield f"kubeadm-config is v1beta3, which cannot repeat --{name}. Give one value, with commas."
     if component == "etcd" and not cluster.stacked and cluster.settings.etcd_mounts:
@@ -77,7 +82,10 @@ def _of_the_host(cluster: Cluster, host: Host, component: str) -> Iterator[str]:
         ):
             asked = _flags.items({name: values}, name)
             if set(asked) != set(cluster.fitting_servers(asked, host.name, cluster.etcd.voters)):
-                yield "--etcd-servers follows the members, and the list given differs. Change them with scale.yml."
+                yield (
+                    "--etcd-servers follows the members, and the list given differs. Change them with "
+                    "scale.yml."
+                )
     recorded = configuration.section(cluster.api.configuration, component).get("extraVolumes") or ()
     for name, mount in wishes.mounts(cluster.settings, component).items():
         own = re.fullmatch(r"k8s-certs|kubeconfig|etcd-(data|certs.*)|ca-certs|.*-ca-certificates", name)
@@ -91,8 +99,8 @@ def _broken_probes(
     causes = {cause for probe in pod.probes for cause in _why_broken(cluster, component, pod, change, probe)}
     for cause in sorted(causes):
         yield (
-            f"{host.name}: {cause} would break the kubelet's probes of {component}, and the kubelet would kill "
-            "it again and again. Change the probes first, with a kubeadm patch, or leave that out."
+            f"{host.name}: {cause} would break the kubelet's probes of {component}, and the kubelet would "
+            "kill it again and again. Change the probes first, with a kubeadm patch, or leave that out."
         )
 
 
@@ -151,7 +159,10 @@ def _missing_paths(
     targets = [mount["mountPath"] for mount in pod.mounts]
     twice = sorted({target for target in targets if targets.count(target) > 1})
     if twice:
-        yield f"{host.name}: {component} would have two mounts at {listing(twice)}. Use the name of the present one."
+        yield (
+            f"{host.name}: {component} would have two mounts at {listing(twice)}. Use the name of the "
+            "present one."
+        )
 
 
 def _slow_shutdown(host: Host, pod: Pod) -> Iterator[str]:

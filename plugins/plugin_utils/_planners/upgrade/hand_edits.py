@@ -25,7 +25,8 @@ def refusals(cluster: Cluster) -> Iterator[str]:
     choice = cluster.settings.hand_edits
     if choice == "stop" and described(cluster):
         yield (
-            f"kubeadm would drop these hand edits: {'; '.join(described(cluster))}. Set quorate_hand_edits=keep "
+            f"kubeadm would drop these hand edits: {'; '.join(described(cluster))}. Set "
+            "quorate_hand_edits=keep "
             "to write them into kubeadm-config, for every node, or quorate_hand_edits=drop to lose them."
         )
     for name, component, kind, key, value in _edits(cluster) if choice == "keep" else ():
@@ -33,8 +34,8 @@ def refusals(cluster: Cluster) -> Iterator[str]:
         if obstacle:
             yield (
                 f"{name}: this edit of {component} cannot be kept in kubeadm-config, because {obstacle}: "
-                f"{_words(kind, key, value)}. Write it as a kubeadm patch in {cluster.settings.kubeadm_patches}, "
-                "or undo it."
+                f"{_words(kind, key, value)}. Write it as a kubeadm patch in "
+                f"{cluster.settings.kubeadm_patches}, or undo it."
             )
 
 

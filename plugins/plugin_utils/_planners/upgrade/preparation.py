@@ -33,7 +33,7 @@ def fetch(cluster: Cluster) -> Step | None:
             threads.setdefault(name, []).extend(calls)
             host.targets[f"kubernetes-{target}"] = {}
             what.append(f"Kubernetes {target}")
-    for step in sorted({each for target in left or [None] for each in versions.etcd_path(cluster, target)}):
+    for step in versions.whole_etcd_path(cluster):
         for name, running in versions.of_members(cluster).items():
             host = cluster.host(name)
             if running >= step or f"etcd-{step}" in host.targets or not cluster.inventory.includes(name):

@@ -62,7 +62,9 @@ def warnings(cluster: Cluster) -> Iterator[str]:
             yield f"These workers have no Node, so there is nothing to upgrade: {listing(unjoined)}."
         behind = _servers_left_behind(cluster, asked[-1])
         if behind:
-            yield f"{listing(behind)} is outside --limit. Kubelets follow once every API server is {asked[-1]}."
+            yield (
+                f"{listing(behind)} is outside --limit. Kubelets follow once every API server is {asked[-1]}."
+            )
     if cluster.settings.hand_edits == "drop":
         yield from (f"This hand edit is dropped: {edit}." for edit in hand_edits.described(cluster))
 
@@ -77,7 +79,10 @@ def _path(cluster: Cluster) -> Iterator[str]:
             return
     newer = [f"{name} ({max(own)})" for name, own in running.items() if max(own) > asked[-1]]
     if newer:
-        yield f"{asked[-1]} would be a downgrade of {listing(newer)}, which is not supported. Ask for that version."
+        yield (
+            f"{asked[-1]} would be a downgrade of {listing(newer)}, which is not supported. Ask for that "
+            "version."
+        )
         return
     oldest = min(min(own) for own in running.values())
     ahead = [version for version in asked if version > oldest]
@@ -112,7 +117,10 @@ def _skew(cluster: Cluster) -> Iterator[str]:
         )
     too_new = [f"{name} ({version})" for name, version in kubelets.items() if version.minor > target.minor]
     if too_new:
-        yield f"These kubelets are newer than {target}: {listing(too_new, 50)}. No kubelet may lead an API server."
+        yield (
+            f"These kubelets are newer than {target}: {listing(too_new, 50)}. No kubelet may lead an API "
+            "server."
+        )
     behind = _servers_left_behind(cluster, target)
     workers = [
         name
@@ -133,7 +141,7 @@ def _servers_left_behind(cluster: Cluster, target: Version) -> list[str]:
 
 def _etcd(cluster: Cluster) -> Iterator[str]:
     running, left = versions.of_members(cluster), versions.remaining(cluster)
-    path = sorted({each for target in left or [None] for each in versions.etcd_path(cluster, target)})
+    path = versions.whole_etcd_path(cluster)
     if not running:
         return
     newer = [f"{name} ({version})" for name, version in running.items() if path and version > path[-1]]
@@ -143,9 +151,14 @@ def _etcd(cluster: Cluster) -> Iterator[str]:
     unknown_3_6 = [ETCD_3_6] if versions.expects_etcd_3_6(cluster) and max([now, *path]) < ETCD_3_6 else []
     for step in [each for each in (*path, *unknown_3_6) if each > now]:
         if step.major != 3 or step.minor not in ETCD_MINORS:
-            yield f"etcd {step} is not supported. Choose a version from 3.{ETCD_MINORS[0]} to 3.{ETCD_MINORS[-1]}."
+            yield (
+                f"etcd {step} is not supported. Choose a version from 3.{ETCD_MINORS[0]} to "
+                f"3.{ETCD_MINORS[-1]}."
+            )
         elif step.minor - now.minor > 1:
-            yield f"From etcd {now} to {step}, go through 3.{now.minor + 1}: list both in quorate_etcd_version."
+            yield (
+                f"From etcd {now} to {step}, go through 3.{now.minor + 1}: list both in quorate_etcd_version."
+            )
         elif now < ETCD_3_6 <= step:
             yield from _to_3_6(cluster, now, running)
         now = step
@@ -158,7 +171,10 @@ def _etcd(cluster: Cluster) -> Iterator[str]:
         least = max([_LEAST_ETCD, *(Version.parse(each) for each in said if each)])
         old = [f"{name} ({version})" for name, version in final.items() if version < least]
         if old and not versions.follows_kubeadm(cluster):
-            yield f"kubeadm {target} needs etcd {least} or later, but {listing(old)} is older. Set quorate_etcd_version."
+            yield (
+                f"kubeadm {target} needs etcd {least} or later, but {listing(old)} is older. Set "
+                "quorate_etcd_version."
+            )
 
 
 def _to_3_6(cluster: Cluster, before: Version, running: dict[str, Version]) -> Iterator[str]:
@@ -168,7 +184,8 @@ def _to_3_6(cluster: Cluster, before: Version, running: dict[str, Version]) -> I
         )
         yield (
             f"This upgrade takes etcd to 3.6, for which every member must first run {_LEAST_BEFORE_3_6} or a "
-            f"later 3.5, and {old} does not. Get there first, with quorate_etcd_version={_LEAST_BEFORE_3_6}, or "
+            f"later 3.5, and {old} does not. Get there first, with "
+            f"quorate_etcd_version={_LEAST_BEFORE_3_6}, or "
             "upgrade Kubernetes and keep etcd 3.5, with quorate_keep_etcd=true."
         )
     for name in running:
@@ -192,7 +209,8 @@ def _removed_apis(cluster: Cluster) -> Iterator[str]:
     }
     if used and not cluster.settings.allow_removed_apis:
         yield (
-            f"Clients have used APIs that {target} no longer serves: {listing(sorted(used), 20)}. Move them to "
+            f"Clients have used APIs that {target} no longer serves: {listing(sorted(used), 20)}. Move "
+            "them to "
             "the newer APIs. The record lasts until the API servers restart, so then run restart.yml, or set "
             "quorate_allow_removed_apis=true."
         )
@@ -211,7 +229,10 @@ def _hosts(cluster: Cluster) -> Iterator[str]:
     ]
     for host in map(cluster.host, dict.fromkeys(busy)):
         if not host.seen:
-            yield f"{host.name} could not be inspected: {host.unseen} Bring it back, or leave it out with --limit."
+            yield (
+                f"{host.name} could not be inspected: {host.unseen} Bring it back, or leave it out with "
+                "--limit."
+            )
         tight = [
             f"{place} ({free / 2**30:.1f})"
             for place, free in host.free_bytes.items()

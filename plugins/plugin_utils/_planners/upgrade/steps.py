@@ -90,8 +90,9 @@ def kubelets(cluster: Cluster) -> Step | None:
     lagging.sort(key=lambda name: (name not in cluster.control_plane, not _is_cordoned(cluster, name)))
     names = lagging[: 1 if lagging[0] in cluster.control_plane else _batch_size(cluster)]
     threads = [_kubelet(cluster, name, target) for name in names]
-    drains = "Drain" if len(cluster.api.nodes) > 1 else "Go to"
-    title = f"{drains} {listing(names)}, and upgrade the kubelet to {target}"
+    title = f"Upgrade the kubelet on {listing(names)} to {target}" + ", after a drain" * (
+        len(cluster.api.nodes) > 1
+    )
     return Step(
         "upgrade_kubelet", f"{listing(names)} to {target}", title, "every API server is there", threads
     )

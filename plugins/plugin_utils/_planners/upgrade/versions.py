@@ -99,6 +99,11 @@ def etcd_path(cluster: Cluster, target: Version | None) -> list[Version]:
     return [max(Version.parse(tag), *running)] if tag else []
 
 
+def whole_etcd_path(cluster: Cluster) -> list[Version]:
+    targets: list[Version | None] = [*remaining(cluster)]
+    return sorted({each for target in targets or [None] for each in etcd_path(cluster, target)})
+
+
 def expects_etcd_3_6(cluster: Cluster) -> bool:
     return follows_kubeadm(cluster) and any(target >= _WITH_ETCD_3_6 for target in remaining(cluster))
 
