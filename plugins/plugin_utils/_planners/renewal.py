@@ -107,7 +107,7 @@ def _signer(cluster: Cluster, host: Host, certificate: Certificate) -> tuple[str
 
 
 def _stale(cluster: Cluster) -> list[tuple[str, str]]:
-    """Processes older than a certificate that they do not reread, or that are down and may have missed one."""
+    """Processes older than a certificate that they do not reread, and those down after a renewal."""
     found = []
     for component in COMPONENTS:
         for name in rolling.hosts_of(cluster, component):
