@@ -36,7 +36,7 @@ integration: $(TOOLS)
 scenario: scenario-$(or $(S),default)
 
 scenario-%: $(TOOLS)
-	.venv/bin/molecule test --scenario-name $* </dev/null
+	.venv/bin/molecule --base-config .config/molecule/config.yml test --scenario-name $* </dev/null
 
 demo: $(TOOLS)
 	$(LAB) demo
