@@ -114,9 +114,9 @@ class Explorer:
                 raise CounterExample(f"unjustified refusal: {plan.refusals[0]}", state.trace)
             return None
         if not plan.steps:
-            for problem in invariants.shortfalls(self.asked, world):
-                if not (blind.host in self.asked.leaving and plan.warnings):
-                    raise CounterExample(f"11: the run ends well, but {problem}", state.trace)
+            warned = blind.part == "ssh" and any(blind.host in warning for warning in plan.warnings)
+            for problem in () if warned else invariants.shortfalls(self.asked, world):
+                raise CounterExample(f"11: the run ends well, but {problem}", state.trace)
             return None
         step = plan.steps[0]
         begun = state.then(f"step: {step.title}", world)

@@ -210,6 +210,9 @@ def _refusals() -> Stories:
         .remove(1)
         .add(4)
         .odd(_ALL, first_is_silent),
+        "The same, when its replacement is a learner already": until(
+            three().remove(1).add(4), "start_member on cp4"
+        ).odd(_ALL, first_is_silent),
         "A host is missing from the inventory": three().unlist("cp3"),
         "A member's host is missing from the group etcd": replace(three("beside"), etcd=["cp1", "cp2"]),
         "Eight members": cluster("stacked", 7).add(8),

@@ -34,7 +34,7 @@ SLICE = [
 Sabotage = Callable[[pytest.MonkeyPatch], None]
 
 
-@pytest.mark.parametrize(("name", "faults"), [*((name, 1) for name in SLICE), ("stacked 2: remove one", 2)])
+@pytest.mark.parametrize(("name", "faults"), [*((name, 1) for name in SLICE), ("external 3: add one", 2)])
 def test_no_fault_breaks_an_invariant(name: str, faults: int) -> None:
     calm, faulty = Explorer(JOBS[name]), Explorer(JOBS[name])
     calm.explore(0)

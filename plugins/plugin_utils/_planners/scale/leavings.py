@@ -43,6 +43,10 @@ def cleaning(cluster: Cluster, name: str, *, whole: bool, with_node: bool = True
     host, timeout = cluster.host(name), cluster.settings.timeout
     kubernetes = whole and bool(host.pods or host.kubeconfigs or LEAVING in host.marks)
     calls = [Call.private("node/change", name, "clean", member=True, kubernetes=kubernetes, timeout=timeout)]
+    proofs = [mark for mark in host.marks if mark.startswith("member")]
+    if proofs and not kubernetes:
+        # If the cleaning is cut short, nothing may still say that the host is equipped.
+        calls.insert(0, Call.private("node/change", name, "mark", drop=proofs))
     return [*calls, _delete_node(cluster, cluster.node_name(name), name)] if whole and with_node else calls
 
 

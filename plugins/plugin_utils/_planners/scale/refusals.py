@@ -30,6 +30,7 @@ def refusals(cluster: Cluster) -> list[str]:
     reasons = [*_unseen(cluster, unseen, going), *ill_health(cluster, {*exempt, *unseen})]
     if cluster.picture.etcd and cluster.picture.api:
         reasons += _out_of_reach(cluster)
+        reasons += _silent(cluster, going)
         reasons += _strangers(cluster, going)
         reasons += _ambiguous_removals(cluster, going)
         reasons += (reason for departure in going for reason in _departure(cluster, departure))
@@ -89,6 +90,18 @@ def _out_of_reach(cluster: Cluster) -> Iterator[str]:
             "Membership is changed from the host of a healthy voter, and none can be reached: "
             f"{listing(healthy)}. List its host, and make it reachable."
         )
+
+
+def _silent(cluster: Cluster, going: list[Departure]) -> Iterator[str]:
+    """Alive, it may not go before its replacement votes. Not healthy, it lets nobody join or be promoted."""
+    if all(member and not member.is_learner for member in map(cluster.member_of, cluster.etcd_hosts)):
+        return
+    for member in (each.member for each in going):
+        if member and not (member.healthy or member.is_learner) and cluster.etcd.is_alive(member):
+            yield (
+                f"{member} does not answer, but its peers still hear it, so it is neither healthy nor "
+                "dead, and cannot be replaced. Mend its client port, or stop it."
+            )
 
 
 def _strangers(cluster: Cluster, going: list[Departure]) -> Iterator[str]:
@@ -201,13 +214,6 @@ def _newcomer(cluster: Cluster, name: str, going: list[Departure]) -> Iterator[s
 
 def _growth(cluster: Cluster, coming: list[str]) -> Iterator[str]:
     if changes.new_members(cluster):
-        for each in changes.departures(cluster):
-            member = each.member
-            if member and not (member.healthy or member.is_learner) and cluster.etcd.is_alive(member):
-                yield (
-                    f"{member} does not answer, but its peers still hear it, so it is neither healthy nor "
-                    "dead, and cannot be replaced. Mend its client port, or stop it."
-                )
         for member in cluster.etcd.voters:
             if is_loopback(member.address):
                 yield (
