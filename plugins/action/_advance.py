@@ -23,6 +23,8 @@ from ansible.utils.display import Display
 from ..module_utils._errors import QuorateError
 from ..module_utils._files import write_atomically
 from ..plugin_utils import _lanes, _variables
+from ..plugin_utils._conditions.output import metrics
+from ..plugin_utils._goals import GOALS
 from ..plugin_utils._picture import Host, read_host
 from ..plugin_utils._report import Report
 from ..plugin_utils._run import Run, Turn
@@ -50,7 +52,9 @@ class ActionModule(ActionBase):
             return {"failed": True, "msg": text}
 
     def _begin(self, goal: str, variables: dict[str, Any]) -> dict[str, Any]:
-        inventory, settings, problems = _variables.read(variables, self._templar.template)
+        inventory, settings, problems = _variables.read(
+            variables, self._templar.template, GOALS[goal].with_spares
+        )
         settings = _locate_files(settings, variables, problems)
         owner = f"{goal} by {getpass.getuser()} on {socket.gethostname()}, since {time.strftime('%F %T %Z')}"
         report = Report(goal, bool(self._task.check_mode), time.time())
@@ -85,11 +89,17 @@ class ActionModule(ActionBase):
 
     def _hand_over(self, run: Run, turn: Turn | None, lanes: list[str]) -> dict[str, Any]:
         for message in run.messages:
-            Display().display(message, color="red" if not turn and run.report.failed else None)
+            Display().display(
+                message, color="red" if not turn and run.report.failed and not run.report.conditions else None
+            )
         run.messages.clear()
         if not turn and run.settings.report:
             write_atomically(
                 Path(run.settings.report), json.dumps(run.report.as_json(), indent=1) + "\n", 0o644
+            )
+        if not turn and run.settings.prometheus_file and run.report.conditions:
+            write_atomically(
+                Path(run.settings.prometheus_file), metrics(run.report.conditions, time.time()), 0o644
             )
         if not turn and run.report.failed:
             return {"failed": True, "msg": "\n".join(run.report.errors)}
@@ -143,7 +153,14 @@ def _message(result: Mapping[str, Any]) -> str:
 def _locate_files(settings: Settings, variables: Mapping[str, Any], problems: list[str]) -> Settings:
     """Paths on the controller are taken from the working directory, or else from the inventory's."""
     found = {}
-    for name in ("lb_hook_before", "lb_hook_after", "install_directory"):
+    encrypted = ["restore_from"] if settings.restore_from.endswith(".quorate") else []
+    for name in (
+        "lb_hook_before",
+        "lb_hook_after",
+        "install_directory",
+        "remediation_first_node",
+        *encrypted,
+    ):
         given = getattr(settings, name)
         if given:
             places = [
@@ -155,8 +172,10 @@ def _locate_files(settings: Settings, variables: Mapping[str, Any], problems: li
                 problems.append(
                     f"quorate_{name} names {given}, which is not on the controller. Correct the path."
                 )
-    report = settings.report and Path(settings.report).expanduser().absolute()
-    if report and (report.is_dir() or not report.parent.is_dir()):
-        problems.append(f"quorate_report names {report}. Give a file in a directory that exists.")
-        report = ""
-    return replace(settings, report=str(report), **found)  # type: ignore[arg-type]
+    for name in ("report", "prometheus_file", "backup_fetch_dir"):
+        path = getattr(settings, name) and Path(getattr(settings, name)).expanduser().absolute()
+        if path and name != "backup_fetch_dir" and (path.is_dir() or not path.parent.is_dir()):
+            problems.append(f"quorate_{name} names {path}. Give a file in a directory that exists.")
+            path = ""
+        found[name] = str(path)
+    return replace(settings, **found)  # type: ignore[arg-type]

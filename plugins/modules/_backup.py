@@ -5,9 +5,9 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: _backup
-short_description: Private. Take a verified backup
+short_description: Private. Take, encrypt and decrypt backups
 description:
-  - Take a verified backup.
+  - Take, encrypt and decrypt backups.
 author: The quorate.controlplane contributors
 extends_documentation_fragment:
   - quorate.controlplane._private
@@ -21,7 +21,7 @@ EXAMPLES = r"""
 from functools import partial
 
 from ..module_utils._files import timestamp
-from ..module_utils._host import backup
+from ..module_utils._host import backup, recovery
 from ..module_utils._module import execute_private
 
 
@@ -29,6 +29,9 @@ def main() -> None:
     execute_private(
         {
             "take": partial(backup.take, name=timestamp()),
+            "seal_newest": recovery.seal_newest,
+            "discard_export": recovery.discard_export,
+            "unseal": recovery.unseal,
         }
     )
 

@@ -18,7 +18,7 @@ EXAMPLES = r"""
 # Only the collection's roles call this module.
 """
 
-from ..module_utils._kube import nodes, records
+from ..module_utils._kube import ledger, nodes, records
 from ..module_utils._module import execute_private
 
 
@@ -30,6 +30,7 @@ def main() -> None:
             "await_kubelet": nodes.await_kubelet,
             "record": records.edit,
             "pin_etcd": records.pin_etcd,
+            "write_ledger": ledger.write,
             "delete_node": nodes.delete,
             "follow_membership": records.follow_membership,
         }

@@ -8,8 +8,9 @@ from typing import Any
 
 from ._cluster import Cluster
 from ._inventory import Inventory
-from ._planners import renewal, restart
+from ._planners import backup, defrag, health, renewal, restart, restore
 from ._planners.reconfigure import goal as reconfigure
+from ._planners.remediate import goal as remediate
 from ._planners.scale import goal as scale
 from ._planners.upgrade import goal as upgrade
 from ._settings import Settings
@@ -24,7 +25,9 @@ class Goal:
     # What the hosts are asked beyond the usual.
     questions: Callable[[Settings], dict[str, Any]] = lambda settings: {}
     with_pem: bool = False
+    with_spares: bool = False
     honours_limit: bool = False
+    read_only: bool = False
 
 
 GOALS = {
@@ -33,4 +36,9 @@ GOALS = {
     "reconfigure": Goal(reconfigure.plan, questions=reconfigure.questions),
     "restart": Goal(restart.plan, honours_limit=True),
     "renew_certs": Goal(renewal.plan, lambda inventory, _: inventory.workers, with_pem=True),
+    "health": Goal(health.plan, read_only=True),
+    "remediate": Goal(remediate.plan, questions=remediate.questions, with_spares=True),
+    "backup": Goal(backup.plan),
+    "restore": Goal(restore.plan, lambda inventory, _: inventory.workers, restore.questions),
+    "defrag": Goal(defrag.plan),
 }

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ._values import plain
@@ -14,6 +14,7 @@ _GROUPS = {
     "etcd": ("etcd",),
     "workers": ("kube_node", "kube-node"),
     "remove": ("quorate_remove",),
+    "spares": ("quorate_spare",),
 }
 # For each fact about one host, the variables that give it, strongest first.
 HOST_VARIABLES = {
@@ -51,6 +52,7 @@ class Inventory:
     etcd: tuple[str, ...] = ()
     workers: tuple[str, ...] = ()
     remove: tuple[str, ...] = ()
+    spares: tuple[str, ...] = ()
     # Whether there is an etcd group with hosts, even if they are all to be removed.
     lists_etcd: bool = False
     listed: Mapping[str, Listed] = field(default_factory=dict)
@@ -69,13 +71,28 @@ class Inventory:
             etcd=staying["etcd"],
             workers=tuple(host for host in staying["workers"] if host not in found["control_plane"]),
             remove=tuple(sorted(found["remove"])),
+            spares=staying["spares"],
             lists_etcd=bool(found["etcd"]),
         )
 
     @property
     def core(self) -> list[str]:
         """The hosts that are observed before each step and hold the lock, in the order it is taken."""
-        return sorted({*self.control_plane, *self.etcd, *self.remove})
+        return sorted({*self.control_plane, *self.etcd, *self.remove, *self.spares})
+
+    def substituting(self, old: str, new: str) -> Inventory:
+        def swap(group: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(sorted({new if name == old else name for name in group}))
+
+        return replace(
+            self, control_plane=swap(self.control_plane), etcd=swap(self.etcd), remove=(*self.remove, old)
+        )
+
+    def without(self, hosts: Collection[str]) -> Inventory:
+        control_plane, etcd = (
+            tuple(n for n in group if n not in hosts) for group in (self.control_plane, self.etcd)
+        )
+        return replace(self, control_plane=control_plane, etcd=etcd)
 
     def includes(self, host: str) -> bool:
         return self.limit is None or host in self.limit

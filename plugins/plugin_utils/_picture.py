@@ -195,6 +195,7 @@ class Host:
     # The server in each kubeconfig, and a digest of their CA.
     kubeconfigs: dict[str, str] = field(default_factory=dict)
     authority: str = ""
+    cluster_name: str = ""
     node_name: str = ""
     pods: dict[str, Pod] = field(default_factory=dict)
     stray_manifests: list[str] = field(default_factory=list)
@@ -214,6 +215,9 @@ class Host:
     deprecated_apis: list[dict[str, str]] = field(default_factory=list)
     default_flags: dict[str, list[str]] = field(default_factory=dict)
     files: dict[str, dict[str, Any]] = field(default_factory=dict)
+    ledger: dict[str, Any] | None = None
+    identity: dict[str, Any] = field(default_factory=dict)
+    progress: dict[str, Any] | None = None
 
     @property
     def seen(self) -> bool:

@@ -15,7 +15,8 @@ class Report:
     playbook: str
     check_mode: bool
     started: float
-    # converged, planned (by --check), stopped (by quorate_max_steps), refused or failed.
+    # converged, planned (by --check), stopped (by quorate_max_steps), refused or failed;
+    # for health.yml, healthy or unhealthy.
     outcome: str = ""
     seconds: float = 0
     digest: str = ""
@@ -38,12 +39,12 @@ class Report:
         count = f"{len(done)} step{'s' * (len(done) != 1)}"
         headline = {
             "converged": f"Done: {count} in {self.seconds:.0f} s." if done else "Nothing to do.",
-            "planned": "Nothing was changed, because of --check.",
+            "healthy": "No errors.",
             "stopped": f"Stopped by quorate_max_steps after {count}. {remaining} remain: run it again.",
             "refused": f"Refused after {count}:" if done else "Refused. Nothing was changed:",
             "failed": f"Failed after {count}:",
         }.get(self.outcome, "")
-        lines = [headline, *(f"  - {error}" for error in self.errors)]
+        lines = [headline, *(f"  - {error}" for error in self.errors if headline)]
         lines += [f"  {n:2}. {step['title']} ({step['seconds']:.0f} s)" for n, step in enumerate(done, 1)]
         if self.outcome == "failed":
             lines.append("Mend the cause and run it again: it goes on from where the cluster is.")

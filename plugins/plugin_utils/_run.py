@@ -11,6 +11,8 @@ from typing import Any
 
 from . import _report
 from ._cluster import Cluster
+from ._conditions import output
+from ._conditions.model import ERROR
 from ._goals import GOALS, Goal
 from ._inventory import Inventory
 from ._picture import Host, Picture
@@ -91,8 +93,8 @@ class Run:
         done = {step.key for step in self._done}
         cluster = Cluster(Picture.of(self._hosts), self.inventory, self.settings, done)
         others = [h for h in cluster.seen if h.lock and h.lock["live"] and h.lock["run"] != self.id]
-        if others and self.report.check_mode:
-            self._warn([f"Another run holds the lock on {others[0].name}, so this plan may be out of date."])
+        if others and (self.report.check_mode or self.goal.read_only):
+            self._warn([f"Another run holds the lock on {others[0].name}, so this may soon be out of date."])
         elif others and not self._waited:
             self._waited = True
             params = {"run": self.id, "timeout": self.settings.timeout + self.settings.lock_ttl}
@@ -109,6 +111,11 @@ class Run:
         if plan.refusals:
             return self._end("refused", plan.refusals)
         self._show(plan)
+        if plan.conditions:
+            self.report.conditions = list(map(output.as_json, plan.conditions))
+            self.messages.append(output.table(plan.conditions))
+            errors = [f"{c.host or 'cluster'}: {c.type}" for c in plan.conditions if c.severity == ERROR]
+            return self._end("unhealthy" if errors else "healthy", errors)
         expected = self.settings.expect_plan
         if expected and not self._done and plan.steps and plan.digest != expected:
             error = (
@@ -126,7 +133,8 @@ class Run:
             least = min(_safe_points(plan))
             error = f"The first safe point to stop at is after step {least}. Raise quorate_max_steps to that."
             return self._end("refused", [error])
-        if self.report.check_mode:
+        if self.report.check_mode or plan.withheld:
+            self.report.notices.append(plan.withheld or "Nothing was changed, because of --check.")
             return self._end("planned")
         if not allowed:
             return self._end("stopped")
@@ -173,8 +181,8 @@ class Run:
         notices = [step.notice]
         for backup in self._hosts[step.subject].backups[:1] if step.kind == "snapshot" else ():
             notices.append(
-                f"A verified snapshot is on {step.subject}: {backup.path}. To go back to it, see "
-                "docs/restore.md."
+                f"A verified snapshot is on {step.subject}: {backup.path}. To go back to it, run restore.yml "
+                f"with quorate_restore_from={backup.path}."
             )
             self.messages.append(notices[-1])
         self.report.notices += [each for each in notices if each and each not in self.report.notices]

@@ -62,6 +62,22 @@ class Settings:
     renew_within: float = _setting(values.duration_or_all, 30 * 86400.0)
     apiserver_names: tuple[str, ...] = _setting(values.certificate_names, ())
 
+    prometheus_file: str = _setting(values.text, "")
+    remediation_enabled: bool = _setting(values.boolean, False)
+    remediation_after: float = _setting(values.duration, 300.0)
+    remediation_max_retry: int | None = _setting(values.count, None)
+    remediation_retry_period: float = _setting(values.duration, 0.0)
+    remediation_min_healthy_period: float = _setting(values.duration, 3600.0)
+    remediation_first_node: str = _setting(values.text, "")
+
+    backup_keep: int = _setting(values.count, 7)
+    backup_fetch_dir: str = _setting(values.text, "")
+    backup_password: str = _setting(str, "")
+    restore_from: str = _setting(values.restore_source, "")
+    restore_confirm: str = _setting(values.text, "")
+    restore_despite_quorum: bool = _setting(values.boolean, False)
+    defrag_threshold: int = _setting(values.percentage, 25)
+
     install_method: str = _setting(values.one_of(*METHODS), "auto")
     install_directory: str = _setting(values.text, "")
     install_urls: Mapping[str, str] = _setting(values.mapping, {})

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ._cluster import Cluster
+from ._conditions.model import Condition
 
 # More steps than this for each host means a rule whose effect does not satisfy it.
 _STEPS_PER_HOST = 60
@@ -58,6 +59,9 @@ class Plan:
     warnings: Sequence[str] = ()
     # What further steps depend on cannot be seen before these are done.
     partial: bool = False
+    # Why the steps are only shown.
+    withheld: str = ""
+    conditions: Sequence[Condition] = ()
 
     @property
     def digest(self) -> str:

@@ -120,6 +120,20 @@ def batch(value: Any) -> str:
     return given
 
 
+def percentage(value: Any) -> int:
+    if not re.fullmatch(r"(100|[0-9]{1,2}) ?%?", text(value)):
+        raise ValueError("give a percentage from 0 to 100")
+    return int(text(value).rstrip("% "))
+
+
+def restore_source(value: Any) -> str:
+    if text(value) == "survivor" or text(value).endswith(".quorate"):
+        return text(value)
+    if not text(value).startswith("/"):
+        raise ValueError("give `survivor`, a backup's absolute path on a host, or a fetched .quorate file")
+    return absolute_path(value)
+
+
 def flags(value: Any) -> _flags.Flags:
     return _flags.from_user(mapping(value))
 

@@ -13,11 +13,12 @@ from ._values import plain
 
 
 def read(
-    variables: Mapping[str, Any], resolve: Callable[[Any], Any]
+    variables: Mapping[str, Any], resolve: Callable[[Any], Any], with_spares: bool
 ) -> tuple[Inventory, Settings, list[str]]:
     """From one host's task variables. A setting may stand on any control-plane or etcd host or group."""
     hostvars = variables["hostvars"]
     inventory = Inventory.of_groups(variables["groups"])
+    inventory = inventory if with_spares else replace(inventory, spares=())
     core = {name: hostvars[name] for name in inventory.core}
     listed = {name: Listed.read(core.get(name) or hostvars[name]) for name in (*core, *inventory.workers)}
     limit = frozenset(plain(variables["ansible_play_hosts_all"])) if "ansible_limit" in variables else None

@@ -55,7 +55,7 @@ def default_access(manifest_dir: Path = MANIFEST_DIR, env_file: Path = ENV_FILE)
 
 def _from_manifest(manifest: Manifest, source: Path) -> LocalEtcd:
     environment = {e["name"]: str(e["value"]) for e in manifest.container.get("env") or () if "value" in e}
-    settings = {**_as_flags(environment), **{name: values[-1] for name, values in manifest.flags.items()}}
+    settings = {**as_flags(environment), **{name: values[-1] for name, values in manifest.flags.items()}}
     ca, cert, key = (
         manifest.host_path(inside) or inside
         for inside in (settings.get(flag, "") for flag in ("trusted-ca-file", "cert-file", "key-file"))
@@ -77,10 +77,10 @@ def _from_env_file(source: Path) -> LocalEtcd:
     if not (cert and key):
         cert, key = first("ETCD_CERT_FILE"), first("ETCD_KEY_FILE")
     tls = Tls(first("ETCDCTL_CACERT", "ETCDCTL_CA_FILE", "ETCD_TRUSTED_CA_FILE"), cert, key)
-    return _member("systemd", _as_flags(environment), first("ETCD_DATA_DIR"), tls, source)
+    return _member("systemd", as_flags(environment), first("ETCD_DATA_DIR"), tls, source)
 
 
-def _as_flags(environment: Mapping[str, str]) -> dict[str, str]:
+def as_flags(environment: Mapping[str, str]) -> dict[str, str]:
     return {
         key[len("ETCD_") :].lower().replace("_", "-"): value
         for key, value in environment.items()

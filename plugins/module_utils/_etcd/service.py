@@ -42,6 +42,18 @@ def require_no_data() -> None:
 def start_new(initial_cluster: str) -> None:
     """Start a member that has just been added. Without these two settings it would found its own cluster."""
     require_no_data()
+    start(initial_cluster)
+
+
+def parked_settings() -> dict[str, str]:
+    """By flag name, of a member that is not in service."""
+    manifest = roll.parked("etcd")
+    if manifest:
+        return {name: values[-1] for name, values in manifest.flags.items()}
+    return local.as_flags(_envfile.parse(read_text(PARKED_ENV))) if PARKED_ENV.exists() else {}
+
+
+def start(initial_cluster: str) -> None:
     manifest = roll.parked("etcd")
     if manifest:
         manifest.set_flags({"initial-cluster": initial_cluster, "initial-cluster-state": "existing"})

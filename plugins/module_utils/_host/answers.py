@@ -9,8 +9,9 @@ import time
 from pathlib import Path
 from typing import Any, Sequence
 
+from .._etcd import local, restore, service
 from .._files import STATE_DIR, free_bytes
-from .._kube import records, rendering
+from .._kube import ledger, records, rendering
 from .._kube.client import Kube
 from .._pods import roll
 from .._pods.manifest import CONTROL_PLANE, KUBERNETES_DIR
@@ -55,3 +56,20 @@ def files(serves: bool, paths: Sequence[str]) -> dict[str, Any]:
             if os.path.exists(path)
         }
     }
+
+
+def remediation(serves: bool) -> dict[str, Any]:
+    return {"ledger": ledger.read(Kube.local())} if serves else {}
+
+
+def restoration(serves: bool) -> dict[str, Any]:
+    """Which member the host is set up as, in service or not, and how far its data got."""
+    etcd = local.find()
+    settings = etcd.settings if etcd else service.parked_settings()
+    peer_urls = settings.get("initial-advertise-peer-urls", "").split(",")
+    identity = {
+        "name": settings.get("name", "default"),
+        "peer_urls": peer_urls,
+        "wal_dir": settings.get("wal-dir", ""),
+    }
+    return {"identity": identity, "progress": restore.progress(str(service.data_dir()))} if settings else {}

@@ -32,7 +32,13 @@ def clean(member: bool, kubernetes: bool, timeout: float) -> dict[str, Any]:
     if kubernetes:
         moved += [move_aside(roll.JOURNAL_DIR), move_aside(KUBERNETES_DIR)]
         MANIFEST_DIR.mkdir(parents=True, exist_ok=True)
-    marks.drop(*(name for name in marks.ages() if kubernetes or name.startswith("member")))
+    marks.drop(
+        *(
+            name
+            for name in marks.ages()
+            if name.startswith("member") or (kubernetes and not name.startswith("first"))
+        )
+    )
     return {"changed": True, "moved": [str(path) for path in moved if path]}
 
 

@@ -18,6 +18,8 @@ REPOINTING = "repointing"
 UPGRADING = "upgrading"
 # The kubelet has not restarted since its certificate was renewed.
 RENEWING_KUBELET = "renewing kubelet"
+# A restore has stopped something here. Its founder has begun to make, and has started, the new cluster.
+RESTORING, FOUNDER, FOUNDED = "restoring", "restore founder", "restore founded"
 # The user's hook has taken it out of the load balancer.
 WITHDRAWN = "withdrawn"
 

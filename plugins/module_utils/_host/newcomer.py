@@ -186,9 +186,10 @@ def _let_kubelet_rotate_its_certificate() -> None:
 
 def _start_kubelet() -> None:
     # A package's kubelet starts again and again before it has a configuration.
-    if not process.find("kubelet") or not (KUBELET_DIR / "config.yaml").exists():
+    unconfigured = not process.find("kubelet") or not (KUBELET_DIR / "config.yaml").exists()
+    if unconfigured and _CONFIGURATION.exists():
         kubeadm.init_phases(load_yaml(read_text(_CONFIGURATION), _CONFIGURATION), "kubelet-start")
-    run("systemctl", "enable", "kubelet")
+    run("systemctl", "enable", "--now", "kubelet")
 
 
 def _runtime_endpoint() -> str:

@@ -27,6 +27,8 @@ _ANSWERS: dict[str, Callable[..., dict[str, Any]]] = {
     "upgrade": answers.upgrade,
     "defaults": answers.defaults,
     "files": answers.files,
+    "ledger": answers.remediation,
+    "recovery": answers.restoration,
 }
 
 
@@ -88,6 +90,7 @@ def _identity() -> dict[str, Any]:
     return {
         "kubeconfigs": {config.path.name: config.server for config in configs},
         "authority": hashlib.sha256(b"".join(authority.split())).hexdigest()[:16] if authority else "",
+        "cluster_name": configs[0].content["clusters"][0]["name"] if configs else "",
         "node_name": donor.kubelet_name(),
     }
 

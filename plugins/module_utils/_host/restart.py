@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from pathlib import Path
-from typing import Any, Mapping
+from typing import Any, Iterator, Mapping
 
 from .. import _flags
 from .._errors import QuorateError, Refused, Unreachable
@@ -27,11 +27,11 @@ def restart(
 ) -> dict[str, Any]:
     """With `tag`, the image changes, and that is never rolled back."""
     gate, manifest = Gate(timeout, settle), roll.configured(component)
-    if component == "etcd":
-        _require_margin(allow_outage)
     if component == "etcd" and not manifest:
-        _give_up_leadership(timeout)
-        unit.roll({unit.variable(name): ",".join(v) or None for name, v in (flags or {}).items()}, timeout)
+        with member_out_of_service(gate, allow_outage, park=False):
+            unit.roll(
+                {unit.variable(name): ",".join(v) or None for name, v in (flags or {}).items()}, timeout
+            )
         return {"changed": True}
     if not manifest:
         raise Refused(f"This host has no manifest of {component}.")
@@ -41,23 +41,33 @@ def restart(
     if tag:
         manifest.container["image"] = f"{manifest.repository}:{tag}"
     server = Manifest.read(APISERVER)
-    if server and component in (APISERVER, "etcd"):
+    if server and component == APISERVER:
         apiserver.require_another(server, gate)
     contents = {path: text.encode() for path, text in (files or {}).items()}
     if component != "etcd":
         roll.roll(manifest, gate, restart=True, files=contents)
         return {"changed": True}
-    # Under a live API server, etcd is slow to stop, and that server's requests stall meanwhile.
-    roll.park(APISERVER, gate)
-    try:
-        _give_up_leadership(timeout)
+    with member_out_of_service(gate, allow_outage, park=True):
         roll.roll(manifest, gate, restart=True, files=contents, rollback=not tag)
+    return {"changed": True}
+
+
+@contextlib.contextmanager
+def member_out_of_service(gate: Gate, allow_outage: bool, *, park: bool) -> Iterator[None]:
+    """Leadership moves away. With `park`, so does the local API server, whose requests would stall."""
+    _require_margin(allow_outage)
+    server = Manifest.read(APISERVER)
+    if park and server:
+        apiserver.require_another(server, gate)
+        roll.park(APISERVER, gate)
+    try:
+        _give_up_leadership(gate.timeout)
+        yield
     except QuorateError:
         with contextlib.suppress(QuorateError):
-            _unpark_apiserver(Gate(min(timeout, 60), settle))
+            _unpark_apiserver(Gate(min(gate.timeout, 60), gate.settle), park)
         raise
-    _unpark_apiserver(gate)
-    return {"changed": True}
+    _unpark_apiserver(gate, park)
 
 
 def resume(timeout: float, settle: float) -> dict[str, Any]:
@@ -74,12 +84,12 @@ def retire_files(paths: list[str]) -> dict[str, Any]:
     return {"changed": any([roll.set_aside(Path(path)) for path in paths])}  # noqa: C419
 
 
-def _unpark_apiserver(gate: Gate) -> None:
-    for manifest in filter(None, [roll.parked(APISERVER)]):
+def _unpark_apiserver(gate: Gate, parked: bool) -> None:
+    for manifest in filter(None, [roll.parked(APISERVER) if parked else None]):
         roll.roll(manifest, gate)
 
 
-def _own_member() -> tuple[dict[str, Any] | None, list[dict[str, Any]]]:
+def own_member() -> tuple[dict[str, Any] | None, list[dict[str, Any]]]:
     """This host's member if it is healthy, and all voters."""
     etcd = local.find()
     try:
@@ -91,7 +101,7 @@ def _own_member() -> tuple[dict[str, Any] | None, list[dict[str, Any]]]:
 
 
 def _require_margin(allow_outage: bool) -> None:
-    own, voters = _own_member()
+    own, voters = own_member()
     others = [voter for voter in voters if voter["healthy"] and voter is not own]
     accepted = len(voters) == 1 or (len(voters) == 2 and allow_outage)
     if own and not own["is_learner"] and len(others) <= len(voters) // 2 and not accepted:
@@ -102,6 +112,6 @@ def _require_margin(allow_outage: bool) -> None:
 
 
 def _give_up_leadership(timeout: float) -> None:
-    own, _ = _own_member()
+    own, _ = own_member()
     if own and own["is_leader"]:
         membership.move_leader_away(*local.default_access(), own["id"], Deadline(timeout))

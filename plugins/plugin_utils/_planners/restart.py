@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from .._cluster import Cluster
 from .._preflight import ill_health
-from .._steps import Call, Plan, Step, unroll
-from . import rolling, service, unfinished
+from .._steps import Plan, Step, unroll
+from . import rolling, unfinished
 
 
 def plan(cluster: Cluster) -> Plan:
@@ -35,13 +35,5 @@ def _left(cluster: Cluster) -> list[tuple[str, str]]:
 
 def _restart(cluster: Cluster) -> Step | None:
     for name, component in _left(cluster)[:1]:
-        title, reason = f"Restart {component} on {name}", "it was asked for"
-        if component != "kubelet":
-            return rolling.restart(cluster, name, component, kind="restart", title=title, reason=reason)
-        cluster.host(name).kubelet_running = True
-        calls = [
-            Call.private("node/change", name, "restart_kubelet", timeout=cluster.settings.timeout),
-            Call.private("node/change", name, "await_pods", **service.gate(cluster)),
-        ]
-        return Step("restart", f"kubelet on {name}", title, reason, [calls])
+        return rolling.plain_restart(cluster, name, component, "it was asked for")
     return None

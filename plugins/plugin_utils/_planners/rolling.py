@@ -56,7 +56,7 @@ def restart(
     """The step, with the draft showing the component new and healthy."""
     host, member = cluster.host(name), cluster.member_of(name)
     stops_api = component == APISERVER or (component == "etcd" and cluster.stacked)
-    notices = [_quorum_notice(cluster, name) if component == "etcd" else ""]
+    notices = [quorum_notice(cluster, name) if component == "etcd" else ""]
     notices.append(service.outage_notice(cluster, name) if stops_api else "")
     params = {"component": component, "allow_outage": cluster.settings.allow_outage, **service.gate(cluster)}
     args = {
@@ -74,6 +74,21 @@ def restart(
     calls = [*first, *(service.out_of_service(cluster, name, calls) if stops_api else calls)]
     notice = next(filter(None, notices), "")
     return Step(kind, f"{component} on {name}", title, reason, [calls], notice=notice, diff=diff)
+
+
+def plain_restart(cluster: Cluster, name: str, component: str, reason: str) -> Step:
+    """With no change. The kubelet counts as a component here."""
+    title = f"Restart {component} on {name}"
+    if component != "kubelet":
+        return restart(cluster, name, component, kind="restart", title=title, reason=reason)
+    cluster.host(name).kubelet_running = True
+    for pod in cluster.host(name).pods.values():
+        pod.healthy = True
+    calls = [
+        Call.private("node/change", name, "restart_kubelet", timeout=cluster.settings.timeout),
+        Call.private("node/change", name, "await_pods", **service.gate(cluster)),
+    ]
+    return Step("restart", f"kubelet on {name}", title, reason, [calls])
 
 
 def mended_by_restart(cluster: Cluster, restarts: Collection[tuple[str, str]]) -> Callable[[Condition], bool]:
@@ -146,7 +161,7 @@ def _stops_api(step: Step) -> bool:
     )
 
 
-def _quorum_notice(cluster: Cluster, name: str) -> str:
+def quorum_notice(cluster: Cluster, name: str) -> str:
     voters = cluster.etcd.voters
     if not is_up(cluster, name, "etcd") or cluster.etcd.margin > 0:
         return ""

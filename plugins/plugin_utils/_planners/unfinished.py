@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from ...module_utils._host.marks import JOINING, LEAVING, WITHDRAWN
+from ...module_utils._host.marks import JOINING, LEAVING, RESTORING, WITHDRAWN
 from ...module_utils._pods.manifest import APISERVER
 from .._cluster import Cluster
 from .._picture import Host
@@ -15,7 +15,7 @@ from . import service
 
 def first_things(cluster: Cluster, exempt: Collection[str] = (), *, etcd_alone: bool = False) -> Plan | None:
     """A refusal, or the steps to take before planning again; None if the way is clear."""
-    refusals = list(not_one_cluster(cluster, etcd_alone=etcd_alone))
+    refusals = [*not_one_cluster(cluster, etcd_alone=etcd_alone), *restore_under_way(cluster)]
     if refusals:
         return Plan(refusals=refusals)
     lacking = [host for host in cluster.seen if host.missing_packages]
@@ -30,6 +30,12 @@ def first_things(cluster: Cluster, exempt: Collection[str] = (), *, etcd_alone: 
     steps = [_install_packages(lacking)] if lacking else []
     steps += filter(None, (_resume(cluster, name) for name in cluster.wanted if name not in exempt))
     return Plan(steps, partial=True) if steps else None
+
+
+def restore_under_way(cluster: Cluster) -> list[str]:
+    """Bringing its stopped members back would start the old cluster beside the new one."""
+    names = [host.name for host in cluster.seen if RESTORING in host.marks and host.name in cluster.wanted]
+    return [f"A restore is unfinished on {listing(names)}. Run restore.yml again."] if names else []
 
 
 def _install_packages(hosts: list[Host]) -> Step:

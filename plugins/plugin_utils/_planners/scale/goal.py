@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from ..._cluster import Cluster
+from ..._conditions.model import Condition
 from ..._inventory import Inventory
 from ..._settings import Settings
 from ..._steps import Plan, Step, unroll
@@ -16,11 +19,11 @@ def workers_to_observe(inventory: Inventory, settings: Settings) -> tuple[str, .
     return inventory.workers if inventory.remove or settings.remove_members else ()
 
 
-def plan(cluster: Cluster) -> Plan:
+def plan(cluster: Cluster, tolerates: Callable[[Condition], bool] = lambda _: False) -> Plan:
     first = unfinished.first_things(cluster, exempt=[each.host or "" for each in changes.departures(cluster)])
     if first:
         return first
-    reasons = refusals(cluster)
+    reasons = refusals(cluster, tolerates)
     return Plan(refusals=reasons) if reasons else unroll(cluster, RULES, warnings(cluster))
 
 

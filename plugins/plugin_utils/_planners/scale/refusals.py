@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from ....module_utils._addresses import host_of, is_address, is_loopback
 from ....module_utils._pods.manifest import APISERVER
 from ..._cluster import Cluster
+from ..._conditions.model import Condition
 from ..._preflight import ill_health
 from ..._steps import listing
 from . import changes
@@ -17,7 +18,7 @@ MAX_MEMBERS = 7
 _CLOCK_SECONDS = 120
 
 
-def refusals(cluster: Cluster) -> list[str]:
+def refusals(cluster: Cluster, tolerates: Callable[[Condition], bool]) -> list[str]:
     going = changes.departures(cluster)
     coming = sorted({*changes.new_members(cluster), *changes.new_control_planes(cluster)})
     coming = [name for name in coming if cluster.host(name).seen]
@@ -27,7 +28,7 @@ def refusals(cluster: Cluster) -> list[str]:
     }
     exempt |= {part for each in going for part in (each.host, each.member and each.member.id) if part}
     unseen = [name for name in cluster.wanted if not cluster.host(name).seen]
-    reasons = [*_unseen(cluster, unseen, going), *ill_health(cluster, {*exempt, *unseen})]
+    reasons = [*_unseen(cluster, unseen, going), *ill_health(cluster, {*exempt, *unseen}, tolerates)]
     if cluster.picture.etcd and cluster.picture.api:
         reasons += _out_of_reach(cluster)
         reasons += _strangers(cluster, going)

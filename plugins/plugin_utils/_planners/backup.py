@@ -1,0 +1,51 @@
+"""The goal of backup.yml: this run has made a backup. It asks only for a healthy voter."""
+
+from __future__ import annotations
+
+from .._cluster import Cluster
+from .._preflight import not_one_cluster
+from .._steps import Call, Plan, Step, unroll
+from . import snapshot
+
+
+def plan(cluster: Cluster) -> Plan:
+    settings = cluster.settings
+    reasons = list(not_one_cluster(cluster, etcd_alone=not cluster.stacked))
+    if settings.backup_fetch_dir and not settings.backup_password:
+        reasons.append(
+            "A backup holds the cluster's keys, and leaves the node only encrypted. Set "
+            "quorate_backup_password."
+        )
+    if not _keepers(cluster):
+        reasons.append(
+            "No host that stays has a healthy voter, so no backup would be current. Run health.yml."
+        )
+    return Plan(refusals=reasons) if reasons else unroll(cluster, [_back_up, _fetch])
+
+
+def _keepers(cluster: Cluster) -> list[str]:
+    """With external etcd, a member and a control-plane node each have keys that the other lacks."""
+    members = [name for name in cluster.voting() if name in cluster.wanted]
+    both = [name for name in members if name in cluster.serving()]
+    planes = [name for name in cluster.serving() if name in cluster.wanted]
+    return both[:1] or (members and [*members[:1], *planes[:1]])
+
+
+def _back_up(cluster: Cluster) -> Step | None:
+    for name in _keepers(cluster):
+        if ("snapshot", name) not in cluster.done:
+            return snapshot.take(cluster, name, "backup", keep=cluster.settings.backup_keep)
+    return None
+
+
+def _fetch(cluster: Cluster) -> Step | None:
+    settings = cluster.settings
+    for name in _keepers(cluster) if settings.backup_fetch_dir else ():
+        if ("fetch_backup", name) not in cluster.done:
+            target = f"{settings.backup_fetch_dir}/{name}/"
+            args = {"directory": settings.backup_dir, "password": settings.backup_password, "to": target}
+            title = f"Copy the backup of {name}, encrypted, to {target}"
+            return Step(
+                "fetch_backup", name, title, "it was asked for", [[Call("etcd_member/fetch", name, args)]]
+            )
+    return None

@@ -1,0 +1,104 @@
+"""The goal of defrag.yml: no member's database is much larger than its content, and NOSPACE is cleared."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from .._cluster import Cluster
+from .._conditions.model import Condition
+from .._picture import Member
+from .._preflight import ill_health
+from .._steps import Call, Plan, Step, unroll
+from . import rolling, service, unfinished
+
+# Less than this is not worth a pause, whatever its share.
+_LEAST_BYTES = 16 << 20
+_FOLLOW_FROM_NOSPACE = (
+    "ControllerManagerPodHealthy",
+    "SchedulerPodHealthy",
+    "APIServerPodHealthy",
+    "EndpointHealthy",
+    "Joined",
+    "ConfigurationInSync",
+)
+
+
+def plan(cluster: Cluster) -> Plan:
+    full = _is_full(cluster)
+    # No API server can start, and so pass a gate, while etcd takes no writes.
+    first = unfinished.first_things(cluster, exempt=cluster.wanted if full else ())
+    if first:
+        return first
+
+    def tolerates(finding: Condition) -> bool:
+        return full and (finding.reason == "AlarmNospace" or finding.type in _FOLLOW_FROM_NOSPACE)
+
+    reasons = [*rolling.membership_is_settled(cluster), *ill_health(cluster, tolerates=tolerates)]
+    result = Plan(refusals=reasons) if reasons else unroll(cluster, [_compact, _defragment, _disarm])
+    return replace(result, warnings=list(rolling.advice(cluster, result.steps)))
+
+
+def _is_full(cluster: Cluster) -> bool:
+    return any(alarm["type"] == "NOSPACE" for alarm in cluster.etcd.alarms)
+
+
+def _maintain(cluster: Cluster, action: str) -> list[list[Call]]:
+    return [
+        [Call.private("etcd_member/maintain", cluster.voting()[0], action, timeout=cluster.settings.timeout)]
+    ]
+
+
+def _compact(cluster: Cluster) -> Step | None:
+    if not _is_full(cluster) or ("compact", "") in cluster.done:
+        return None
+    return Step(
+        "compact", "", "Compact etcd's history", "etcd is out of space", _maintain(cluster, "compact")
+    )
+
+
+def _is_worthwhile(cluster: Cluster, member: Member) -> bool:
+    size = member.db_size or 0
+    unused = size - (member.db_size_in_use or size)
+    return unused >= max(_LEAST_BYTES, size * cluster.settings.defrag_threshold / 100)
+
+
+def _defragment(cluster: Cluster) -> Step | None:
+    full = _is_full(cluster)
+    for name in rolling.hosts_of(cluster, "etcd"):
+        member, subject = cluster.member_of(name), f"etcd on {name}"
+        if (
+            not member
+            or ("defragment", subject) in cluster.done
+            or not (full or _is_worthwhile(cluster, member))
+        ):
+            continue
+        stops_api = cluster.stacked and not full
+        notices = (
+            []
+            if full
+            else [rolling.quorum_notice(cluster, name), service.outage_notice(cluster, name) * stops_api]
+        )
+        params = {
+            "park": stops_api,
+            "allow_outage": full or cluster.settings.allow_outage,
+            **service.gate(cluster),
+        }
+        calls = [Call.private("etcd_member/maintain", name, "defragment", **params)]
+        reason = f"{(member.db_size_in_use or 0) >> 20} of its {(member.db_size or 0) >> 20} MiB are in use"
+        threads = [service.out_of_service(cluster, name, calls) if stops_api else calls]
+        return Step(
+            "defragment",
+            subject,
+            f"Defragment {subject}",
+            reason,
+            threads,
+            notice=next(filter(None, notices), ""),
+        )
+    return None
+
+
+def _disarm(cluster: Cluster) -> Step | None:
+    if not _is_full(cluster):
+        return None
+    cluster.etcd.alarms = [alarm for alarm in cluster.etcd.alarms if alarm["type"] != "NOSPACE"]
+    return Step("disarm", "", "Clear the NOSPACE alarm", "there is room again", _maintain(cluster, "disarm"))

@@ -1,0 +1,58 @@
+"""A first node that never came up. There is no cluster to keep the count, so the node's marks do."""
+
+from __future__ import annotations
+
+from ..._cluster import Cluster
+from ..._steps import Call, Plan, Step
+from . import ledger
+from .ledger import Entry
+
+_ATTEMPT, _UNHEALTHY = "first attempt", "first unhealthy"
+
+
+def plan(cluster: Cluster) -> Plan | None:
+    """None unless every host was seen, and none has etcd data or a working API server."""
+    hosts = [cluster.host(name) for name in cluster.wanted]
+    if not cluster.control_plane or not all(
+        host.seen and not host.errors and not host.missing_packages for host in hosts
+    ):
+        return None
+    if not cluster.stacked or any(host.data or host.serves or host.survey for host in hosts):
+        return None
+    settings = cluster.settings
+    host = max(map(cluster.host, cluster.control_plane), key=lambda each: bool(each.pods or each.marks))
+    if not settings.remediation_first_node:
+        return Plan(
+            refusals=[
+                f"No cluster has come up on {host.name}, and this collection creates none. To have that "
+                "retried, name a task file that does it in quorate_remediation_first_node."
+            ]
+        )
+    ages = [age for mark, age in host.marks.items() if mark.startswith(_ATTEMPT)]
+    now, since = ledger.now(cluster), host.marks.get(_UNHEALTHY, 0)
+    entry = Entry(now - since, now - min(ages) if ages else None, max(0, len(ages) - 1))
+    if ledger.is_exhausted(cluster, entry) or ("retry_first_node", host.name) in cluster.done:
+        return Plan(
+            refusals=[f"{host.name} has not come up after {len(ages)} attempts. See `journalctl -u kubelet`."]
+        )
+    if ledger.seconds_to_wait(cluster, entry) and settings.remediation_enabled:
+        note = [[Call.private("node/change", host.name, "mark", put=[_UNHEALTHY])]]
+        steps = (
+            []
+            if _UNHEALTHY in host.marks
+            else [Step("note_health", "", f"Note that {host.name} is not up", "for the next run", note)]
+        )
+        return Plan(steps, warnings=[f"{host.name} has not come up, and is left alone for now."])
+    whole = bool(host.pods or host.kubeconfigs)
+    calls = [
+        Call.private("node/change", host.name, "mark", put=[f"{_ATTEMPT} {len(ages) + 1}"]),
+        Call.private(
+            "node/change", host.name, "clean", member=True, kubernetes=whole, timeout=settings.timeout
+        ),
+        Call("node/first", host.name, {"path": settings.remediation_first_node}),
+    ]
+    title = f"Clean {host.name}, and create the cluster with {settings.remediation_first_node}"
+    return Plan(
+        [Step("retry_first_node", host.name, title, "it never came up, and holds no data", [calls])],
+        partial=True,
+    )

@@ -1,0 +1,185 @@
+"""The goal of remediate.yml: no host stays unhealthy for long. Rebuilding and replacing are scale.yml's plan."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from ..._cluster import Cluster
+from ..._conditions.model import Condition
+from ..._preflight import ill_health, not_one_cluster
+from ..._settings import Settings
+from ..._steps import Plan, Refusal, Step, listing, unroll
+from .. import rolling, unfinished
+from ..scale import changes
+from ..scale import goal as scale
+from . import diagnosis, first_node, ledger
+from .diagnosis import Patient
+from .ledger import REPLACE, RESTART, Entry
+
+
+def questions(settings: Settings) -> dict[str, Any]:
+    return {"ledger": {}}
+
+
+def plan(cluster: Cluster) -> Plan:
+    try:
+        result = first_node.plan(cluster) or _plan(cluster)
+    except Refusal as refusal:
+        return Plan(refusals=[str(refusal)])
+    if cluster.settings.remediation_enabled or not result.steps:
+        return result
+    return replace(result, withheld="Nothing was changed. To act, set quorate_remediation_enabled=true.")
+
+
+def _plan(listed: Cluster) -> Plan:
+    entries = ledger.read(listed)
+    cluster = _with_replacements(listed, entries)
+    reasons = [*not_one_cluster(cluster), *unfinished.restore_under_way(cluster)]
+    if not reasons and (not cluster.etcd.leader or cluster.etcd.margin < 0):
+        reasons = [
+            "etcd has lost its quorum, which no remedy may risk. Bring the voters back, or run restore.yml."
+        ]
+    if not reasons and not cluster.picture.api:
+        reasons = ["No API server serves, so no attempt could be counted. Run health.yml, then restart.yml."]
+    leaving = [each for each in changes.departures(listed) if each.member or each.node]
+    if leaving:
+        reasons.append(f"{listing(leaving)} is to leave, and nothing is remediated meanwhile. Run scale.yml.")
+    if reasons:
+        return Plan(refusals=reasons)
+    warnings = [
+        f"{name} has taken the place of {entry.replaces}. Make that change in the inventory too."
+        for name, entry in entries.items()
+        if entry.replaces in listed.wanted
+    ]
+    active = [name for name, entry in entries.items() if entry.active and name in cluster.wanted]
+    result = _carry_out(cluster, entries, active[0]) if active else _choose(cluster, entries)
+    return replace(result, warnings=[*warnings, *result.warnings])
+
+
+def _with_replacements(cluster: Cluster, entries: dict[str, Entry]) -> Cluster:
+    """The inventory as it should be by now: a spare that was used stands in its host's groups."""
+    inventory = cluster.inventory
+    for _ in entries:
+        for name, entry in entries.items():
+            if (
+                entry.replaces in inventory.core
+                and entry.replaces not in inventory.remove
+                and name in inventory.core
+            ):
+                inventory = inventory.substituting(entry.replaces, name)
+    return replace(cluster, inventory=inventory)
+
+
+def _choose(cluster: Cluster, entries: dict[str, Entry]) -> Plan:
+    ill, now = diagnosis.patients(cluster), ledger.now(cluster)
+    names = {patient.name for patient in ill}
+    noted = {
+        name: replace(e, unhealthy_since=None) if name not in names else e for name, e in entries.items()
+    }
+    for name in names:
+        entry = noted.get(name, Entry())
+        noted[name] = replace(entry, unhealthy_since=entry.unhealthy_since or now)
+    if not ill:
+        reasons = ill_health(cluster, exempt=cluster.inventory.remove)
+        return Plan(refusals=reasons) if reasons else Plan(_note(cluster, entries, noted))
+    if any(("begin_remedy", name) in cluster.done for name in names):
+        tried = next(patient for patient in ill if ("begin_remedy", patient.name) in cluster.done)
+        return Plan(refusals=[f"{tried.name} is still unhealthy: {tried.symptom} The next run tries more."])
+    warnings, exhausted = [], []
+    for patient in ill:
+        entry = ledger.current(cluster, noted[patient.name])
+        wait = ledger.seconds_to_wait(cluster, entry)
+        if ledger.is_exhausted(cluster, entry):
+            exhausted.append(
+                f"{patient.name} is unhealthy after {entry.retries + 1} attempts, which is all that "
+                f"quorate_remediation_max_retry allows: {patient.symptom} Mend it by hand, or raise the "
+                "limit."
+            )
+        elif wait and cluster.settings.remediation_enabled:
+            warnings.append(f"{patient.name} is unhealthy, and is left alone for now: {patient.symptom}")
+            if changes.is_joining(cluster, patient.name):
+                break
+        else:
+            return _begin(cluster, noted, patient, entry)
+    steps = _note(cluster, entries, noted)
+    return Plan(refusals=exhausted) if exhausted and not steps else Plan(steps, warnings=warnings)
+
+
+def _note(cluster: Cluster, before: dict[str, Entry], after: dict[str, Entry]) -> list[Step]:
+    if before == after:
+        return []
+    calls = [[ledger.write(cluster, after)]]
+    return [Step("note_health", "", "Note since when each host is unhealthy", "for the next run", calls)]
+
+
+def _begin(cluster: Cluster, entries: dict[str, Entry], patient: Patient, entry: Entry) -> Plan:
+    remedy, name = diagnosis.remedy(cluster, patient.name, entry), patient.name
+    member = diagnosis.member_to_remove(cluster, name) if remedy == ledger.REBUILD else ""
+    attempt = Entry(
+        entry.unhealthy_since,
+        ledger.now(cluster),
+        ledger.next_retries(entry),
+        remedy,
+        True,
+        member,
+        entry.replaces,
+    )
+    entries, title = dict(entries), f"Begin to {remedy} {name}"
+    if remedy == REPLACE:
+        name = diagnosis.spare(cluster)
+        if not name:
+            raise Refusal(
+                f"{patient.name} needs replacing, but no host in the group quorate_spare is free. Add one."
+            )
+        attempt, title = replace(attempt, replaces=patient.name), f"{title} with {name}"
+    entries[name] = attempt
+    call = ledger.write(cluster, entries, but=patient.name)
+    begin = Step(
+        "begin_remedy", patient.name, f"{title} (attempt {attempt.retries + 1})", patient.symptom, [[call]]
+    )
+    rest = _carry_out(_with_replacements(cluster, entries), entries, name)
+    return rest if rest.refusals else replace(rest, steps=[begin, *rest.steps])
+
+
+def _carry_out(cluster: Cluster, entries: dict[str, Entry], name: str) -> Plan:
+    """The remedy's steps. If one fails the attempt is over, and counts; if the run dies, it is resumed."""
+    entry = entries[name]
+    result = _restart(cluster, name) if entry.remedy == RESTART else _rejoin(cluster, name, entry)
+    over = {**entries, name: replace(entry, active=False)}
+    failed = ledger.write(cluster, over, but=name)
+    steps = [replace(step, undo=[failed, *step.undo]) for step in result.steps]
+    # The time since which it is unhealthy stays, until a later look finds it healthy.
+    end = Step("end_remedy", name, f"Note that the attempt on {name} is over", "for the next run", [[failed]])
+    return result if result.refusals else replace(result, steps=steps if result.partial else [*steps, end])
+
+
+def _restart(cluster: Cluster, name: str) -> Plan:
+    def rule(draft: Cluster) -> Step | None:
+        for component in diagnosis.down(draft, name) if draft.host(name).seen else ():
+            if ("restart", f"{component} on {name}") not in draft.done:
+                return rolling.plain_restart(draft, name, component, "it is down")
+        return None
+
+    return unroll(cluster, [rule])
+
+
+def _rejoin(cluster: Cluster, name: str, entry: Entry) -> Plan:
+    others = {patient.name for patient in diagnosis.patients(cluster)} - {name}
+    unjoined = {*changes.new_members(cluster), *changes.new_control_planes(cluster)} & others
+    waiting = {other for other in unjoined if not cluster.member_of(other)}
+    narrowed = replace(
+        cluster,
+        inventory=cluster.inventory.without(waiting),
+        settings=replace(cluster.settings, remove_members=(entry.member,) if entry.member else ()),
+    )
+
+    def tolerates(finding: Condition) -> bool:
+        """Another node's turn comes later, unless it is its member that is down."""
+        return (
+            finding.host in others
+            and finding.type.endswith("PodHealthy")
+            and finding.type != "EtcdPodHealthy"
+        )
+
+    return replace(scale.plan(narrowed, tolerates), warnings=[])

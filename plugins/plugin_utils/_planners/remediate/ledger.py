@@ -1,0 +1,67 @@
+"""The record of what remediation has seen and tried, and the retry control that reads it."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, replace
+
+from ..._cluster import Cluster
+from ..._steps import Call
+
+RESTART, REBUILD, REPLACE, REJOIN = "restart", "rebuild", "replace", "rejoin"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """For one host. Times are seconds since 1970, by the control plane's clock."""
+
+    unhealthy_since: float | None = None
+    attempted: float | None = None
+    # How many attempts came before the last one, since the host was last healthy for long.
+    retries: int = 0
+    remedy: str = ""
+    # Whether that remedy is still under way, and the member that it removes.
+    active: bool = False
+    member: str = ""
+    # The host whose place this one took.
+    replaces: str = ""
+
+
+def read(cluster: Cluster) -> dict[str, Entry]:
+    stored = next((host.ledger for host in cluster.seen if host.ledger is not None), {})
+    return {name: Entry(**entry) for name, entry in stored.get("hosts", {}).items()}
+
+
+def write(cluster: Cluster, entries: dict[str, Entry], but: str = "") -> Call:
+    """Through an API server that the remedy leaves alone."""
+    server = min(cluster.serving(), key=lambda name: name == but)
+    record = {"hosts": {name: asdict(entry) for name, entry in sorted(entries.items()) if entry != Entry()}}
+    return Call.private("apiserver/cluster", server, "write_ledger", record=record)
+
+
+def now(cluster: Cluster) -> float:
+    times = sorted(host.time for host in cluster.seen)
+    return round(times[len(times) // 2])
+
+
+def current(cluster: Cluster, entry: Entry) -> Entry:
+    """A failure long after the last attempt starts a new count."""
+    failed, period = entry.unhealthy_since or now(cluster), cluster.settings.remediation_min_healthy_period
+    if entry.attempted is not None and failed - entry.attempted > period:
+        return replace(entry, attempted=None, retries=0, remedy="")
+    return entry
+
+
+def next_retries(entry: Entry) -> int:
+    return 0 if entry.attempted is None else entry.retries + 1
+
+
+def is_exhausted(cluster: Cluster, entry: Entry) -> bool:
+    most = cluster.settings.remediation_max_retry
+    return most is not None and next_retries(entry) > most
+
+
+def seconds_to_wait(cluster: Cluster, entry: Entry) -> float:
+    settings, moment = cluster.settings, now(cluster)
+    times = [(entry.unhealthy_since or moment) + settings.remediation_after]
+    times += [] if entry.attempted is None else [entry.attempted + settings.remediation_retry_period]
+    return max(0, max(times) - moment)

@@ -1,0 +1,31 @@
+---
+- name: Encrypt the backup on its host
+  quorate.controlplane._backup:
+    action: seal_newest
+    params:
+      directory: "{{ __quorate_call.directory }}"
+    secrets:
+      password: "{{ __quorate_call.password }}"
+    run_id: "{{ __quorate_call.run_id }}"
+  delegate_to: "{{ __quorate_call.host }}"
+  register: __quorate_export
+
+- name: Fetch it, and remove the encrypted copy from the host
+  delegate_to: "{{ __quorate_call.host }}"
+  block:
+    # With become, Ansible would read the whole file into memory.
+    - name: Fetch it as a stream
+      ansible.builtin.fetch:
+        src: "{{ __quorate_export.path }}"
+        dest: "{{ __quorate_call.to }}"
+        flat: true
+      become: false
+      vars:
+        ansible_become: false
+  always:
+    - name: Remove the encrypted copy from the host
+      quorate.controlplane._backup:
+        action: discard_export
+        params:
+          directory: "{{ __quorate_export.directory }}"
+        run_id: "{{ __quorate_call.run_id }}"
