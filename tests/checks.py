@@ -28,6 +28,12 @@ def nodes():
     return {node["metadata"]["name"]: node for node in get("nodes")["items"]}
 
 
+def announced():
+    """The hosts whose API servers count as alive, which a dead one does for some seconds more."""
+    addresses = [each["addresses"][0] for each in get("endpointslice", "kubernetes")["endpoints"]]
+    return [name for name in cluster.current().hosts if network.address_of(name) in addresses]
+
+
 def kubeadm_config():
     return yaml.safe_load(
         get("-n", "kube-system", "configmap", "kubeadm-config")["data"]["ClusterConfiguration"]

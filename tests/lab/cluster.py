@@ -63,6 +63,13 @@ def provision(name: str) -> Node:
     return node
 
 
+def adopt(first: Node) -> None:
+    """After a test has run `kubeadm init` anew on the first node."""
+    shutil.copy(first.path("/etc/kubernetes/admin.conf"), kubeadm.KUBECONFIG)
+    wait_until("all nodes and pods to be ready", _settled, 180)
+    kubectl("-n", "kube-system", "delete", "secrets", "--field-selector=type=bootstrap.kubernetes.io/token")
+
+
 def down() -> None:
     if not RUNTIME.exists():
         return

@@ -151,6 +151,10 @@ def _cluster(spec: Spec, endpoint: str) -> dict[str, Any]:
         "certFile": f"{client}.pem",
         "keyFile": f"{client}-key.pem",
     }
+    local = {
+        "imageTag": f"{spec.etcd_version}-0",
+        "extraArgs": [{"name": n, "value": v} for n, v in spec.etcd_args.items()],
+    }
     return {
         "apiVersion": _API,
         "kind": "ClusterConfiguration",
@@ -160,7 +164,7 @@ def _cluster(spec: Spec, endpoint: str) -> dict[str, Any]:
             "extraArgs": [{"name": n, "value": v} for n, v in args.items()],
             "extraVolumes": volumes,
         },
-        "etcd": {"external": external} if spec.etcd else {"local": {"imageTag": f"{spec.etcd_version}-0"}},
+        "etcd": {"external": external} if spec.etcd else {"local": local},
         # Neither has an image on a machine without a registry.
         "dns": {"disabled": True},
         "proxy": {"disabled": True},

@@ -25,6 +25,7 @@ class Spec:
     # Encrypt Secrets and keep an audit log, so that the API server mounts files of its own.
     mounted_files: bool = False
     apiserver_args: dict[str, str] = field(default_factory=dict)
+    etcd_args: dict[str, str] = field(default_factory=dict)
     # Host and Node names that differ from the inventory's.
     hostnames: dict[str, str] = field(default_factory=dict)
     node_names: dict[str, str] = field(default_factory=dict)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,6 +32,11 @@ def raise_alarm(host: str) -> None:
     _in_lab("alarm", host)
 
 
+def write(host: str, count: int, size: int) -> None:
+    """Overwrite one key again and again, which leaves history."""
+    _in_lab("write", host, str(count), str(size))
+
+
 def etcdctl(host: str, *argv: str, stdin: str = "") -> str:
     """For setting up a situation by hand, as an operator might have."""
     ca, cert, key = _credentials(host)
@@ -45,7 +51,7 @@ def etcdctl(host: str, *argv: str, stdin: str = "") -> str:
     )
 
 
-def _in_lab(verb: str, host: str) -> str:
+def _in_lab(verb: str, host: str, *more: str) -> str:
     python = ("env", "PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION=python", sys.executable)
     question: tuple[str | Path, ...] = (
         "-m",
@@ -54,7 +60,7 @@ def _in_lab(verb: str, host: str) -> str:
         Node(host).address,
         *_credentials(host),
     )
-    return run(*network.INSIDE, *python, *question, cwd=REPOSITORY, timeout=60)
+    return run(*network.INSIDE, *python, *question, *more, cwd=REPOSITORY, timeout=120)
 
 
 def _credentials(host: str) -> list[Path]:
@@ -66,12 +72,16 @@ def _credentials(host: str) -> list[Path]:
     return [node.path(f"/etc/kubernetes/pki/etcd/{name}") for name in names]
 
 
-def _main(verb: str, address: str, ca: str, cert: str, key: str) -> None:
+def _main(verb: str, address: str, ca: str, cert: str, key: str, *more: str) -> None:
     import etcd3
 
     options = [("grpc.enable_http_proxy", 0)]
     client = etcd3.client(address, 2379, ca, key, cert, timeout=10, grpc_options=options)
     members, status = list(client.members), client.status()
+    if verb == "write":
+        count, size = map(int, more)
+        with ThreadPoolExecutor(16 if size < 1000 else 1) as pool:
+            list(pool.map(lambda _: client.put("filler", "x" * size), range(count)))
     if verb == "alarm":
         client.create_alarm(members[0].id)
     testimony = {

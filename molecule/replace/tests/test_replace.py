@@ -12,11 +12,7 @@ def assert_cluster(*names):
 
 
 def await_balancer_without(name):
-    def is_gone():
-        slices = checks.get("endpointslice", "kubernetes")["endpoints"]
-        return [network.address_of(name)] not in [each["addresses"] for each in slices]
-
-    wait_until(f"{name} to be missed", is_gone)
+    wait_until(f"{name} to be missed", lambda: name not in checks.announced())
 
 
 def test_three_grew_to_five():

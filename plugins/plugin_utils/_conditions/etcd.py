@@ -60,10 +60,12 @@ def _agreement(cluster: Cluster, etcd: Etcd) -> Iterator[Condition]:
                 host.name,
             )
     ids = {member.id for member in etcd.members}
-    differing = [m for m in etcd.members if m.healthy and m.member_ids and set(m.member_ids) != ids]
-    if differing:
-        message = f"The member list of {listing(differing)} differs from the others'."
-        yield _CHECK.error("MemberListMismatch", message, "If that lasts, rebuild that member.")
+    for member in etcd.members:
+        if member.member_ids and set(member.member_ids) != ids:
+            # In a member that is down, that is only a symptom.
+            report = _CHECK.error if member.healthy else _CHECK.warning
+            message = f"The member list of {member} differs from the others'."
+            yield report("MemberListMismatch", message, "If that lasts, rebuild that member.", member.id)
 
 
 def _membership(cluster: Cluster, etcd: Etcd) -> Iterator[Condition]:
@@ -96,7 +98,8 @@ def _storage(etcd: Etcd) -> Iterator[Condition]:
         behind = newest - (newest if member.applied_index is None else member.applied_index)
         if behind > _LAG_ENTRIES:
             message = f"{member} is {behind} entries behind."
-            yield _CHECK.error("MemberLagging", message, "Check its disk and its network.", member.id)
+            report = _CHECK.error if member.healthy else _CHECK.warning
+            yield report("MemberLagging", message, "Check its disk and its network.", member.id)
         if member.db_size and member.quota and member.db_size > _QUOTA_SHARE * member.quota > 0:
             message = f"The database of {member} takes {member.db_size / member.quota:.0%} of its quota."
             yield _CHECK.warning("NearQuota", message, "Run defrag.yml, or raise --quota-backend-bytes.")

@@ -1,4 +1,4 @@
-"""The goal of remediate.yml: no host stays unhealthy for long. Rebuilding and replacing are scale.yml's plan."""
+"""The goal of remediate.yml: no host stays unhealthy. Rebuilding and replacing use scale.yml's plan."""
 
 from __future__ import annotations
 

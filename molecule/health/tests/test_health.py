@@ -1,0 +1,166 @@
+import time
+
+from tests import checks
+from tests.lab import ageing, inventory, network, programs, witness
+from tests.lab.ansible import play
+from tests.lab.node import Node
+from tests.lab.shell import LabError, wait_until
+
+CP1, CP2, CP3, CP4 = map(Node, ("cp1", "cp2", "cp3", "cp4"))
+
+
+class Health:
+    def __init__(self, **variables):
+        self.outcome = play("health.yml", **variables)
+        self.conditions = {(c.get("host", ""), c["type"]): c for c in self.outcome.report["conditions"]}
+        self.bad = {key: each["reason"] for key, each in self.conditions.items() if each["status"] != "True"}
+        errors = any(each["severity"] == "Error" for each in self.conditions.values())
+        assert bool(self.outcome.status) == errors, self.outcome
+        assert "changed=1" not in self.outcome.output
+
+    def message(self, kind, host=""):
+        return self.conditions[host, kind]["message"]
+
+
+def once(reasons):
+    """The first look in which these conditions have these reasons. With none: in which all are True."""
+    looks = []
+
+    def shows():
+        looks.append(Health())
+        if not (reasons.items() <= looks[-1].bad.items() if reasons else not looks[-1].bad):
+            raise LabError(looks[-1].bad)
+        return True
+
+    wait_until(f"the conditions {reasons}", shows, 150)
+    return looks[-1]
+
+
+def test_a_healthy_cluster(tmp_path):
+    health = Health(quorate_prometheus_file=str(tmp_path / "quorate.prom"))
+    assert not health.bad and len(health.conditions) == 4 + 3 * 8
+    assert health.outcome.report["version"] == 1
+    assert health.message("EtcdClusterHealthy") == "3 of 3 voters are healthy; it can take 1 more failure."
+    metrics = (tmp_path / "quorate.prom").read_text()
+    assert 'quorate_condition{type="Joined",host="cp2",status="true"} 1\n' in metrics
+
+
+def test_pods_that_crash_hang_or_are_missing():
+    scheduler, manager = (
+        checks.manifest("cp1", "kube-scheduler"),
+        checks.pid("cp3", "kube-controller-manager"),
+    )
+    checks.edit_manifest("cp1", "kube-scheduler", lambda pod: checks.replace_flag(pod, "--no-such-flag=1"))
+    CP2.run("mv", "/etc/kubernetes/manifests/kube-controller-manager.yaml", "/root")
+    CP3.run("kill", "-STOP", manager)
+    health = once(
+        {
+            ("cp1", "SchedulerPodHealthy"): "PodCrashLooping",
+            ("cp2", "ControllerManagerPodHealthy"): "PodMissing",
+            ("cp3", "ControllerManagerPodHealthy"): "PodFailed",
+            ("", "ControlPlaneComponentsHealthy"): "ComponentsUnhealthy",
+            ("", "ConfigurationInSync"): "FlagsDiffer",
+        }
+    )
+    assert "exit code was 1" in health.message("SchedulerPodHealthy", "cp1")
+    assert "unknown flag: --no-such-flag" in health.message("SchedulerPodHealthy", "cp1")
+    assert "Next: Put it back" in health.outcome.output
+    checks.edit_manifest("cp1", "kube-scheduler", lambda pod: pod.update(scheduler))
+    CP2.run("mv", "/root/kube-controller-manager.yaml", "/etc/kubernetes/manifests")
+    CP3.run("kill", "-CONT", manager)
+    once({})
+
+
+def test_configuration_that_has_drifted():
+    servers, scheduler = checks.manifest("cp1"), checks.manifest("cp2", "kube-scheduler")
+    where = ("kube-system", "kubeadm-config", "ClusterConfiguration")
+    recorded = "controllerManager:\n  extraArgs: [{name: v, value: '3'}]"
+    before = checks.edit_configmap(*where, lambda text: text.replace("controllerManager: {}", recorded))
+    once({("", "ConfigurationInSync"): "DiffersFromKubeadmConfig"})
+    checks.edit_configmap(*where, lambda _: before)
+    flag = f"--etcd-servers=https://{CP2.address}:2379"
+    checks.edit_manifest("cp1", "kube-apiserver", lambda pod: checks.replace_flag(pod, flag))
+    once({("", "ConfigurationInSync"): "EtcdServersDrifted"})
+    checks.edit_manifest("cp1", "kube-apiserver", lambda pod: pod.update(servers))
+    image = {"image": "registry.k8s.io/kube-scheduler:v1.33.5"}
+    checks.edit_manifest("cp2", "kube-scheduler", lambda pod: pod["spec"]["containers"][0].update(image))
+    once({("", "ConfigurationInSync"): "VersionsDiffer"})
+    checks.edit_manifest("cp2", "kube-scheduler", lambda pod: pod.update(scheduler))
+    once({})
+
+
+def test_certificates_and_the_endpoint():
+    paths = {CP1: "/etc/kubernetes/pki/front-proxy-client.crt", CP2: "/etc/kubernetes/scheduler.conf"}
+    before = {node: node.path(path).read_text() for node, path in paths.items()}
+    ageing.reissue(CP1, paths[CP1], expires=time.time() - 60)
+    ageing.reissue(CP2, paths[CP2], expires=time.time() + 86400)
+    network.block("lb", "tcp dport 6443")
+    once(
+        {
+            ("cp1", "CertificatesValid"): "Expired",
+            ("cp2", "CertificatesValid"): "ExpiringSoon",
+            ("", "EndpointHealthy"): "EndpointUnreachable",
+        }
+    )
+    network.unblock("lb")
+    for node, text in before.items():
+        node.path(paths[node]).write_text(text)
+    once({})
+
+
+def test_a_host_that_has_not_joined_its_learner_and_another_clusters_data():
+    add = ("member", "add", "cp4", "--learner", f"--peer-urls=https://{CP4.address}:2380")
+    witness.etcdctl("cp1", *add)
+    once({("", "EtcdClusterHealthy"): "UnknownMember"})
+    inventory.edit({"kube_control_plane": ["cp1", "cp2", "cp3", "cp4"]})
+    once({("", "EtcdClusterHealthy"): "StuckLearner", ("cp4", "Promoted"): "Learner"})
+    witness.etcdctl("cp1", "member", "remove", witness.ask("cp1").members[CP4.address])
+    waiting = {("cp4", "APIServerPodHealthy"): "PodProvisioning", ("cp4", "Joined"): "NotJoined"}
+    assert once({("", "EtcdClusterHealthy"): "NodeWithoutMember", **waiting}).outcome.status == 0
+    CP4.install(programs.etcd("3.5.30"), "etcd")
+    CP4.run("systemd-run", "--unit=other", "--service-type=notify", "etcd", "--data-dir=/var/lib/etcd")
+    CP4.run("systemctl", "stop", "other")
+    once({("", "EtcdClusterHealthy"): "ClusterIdMismatch"})
+    inventory.edit({"kube_control_plane": ["cp1", "cp2", "cp3"]})
+    once({})
+
+
+def test_a_member_that_is_cut_off_lags_and_disagrees():
+    witness.etcdctl("cp1", "member", "add", "x", "--learner", "--peer-urls=https://10.77.0.99:2380")
+    network.block("cp3", "tcp dport 2380")
+    network.block("cp3", "tcp sport 2380")
+    learner = witness.ask("cp1").members["10.77.0.99"]
+    wait_until("the removal", lambda: witness.etcdctl("cp1", "member", "remove", learner))
+    witness.write("cp1", count=5500, size=10)
+    health = once({("", "EtcdClusterHealthy"): "MemberUnhealthy", ("cp3", "EtcdMemberHealthy"): "MemberDown"})
+    for phrase in ("entries behind", "The member list of cp3", "it can take 0 more failures"):
+        assert phrase in health.message("EtcdClusterHealthy")
+    network.unblock("cp3")
+    once({})
+
+
+def test_a_dead_host_a_lost_quorum_and_no_member_at_all():
+    CP3.kill()
+    wait_until("the API", checks.nodes)
+    assert checks.get("-n", "kube-system", "pod", "kube-apiserver-cp3")["status"]["phase"] == "Running"
+    health = once(
+        {("cp3", "APIServerPodHealthy"): "PodInspectionFailed", ("cp3", "EtcdMemberHealthy"): "MemberDown"}
+    )
+    assert health.conditions["cp3", "APIServerPodHealthy"]["status"] == "Unknown"
+    CP2.kill()
+    health = once({("", "EtcdClusterHealthy"): "NoLeader", ("", "EndpointHealthy"): "InspectionFailed"})
+    assert "restore.yml" in health.outcome.output
+    CP1.kill()
+    once({("", "EtcdClusterHealthy"): "NoMemberReachable"})
+    for node in (CP1, CP2, CP3):
+        node.start()
+    once({})
+
+
+def test_a_database_near_its_quota_and_an_alarm():
+    witness.write("cp1", count=24, size=1 << 20)
+    once({("", "EtcdClusterHealthy"): "NearQuota"})
+    witness.raise_alarm("cp1")
+    once({("", "EtcdClusterHealthy"): "AlarmNospace"})
+    checks.converged(play("defrag.yml"))
+    once({})

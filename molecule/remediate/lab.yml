@@ -1,0 +1,3 @@
+---
+control_plane: [cp1]
+spares: [cp2, cp3, cp4]

@@ -1,0 +1,3 @@
+---
+- name: Defragment a fresh cluster
+  ansible.builtin.import_playbook: ../../playbooks/defrag.yml
