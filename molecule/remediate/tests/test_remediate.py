@@ -80,8 +80,8 @@ def test_it_only_speaks_until_enabled_waits_out_the_threshold_and_then_restarts(
 
 def test_a_corrupt_data_directory_is_rebuilt_though_the_run_dies_at_two_members():
     old = witness.ask("cp1").members[network.address_of("cp3")]
-    script = "pkill -STOP -x etcd; for f in /var/lib/etcd/member/wal/*.wal; do echo rubbish > $f; done; pkill -KILL -x etcd"
-    Node("cp3").run("sh", "-c", script)
+    script = "kill -STOP $0; for log in /var/lib/etcd/member/wal/*.wal; do echo x > $log; done; kill -KILL $0"
+    Node("cp3").run("sh", "-c", script, checks.pid("cp3", "etcd"))
     wait_until("the balancer to notice", lambda: "cp3" not in checks.announced())
     with checks.load("remediate-corrupt"):
         run = Play("remediate.yml", quorate_lock_ttl=3, **NOW)

@@ -68,7 +68,9 @@ def restart(changes: _flags.Changes, *, force: bool, gate: Gate, check_mode: boo
 
 def stop_control_plane(timeout: float) -> dict[str, Any]:
     """For a node that leaves. The API server goes last, so that the others can give up their leases."""
-    gate, live = Gate(timeout), Manifest.read(APISERVER)
-    if live and require_another(live, gate):
-        raise Refused("This is the cluster's only API server. Add another control-plane node first.")
-    return {"changed": any([roll.park(component, gate) for component in reversed(CONTROL_PLANE)])}  # noqa: C419
+    gate, live, changed = Gate(timeout), Manifest.read(APISERVER), False
+    for component in reversed(CONTROL_PLANE):
+        if live and require_another(live, gate):
+            raise Refused("This is the cluster's only API server. Add another control-plane node first.")
+        changed |= roll.park(component, gate)
+    return {"changed": changed}

@@ -103,7 +103,8 @@ def _member(cluster: Cluster, name: str) -> Iterator[Condition]:
         message = f"Member {member} does not answer, but its peers still hear it: {member.error}."
         yield health.unknown("MemberInspectionFailed", message, "Check its client port.")
     else:
-        yield health.error("MemberDown", f"Member {member} is down: {member.error}.", _REMEDIATE)
+        state = "runs, but does not serve" if member.version else "is down"
+        yield health.error("MemberDown", f"Member {member} {state}: {member.error}.", _REMEDIATE)
     if member.is_learner:
         yield promoted.warning("Learner", f"Member {member} is still a learner.", _JOIN)
     else:
