@@ -119,7 +119,8 @@ def test_a_plain_kubeadm_upgrade_keeps_the_changes():
         "cp1", "kube-scheduler", lambda pod: pod["spec"]["containers"][0]["command"].remove("--v=2")
     )
     wait_until("the flag to go", lambda: "v" not in checks.flags("cp1", "kube-scheduler"))
-    Node("cp1").run("kubeadm", "upgrade", "apply", "--yes", f"v{cluster.current().version}")
+    no_coredns = "--ignore-preflight-errors=CoreDNSUnsupportedPlugins,CoreDNSMigration"
+    Node("cp1").run("kubeadm", "upgrade", "apply", "--yes", no_coredns, f"v{cluster.current().version}")
     checks.await_health()
     assert checks.flags("cp1", "kube-scheduler")["v"] == "2"
     assert checks.flags("cp1")["audit-policy-file"] == POLICY

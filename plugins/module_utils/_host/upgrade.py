@@ -8,6 +8,7 @@ from typing import Any
 
 from .._command import run
 from .._errors import QuorateError, Refused
+from .._kube.client import Kube
 from .._kube.rendering import patch_files
 from .._pods import apiserver, process
 from .._pods.gate import Gate, Hurry
@@ -23,7 +24,7 @@ def control_plane(version: str, first: bool, patches: str, timeout: float, settl
     old = {component: [each.identity for each in process.find(component)] for component in CONTROL_PLANE}
     unproven = marks.UPGRADING in marks.ages()
     marks.put(marks.UPGRADING)
-    verb = ("apply", f"v{version}", "--yes") if first else ("node",)
+    verb = ("apply", f"v{version}", "--yes", *_without_coredns()) if first else ("node",)
     try:
         _kubeadm([*verb, "--etcd-upgrade=false"], patches, old[APISERVER], 4 * timeout)
         for component, manifest in _manifests().items():
@@ -45,6 +46,13 @@ def kubelet_configuration(patches: str, timeout: float) -> dict[str, Any]:
         raise Refused("This host runs an API server, so it is no worker. List it in kube_control_plane.")
     _kubeadm(["node"], patches, [], timeout)
     return {"changed": True}
+
+
+def _without_coredns() -> list[str]:
+    """kubeadm checks CoreDNS's migration even in a cluster that has none, and then fails."""
+    deployments = "/apis/apps/v1/namespaces/kube-system/deployments"
+    absent = not list(Kube.local().items(deployments, labelSelector="k8s-app=kube-dns"))
+    return ["--ignore-preflight-errors=CoreDNSUnsupportedPlugins,CoreDNSMigration"] if absent else []
 
 
 def _kubeadm(arguments: list[str], patches: str, old_apiserver: list[str], timeout: float) -> None:

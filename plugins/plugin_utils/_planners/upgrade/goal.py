@@ -52,10 +52,11 @@ def plan(cluster: Cluster) -> Plan:
         reasons = [
             "No API server serves, and kubeadm needs one. Mend one first; health.yml says what is wrong."
         ]
+    reasons = reasons or list(refusals(cluster))
     if not reasons and preparation.sharing_patches(cluster)[1]:
         # Without its patches, a node seems to have hand edits.
         return replace(unroll(cluster, [preparation.share_patches]), partial=True)
-    reasons = reasons or list(refusals(cluster))
+    reasons = reasons or list(hand_edits.refusals(cluster))
     if reasons:
         return Plan(refusals=reasons)
     result = unroll(cluster, RULES)

@@ -38,7 +38,6 @@ def refusals(cluster: Cluster) -> Iterator[str]:
     yield from _etcd(cluster)
     if versions.remaining(cluster):
         yield from _removed_apis(cluster)
-        yield from hand_edits.refusals(cluster)
     yield from _hosts(cluster)
 
 
