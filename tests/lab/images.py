@@ -41,7 +41,9 @@ def store(kubernetes: Sequence[str], etcd: Sequence[str]) -> Path:
         finally:
             builder.destroy()
 
-    return cached(f"images-{'-'.join(sorted(kubernetes))}-etcd-{'-'.join(sorted(etcd))}", build) / "store"
+    recipe = hashlib.sha256(Path(__file__).read_bytes() + (rootfs.FILES / "pause.c").read_bytes()).hexdigest()
+    name = "-".join(["images", *sorted(kubernetes), "etcd", *sorted(etcd), recipe[:8]])
+    return cached(name, build) / "store"
 
 
 def _write_archive(path: Path, tag: str, binaries: Sequence[Path]) -> None:
@@ -55,7 +57,7 @@ def _write_archive(path: Path, tag: str, binaries: Sequence[Path]) -> None:
     config = {
         "architecture": "amd64",
         "os": "linux",
-        "config": {"Env": ["PATH=/usr/local/bin"], "Cmd": [f"/usr/local/bin/{binaries[0].name}"]},
+        "config": {"Env": ["PATH=/usr/local/bin"], "Entrypoint": [f"/usr/local/bin/{binaries[0].name}"]},
         "rootfs": {"type": "layers", "diff_ids": [f"sha256:{hashlib.sha256(layer.getbuffer()).hexdigest()}"]},
     }
     index = [{"Config": "config.json", "RepoTags": [tag], "Layers": ["layer.tar"]}]
