@@ -32,6 +32,7 @@ def main() -> None:
             "restart": restart.restart,
             "retire_files": restart.retire_files,
             "restart_kubelet": kubelet.restart,
+            "restart_kubelet_apart": restart.restart_kubelet_apart,
             "await_pods": kubelet.await_pods,
             "stop_control_plane": apiserver.stop_control_plane,
             "clean": leaver.clean,

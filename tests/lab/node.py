@@ -90,15 +90,16 @@ class Node:
         """Cut the network, then end every process at once. The disk stays."""
         network.detach(self.name)
         run(*_RUNC, "kill", self.name, "KILL", check=False)
-        wait_until(
-            f"{self.name} to stop", lambda: '"running"' not in run(*_RUNC, "state", self.name, check=False)
-        )
+        wait_until(f"{self.name} to stop", lambda: not self.is_running())
         wait_until(
             f"runc to forget {self.name}", lambda: run(*_RUNC, "delete", "--force", self.name) == "", 60
         )
         control = RUNTIME / "ssh" / self.address
         if control.exists():
             run("ssh", "-S", control, "-O", "exit", self.address, check=False)
+
+    def is_running(self) -> bool:
+        return '"running"' in run(*_RUNC, "state", self.name, check=False)
 
     def destroy(self) -> None:
         self.kill()

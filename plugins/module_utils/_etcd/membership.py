@@ -6,6 +6,7 @@ Each try starts from a fresh look and checks every precondition again.
 from __future__ import annotations
 
 import re
+import syslog
 from dataclasses import replace
 from typing import Any, Callable, Sequence
 
@@ -214,6 +215,8 @@ def _hand_over(cluster: Cluster, view: View, leader: Member, prefer: Sequence[st
 
     successor = max(candidates, key=merit)
     with cluster.client(view, leader) as client:
+        # etcd fails the requests that it is working on in that instant, so leave a trace of when it was.
+        syslog.syslog(f"quorate: moving etcd's leadership from {leader} to {successor}")
         cluster.send(
             lambda timeout: client.transfer_leadership(successor.id, timeout),
             lambda now: now.leader is not None and now.leader.id != leader.id,

@@ -11,8 +11,9 @@ from .._errors import QuorateError, Refused, Unreachable
 from .._etcd import local, membership, survey, unit
 from .._pods import apiserver, roll
 from .._pods.gate import Gate
-from .._pods.manifest import APISERVER, COMPONENTS, Manifest
+from .._pods.manifest import APISERVER, COMPONENTS, CONTROL_PLANE, Manifest
 from .._wait import Deadline
+from . import kubelet
 
 
 def restart(
@@ -68,6 +69,23 @@ def member_out_of_service(gate: Gate, allow_outage: bool, *, park: bool) -> Iter
             _unpark_apiserver(Gate(min(gate.timeout, 60), gate.settle), park)
         raise
     _unpark_apiserver(gate, park)
+
+
+def restart_kubelet_apart(version: str, timeout: float, settle: float, allow_outage: bool) -> dict[str, Any]:
+    """Restart the kubelet while the static pods are stopped in good order, so that it has none to kill."""
+    gate, server, stacked = Gate(timeout, settle), Manifest.read(APISERVER), Manifest.read("etcd")
+    if stacked:
+        _require_margin(allow_outage)
+    if server:
+        apiserver.require_another(server, gate)
+    for component in reversed(CONTROL_PLANE):
+        roll.park(component, gate)
+    if stacked:
+        _give_up_leadership(timeout)
+        roll.park("etcd", gate)
+    kubelet.restart(timeout, version)
+    resume(timeout, settle)
+    return {"changed": True}
 
 
 def resume(timeout: float, settle: float) -> dict[str, Any]:

@@ -73,11 +73,7 @@ def _defragment(cluster: Cluster) -> Step | None:
         ):
             continue
         stops_api = cluster.stacked and not full
-        notices = (
-            []
-            if full
-            else [rolling.quorum_notice(cluster, name), service.outage_notice(cluster, name) * stops_api]
-        )
+        notice = "" if full else rolling.outage(cluster, name, member=True, apiserver=stops_api)
         params = {
             "park": stops_api,
             "allow_outage": full or cluster.settings.allow_outage,
@@ -92,7 +88,7 @@ def _defragment(cluster: Cluster) -> Step | None:
             f"Defragment {subject}",
             reason,
             threads,
-            notice=next(filter(None, notices), ""),
+            notice=notice,
         )
     return None
 

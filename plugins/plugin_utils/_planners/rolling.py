@@ -56,8 +56,7 @@ def restart(
     """The step, with the draft showing the component new and healthy."""
     host, member = cluster.host(name), cluster.member_of(name)
     stops_api = component == APISERVER or (component == "etcd" and cluster.stacked)
-    notices = [quorum_notice(cluster, name) if component == "etcd" else ""]
-    notices.append(service.outage_notice(cluster, name) if stops_api else "")
+    notice = outage(cluster, name, member=component == "etcd", apiserver=stops_api)
     params = {"component": component, "allow_outage": cluster.settings.allow_outage, **service.gate(cluster)}
     args = {
         "action": "restart",
@@ -72,8 +71,14 @@ def restart(
     if component == "etcd" and member:
         member.healthy = True
     calls = [*first, *(service.out_of_service(cluster, name, calls) if stops_api else calls)]
-    notice = next(filter(None, notices), "")
     return Step(kind, f"{component} on {name}", title, reason, [calls], notice=notice, diff=diff)
+
+
+def outage(cluster: Cluster, name: str, *, member: bool, apiserver: bool) -> str:
+    """Invariants 2 and 3, for stopping these on a host: nothing, an announcement, or a refusal."""
+    of_member = _quorum_notice(cluster, name) if member else ""
+    of_apiserver = service.outage_notice(cluster, name) if apiserver else ""
+    return of_member or of_apiserver
 
 
 def plain_restart(cluster: Cluster, name: str, component: str, reason: str) -> Step:
@@ -161,7 +166,7 @@ def _stops_api(step: Step) -> bool:
     )
 
 
-def quorum_notice(cluster: Cluster, name: str) -> str:
+def _quorum_notice(cluster: Cluster, name: str) -> str:
     voters = cluster.etcd.voters
     if not is_up(cluster, name, "etcd") or cluster.etcd.margin > 0:
         return ""

@@ -86,15 +86,24 @@ def kubelets(cluster: Cluster) -> Step | None:
     ]
     if not lagging:
         return None
-    # One that an earlier run left drained comes first.
-    lagging.sort(key=lambda name: (name not in cluster.control_plane, not _is_cordoned(cluster, name)))
-    names = lagging[: 1 if lagging[0] in cluster.control_plane else _batch_size(cluster)]
+    # One that an earlier run left drained comes first, and etcd's leader last.
+    planes = rolling.hosts_of(cluster, "etcd" if cluster.stacked else APISERVER)
+    lagging = [*(name for name in planes if name in lagging), *(n for n in lagging if n not in planes)]
+    lagging.sort(key=lambda name: (name not in planes, not _is_cordoned(cluster, name)))
+    names = lagging[: 1 if lagging[0] in planes else _batch_size(cluster)]
+    stops = _stops_pods(cluster, names[0], target)
+    notice = rolling.outage(cluster, names[0], member=cluster.stacked, apiserver=True) if stops else ""
     threads = [_kubelet(cluster, name, target) for name in names]
     title = f"Upgrade the kubelet on {listing(names)} to {target}" + ", after a drain" * (
         len(cluster.api.nodes) > 1
     )
     return Step(
-        "upgrade_kubelet", f"{listing(names)} to {target}", title, "every API server is there", threads
+        "upgrade_kubelet",
+        f"{listing(names)} to {target}",
+        title,
+        "every API server is there",
+        threads,
+        notice=notice,
     )
 
 
@@ -165,18 +174,30 @@ def _kubelet(cluster: Cluster, name: str, target: Version) -> list[Call]:
         timeout=settings.timeout,
     )
     wait = {"version": str(target), "timeout": settings.timeout}
+    restart = [Call.private("node/change", name, "restart_kubelet", **wait)]
+    if _stops_pods(cluster, name, target):
+        params = {**wait, **service.gate(cluster), "allow_outage": settings.allow_outage}
+        apart = Call.private("node/change", name, "restart_kubelet_apart", **params)
+        restart = service.out_of_service(cluster, name, [apart])
+    elif in_plane:
+        restart.append(Call.private("node/change", name, "await_pods", **service.gate(cluster)))
     calls = [
         # A lone node's pods have nowhere to go, and those of a dead kubelet cannot be stopped.
         *([drain] if len(cluster.api.nodes) > 1 and node.ready else []),
         *(programs.install(cluster, name, lack, fetched=True) if lack else []),
         *([] if in_plane else [configure]),
-        Call.private("node/change", name, "restart_kubelet", **wait),
+        *restart,
         Call.private("apiserver/cluster", server, "await_kubelet", node=node.name, **wait),
-        *([Call.private("node/change", name, "await_pods", **service.gate(cluster))] if in_plane else []),
     ]
     cluster.host(name).programs.update(lack)
     node.version, node.ready, node.our_cordon = str(target), True, False
     return calls
+
+
+def _stops_pods(cluster: Cluster, name: str, target: Version) -> bool:
+    """A kubelet of another minor version takes the static pods for new ones, and kills the old at once."""
+    running = versions.of_kubelet(cluster, name)
+    return name in cluster.control_plane and bool(running and running.minor != target.minor)
 
 
 def _is_cordoned(cluster: Cluster, name: str) -> bool:
