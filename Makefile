@@ -11,6 +11,7 @@ QUICK_SCENARIOS := default bad_joiner
 
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/playbooks/collections
+export MOLECULE_EPHEMERAL_DIRECTORY := $(CURDIR)/.lab/molecule
 TOOLS := .venv/installed
 LAB := .venv/bin/python -m tests.lab
 
@@ -35,7 +36,10 @@ integration: $(TOOLS)
 
 scenario: scenario-$(or $(S),default)
 
+# Molecule ends by removing whichever lab runs, and skips starting one if it remembers a crashed run.
 scenario-%: $(TOOLS)
+	$(LAB) vacant
+	rm -rf $(MOLECULE_EPHEMERAL_DIRECTORY)
 	.venv/bin/molecule --base-config .config/molecule/config.yml test --scenario-name $* </dev/null
 
 demo: $(TOOLS)

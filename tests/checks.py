@@ -12,7 +12,6 @@ from tests.lab.ansible import play
 from tests.lab.node import Node
 from tests.lab.shell import RUNTIME, LabError, wait_until
 
-
 # The target is no failed request. etcd itself misses it now and then (see docs/safety.md). A test in which
 # that happened is reported as an expected failure, not as passed; any other failed request fails it.
 SHORTFALLS = []

@@ -23,9 +23,9 @@ def demo() -> int:
             str(inventory.PATH),
             "playbooks/scale.yml",
         ]
-        subprocess.run([*scale, "--check"], cwd=REPOSITORY, check=True)
+        subprocess.run([*scale, "--check"], cwd=REPOSITORY, stdin=subprocess.DEVNULL, check=True)
         probe.start()
-        status = subprocess.run(scale, cwd=REPOSITORY).returncode
+        status = subprocess.run(scale, cwd=REPOSITORY, stdin=subprocess.DEVNULL).returncode
         figures = probe.stop()
         print(cluster.kubectl("get", "nodes"), f"Client load during the run: {figures}", sep="\n")
         return int(bool(status or figures.failures or figures.lost_writes))
@@ -43,6 +43,7 @@ def main() -> int:
     up.add_argument("--version", default=Spec.version)
     up.add_argument("--spec", type=Path, help="a YAML file with the fields of Spec, in place of the above")
     commands.add_parser("down", help="remove the lab, also after a crash")
+    commands.add_parser("vacant", help="fail if a lab is running")
     commands.add_parser("demo", help=demo.__doc__)
     commands.add_parser("probe", help="start or stop the load probe").add_argument(
         "verb", choices=("start", "stop")
@@ -61,6 +62,8 @@ def main() -> int:
             print(f"The lab is up. Its inventory is {inventory.PATH}")
         case "down":
             cluster.down()
+        case "vacant":
+            cluster.require_vacant()
         case "demo":
             return demo()
         case "probe":

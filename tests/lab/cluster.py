@@ -21,10 +21,14 @@ def current() -> Spec:
     return Spec.read(_SPEC)
 
 
-def up(spec: Spec) -> None:
-    host.check(len(spec.hosts))
+def require_vacant() -> None:
     if RUNTIME.exists():
         raise LabError("A lab is running already, or one crashed. Remove it with `make lab-down`.")
+
+
+def up(spec: Spec) -> None:
+    host.check(len(spec.hosts))
+    require_vacant()
     host.install_packages()
     rootfs.tree()
     for version in (spec.etcd_version, *spec.later_etcd_versions):
