@@ -1,0 +1,47 @@
+"""The manual names every variable and no other, and its links lead somewhere."""
+
+import re
+
+import pytest
+
+from plugins.plugin_utils._conditions.output import metrics
+from plugins.plugin_utils._inventory import HOST_VARIABLES
+from plugins.plugin_utils._settings import PREFIX, VARIABLES
+from tests.lab.shell import REPOSITORY
+
+PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+SETTABLE = {*VARIABLES, *(n for names in HOST_VARIABLES.values() for n in names if n.startswith(PREFIX))}
+
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def _names(text):
+    return set(re.findall(rf"\b{PREFIX}\w+", text))
+
+
+def _prose(page):
+    return re.sub(r"(?ms)^```.*?^```", "", page.read_text())
+
+
+def _anchors(page):
+    headings = re.findall(r"(?m)^#+ (.+)", _prose(page))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_variable_is_documented():
+    assert SETTABLE - _names("\n".join(page.read_text() for page in PAGES)) == set()
+
+
+@each_page
+def test_no_unknown_variable_is_named(page):
+    groups_and_facts = {"quorate_remove", "quorate_spare", "quorate_hook"}
+    assert _names(page.read_text()) - SETTABLE - groups_and_facts - _names(metrics([], 0)) == set()
+
+
+@each_page
+def test_relative_links_resolve(page):
+    for link in re.findall(r"\]\((?!\w+:)([^)\s]+)\)", _prose(page)):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        assert target.exists(), link
+        assert not anchor or anchor in _anchors(target), link
