@@ -22,6 +22,8 @@ from ._steps import Call, Plan, Step
 
 # Right after a step, a refusal may only mean that the cluster is still settling.
 _SETTLING_SECONDS = 90
+# Steps that leave the cluster as it is, and so need neither settling nor a review.
+_QUIET = ("fetch", "snapshot", "note_health", "share_patches")
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class Run:
 
     _hosts: dict[str, Host] = field(default_factory=dict)
     _done: list[Step] = field(default_factory=list)
+    _reviewed: set[tuple[str, str]] = field(default_factory=set)
     _step: Step | None = None
     _since: float = 0
     _shown: str = ""
@@ -104,7 +107,8 @@ class Run:
         plan = self.goal.plan(cluster)
         # A step that is planned again straight after it was taken has had no effect.
         stuck = plan.steps and self._done and _same(plan.steps[0], self._done[-1])
-        if (plan.refusals or stuck) and self._done and now - self._since < _SETTLING_SECONDS:
+        stirred = any(step.kind not in _QUIET for step in self._done)
+        if (plan.refusals or stuck) and stirred and now - self._since < _SETTLING_SECONDS:
             return Turn("Wait for the cluster to settle", observe=self.inventory.core)
         if stuck:
             return self._end("failed", [f"This step did not take effect: {plan.steps[0].title}."])
@@ -117,7 +121,12 @@ class Run:
             errors = [f"{c.host or 'cluster'}: {c.type}" for c in plan.conditions if c.severity == ERROR]
             return self._end("unhealthy" if errors else "healthy", errors)
         expected = self.settings.expect_plan
-        if expected and not self._done and plan.steps and plan.digest != expected:
+        if not self._done:
+            self._reviewed = {step.key for step in plan.steps} if plan.digest == expected else set()
+        unreviewed = [
+            s for s in plan.steps if s.key not in self._reviewed and not (self._done and s.kind in _QUIET)
+        ]
+        if expected and unreviewed:
             error = (
                 f"The plan is now {plan.digest}, not {expected}. Review it, and update quorate_expect_plan."
             )

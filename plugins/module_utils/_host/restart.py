@@ -9,7 +9,7 @@ from typing import Any, Iterator, Mapping
 from .. import _flags
 from .._errors import QuorateError, Refused, Unreachable
 from .._etcd import local, membership, survey, unit
-from .._pods import apiserver, roll
+from .._pods import apiserver, process, roll
 from .._pods.gate import Gate
 from .._pods.manifest import APISERVER, COMPONENTS, CONTROL_PLANE, Manifest
 from .._wait import Deadline
@@ -91,6 +91,8 @@ def restart_kubelet_apart(version: str, timeout: float, settle: float, allow_out
 def resume(timeout: float, settle: float) -> dict[str, Any]:
     """Finish what an interrupted run began: parked manifests return, and every open gate is passed."""
     changes = [unit.pending()]
+    if any(map(roll.configured, COMPONENTS)) and not process.find("kubelet"):
+        kubelet.restart(timeout)
     if unit.pending():
         unit.roll({}, timeout)
     for manifest in filter(None, map(roll.configured, COMPONENTS)):

@@ -10,9 +10,9 @@ from .._command import run
 from .._errors import QuorateError, Refused
 from .._kube.client import Kube
 from .._kube.rendering import patch_files
-from .._pods import apiserver, process
-from .._pods.gate import Gate, Hurry
-from .._pods.manifest import APISERVER, CONTROL_PLANE, Manifest
+from .._pods import apiserver, fence, process
+from .._pods.gate import Gate
+from .._pods.manifest import APISERVER, CONTROL_PLANE, Manifest, path_of
 from .._wait import Deadline, NotYet, wait_for
 from . import marks
 
@@ -57,20 +57,22 @@ def _without_coredns() -> list[str]:
 
 def _kubeadm(arguments: list[str], patches: str, old_apiserver: list[str], timeout: float) -> None:
     argv = ["kubeadm", "upgrade", *arguments, *([f"--patches={patches}"] if patch_files(patches) else [])]
-    hurry = Hurry()
+    path = path_of(APISERVER)
+    before = path.read_bytes() if old_apiserver else b""
     with ThreadPoolExecutor(1) as pool:
         upgrade = pool.submit(run, *argv, timeout=timeout)
 
-        def ended() -> None:
-            for server in process.find(APISERVER):
-                if server.identity in old_apiserver:
-                    hurry(server)
-            if not upgrade.done():
-                raise NotYet
+        def replaced() -> None:
+            with contextlib.suppress(FileNotFoundError):
+                if not upgrade.done() and path.read_bytes() == before:
+                    raise NotYet
 
-        # The command's own time-out has the better message.
+        # kubeadm's own failure or time-out has the better message.
         with contextlib.suppress(QuorateError):
-            wait_for("kubeadm", ended, Deadline(timeout))
+            wait_for("kubeadm to replace the manifest", replaced, Deadline(timeout), interval=0.01)
+            if old_apiserver and not upgrade.done():
+                with fence.closed_port(APISERVER):
+                    Gate(timeout / 4).await_exit(APISERVER, old_apiserver)
         upgrade.result()
 
 

@@ -26,7 +26,7 @@ class Crashed(QuorateError):
     kind = "crashed"
 
 
-class Hurry:
+class _Hurry:
     """Ends an API server that has closed its port, when called again and again.
 
     Open watches keep it alive until the kubelet kills it, half a minute on. They are cut either way, so
@@ -52,7 +52,7 @@ class Gate:
 
     def await_exit(self, component: str, old: Collection[str]) -> None:
         """Wait until the kubelet has stopped these processes."""
-        hurry = Hurry()
+        hurry = _Hurry()
 
         def gone() -> None:
             left = [each for each in process.find(component) if each.identity in old]

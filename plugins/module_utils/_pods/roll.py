@@ -22,7 +22,7 @@ from .._files import (
     write_atomically,
     write_record,
 )
-from . import process
+from . import fence, process
 from .gate import Gate
 from .manifest import KUBERNETES_DIR, Manifest, path_of
 
@@ -49,11 +49,12 @@ def park(component: str, gate: Gate) -> bool:
     """Take a component out of service, and wait until it has stopped."""
     path = path_of(component)
     moved = path.exists()
-    if moved:
-        PARKED_DIR.mkdir(mode=0o700, exist_ok=True)
-        shutil.move(str(path), path_of(component, PARKED_DIR))
-        sync_directory(PARKED_DIR)
-    gate.await_exit(component, _identities(component))
+    with fence.closed_port(component):
+        if moved:
+            PARKED_DIR.mkdir(mode=0o700, exist_ok=True)
+            shutil.move(str(path), path_of(component, PARKED_DIR))
+            sync_directory(PARKED_DIR)
+        gate.await_exit(component, _identities(component))
     return moved
 
 
@@ -102,7 +103,9 @@ def roll(
         for name, content in stale.items():
             write_atomically(Path(name), content)
         if not live or live.pod != wanted.pod:
-            wanted.write()
+            with fence.closed_port(component):
+                wanted.write()
+                gate.await_exit(component, journal["old"])
         unpark(component)
         gate.await_running(wanted, journal["old"], old_logs)
     except QuorateError as error:

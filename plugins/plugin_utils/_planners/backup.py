@@ -5,11 +5,13 @@ from __future__ import annotations
 from .._cluster import Cluster
 from .._preflight import not_one_cluster
 from .._steps import Call, Plan, Step, unroll
-from . import snapshot
+from . import snapshot, unfinished
 
 
 def plan(cluster: Cluster) -> Plan:
-    settings = cluster.settings
+    first, settings = unfinished.python_packages(cluster), cluster.settings
+    if first:
+        return first
     reasons = list(not_one_cluster(cluster, etcd_alone=not cluster.stacked))
     if settings.backup_fetch_dir and not settings.backup_password:
         reasons.append(

@@ -17,7 +17,7 @@ from .._picture import Data, Etcd, Host, LocalMember, Member
 from .._preflight import not_one_cluster
 from .._settings import Settings
 from .._steps import Call, Plan, Refusal, Step, listing, unroll
-from . import service
+from . import service, unfinished
 
 SURVIVOR = "survivor"
 
@@ -27,6 +27,9 @@ def questions(settings: Settings) -> dict[str, Any]:
 
 
 def plan(cluster: Cluster) -> Plan:
+    first = unfinished.python_packages(cluster)
+    if first:
+        return first
     begun = any(RESTORING in host.marks for host in cluster.seen)
     if not begun and ("finish_restore", "") in cluster.done:
         return Plan()

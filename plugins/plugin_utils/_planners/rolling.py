@@ -71,7 +71,9 @@ def restart(
     if component == "etcd" and member:
         member.healthy = True
     calls = [*first, *(service.out_of_service(cluster, name, calls) if stops_api else calls)]
-    return Step(kind, f"{component} on {name}", title, reason, [calls], notice=notice, diff=diff)
+    # A version is never rolled back, so there is nothing to return to.
+    undo = service.back_in_service(cluster, name) if stops_api and kind != "upgrade_etcd" else []
+    return Step(kind, f"{component} on {name}", title, reason, [calls], undo, notice, diff)
 
 
 def outage(cluster: Cluster, name: str, *, member: bool, apiserver: bool) -> str:

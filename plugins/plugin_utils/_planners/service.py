@@ -41,6 +41,12 @@ def out_of_service(cluster: Cluster, name: str, calls: Sequence[Call]) -> list[C
     return [*withdraw(cluster, name, RESTART), *calls, *readmit(cluster, name, RESTART)]
 
 
+def back_in_service(cluster: Cluster, name: str) -> list[Call]:
+    """The undo of `out_of_service`, for a node whose change was rolled back."""
+    hooks = readmit(cluster, name, RESTART)
+    return hooks and [Call.private("node/change", name, "resume", **gate(cluster)), *hooks]
+
+
 def outage_notice(cluster: Cluster, name: str) -> str:
     """Invariant 3, for a restart of this host's API server: nothing, an announcement, or a refusal."""
     if not cluster.host(name).serves or set(cluster.serving()) - {name}:

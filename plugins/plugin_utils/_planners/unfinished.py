@@ -18,6 +18,11 @@ def first_things(cluster: Cluster, exempt: Collection[str] = (), *, etcd_alone: 
     refusals = [*not_one_cluster(cluster, etcd_alone=etcd_alone), *restore_under_way(cluster)]
     if refusals:
         return Plan(refusals=refusals)
+    steps = list(filter(None, (_resume(cluster, name) for name in cluster.wanted if name not in exempt)))
+    return python_packages(cluster) or (Plan(steps, partial=True) if steps else None)
+
+
+def python_packages(cluster: Cluster) -> Plan | None:
     lacking = [host for host in cluster.seen if host.missing_packages]
     if lacking and not cluster.settings.install_python_packages:
         return Plan(
@@ -27,9 +32,7 @@ def first_things(cluster: Cluster, exempt: Collection[str] = (), *, etcd_alone: 
                 for host in lacking
             ]
         )
-    steps = [_install_packages(lacking)] if lacking else []
-    steps += filter(None, (_resume(cluster, name) for name in cluster.wanted if name not in exempt))
-    return Plan(steps, partial=True) if steps else None
+    return Plan([_install_packages(lacking)], partial=True) if lacking else None
 
 
 def restore_under_way(cluster: Cluster) -> list[str]:

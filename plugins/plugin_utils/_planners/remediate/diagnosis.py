@@ -69,9 +69,9 @@ def remedy(cluster: Cluster, name: str, entry: Entry) -> str:
     failed = down(cluster, name)
     if cluster.is_new(name) and not changes.has_started(cluster, name) and not _squatter(cluster, name):
         return REJOIN
-    # The kubelet and systemd have restarted a crashing process often enough.
+    # The kubelet has restarted a crashing member often enough, and cannot restart what has no manifest.
     crashing = any(
-        each.reason in ("PodCrashLooping", "PodMissing")
+        each.reason == "PodMissing" or (each.reason, each.type) == ("PodCrashLooping", "EtcdPodHealthy")
         for each in nodes.findings(cluster, name)
         if each.type in [nodes.POD_CONDITIONS.get(c) for c in failed]
     )

@@ -113,6 +113,7 @@ def _repoint(cluster: Cluster, name: str, members: list[Member], reason: str) ->
         f"Restart the API server on {name} with new --etcd-servers",
         reason,
         [service.out_of_service(cluster, name, [call])],
+        undo=service.back_in_service(cluster, name),
         notice=service.outage_notice(cluster, name),
         diff=_diff("--etcd-servers=", current, wanted),
     )
