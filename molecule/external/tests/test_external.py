@@ -4,6 +4,7 @@ from tests import checks
 from tests.lab import cluster, inventory, network, probe, witness
 from tests.lab.ansible import play
 from tests.lab.node import Node
+from tests.lab.shell import wait_until
 
 
 def assert_everything_follows(members, servers=("cp1", "cp2")):
@@ -82,6 +83,8 @@ def test_a_dead_member_is_replaced_at_its_address_with_no_restart():
     pids = [checks.pid(name) for name in ("cp2", "cp3")]
     Node("etcd3").destroy()
     cluster.provision("etcd3")
+    # An API server takes most of a minute to give up its connection to a host that died.
+    wait_until("the API servers to recover", lambda: "rpc error" not in play("scale.yml", "--check").output)
     checks.refused(play("scale.yml"), f"quorate_remove_members={old}")
     checks.refused(
         play("scale.yml", quorate_remove_members="etcd3"), "a second run could remove the replacement"
