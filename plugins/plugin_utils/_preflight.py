@@ -83,7 +83,7 @@ def ill_health(
     cluster: Cluster, exempt: Collection[str] = (), tolerates: Callable[[Condition], bool] = lambda _: False
 ) -> list[str]:
     """Every error among the conditions, except those on exempt hosts or members, and those tolerated."""
-    reasons = [f"{host.name}: {error}" for host in cluster.seen for error in host.errors if not host.api]
+    reasons = [f"{host.name}: {error}" for host in cluster.seen for error in host.errors]
     for finding in overall.findings(cluster):
         excused = not {finding.host, *finding.about}.isdisjoint(exempt) or tolerates(finding)
         excused = excused and finding.reason != "ClusterIdMismatch"
