@@ -16,7 +16,7 @@ from ..._steps import Plan, Step, unroll
 from .. import rolling, unfinished
 from ..scale import followers
 from . import hand_edits, preparation, steps, versions
-from .refusals import refusals, warnings
+from .refusals import refusals, unreadable_versions, warnings
 
 
 def workers_to_observe(inventory: Inventory, settings: Settings) -> list[str]:
@@ -52,7 +52,7 @@ def plan(cluster: Cluster) -> Plan:
         reasons = [
             "No API server serves, and kubeadm needs one. Mend one first; health.yml says what is wrong."
         ]
-    reasons = reasons or list(refusals(cluster))
+    reasons = reasons or list(unreadable_versions(cluster)) or list(refusals(cluster))
     if not reasons and preparation.sharing_patches(cluster)[1]:
         # Without its patches, a node seems to have hand edits.
         return replace(unroll(cluster, [preparation.share_patches]), partial=True)
@@ -61,12 +61,10 @@ def plan(cluster: Cluster) -> Plan:
         return Plan(refusals=reasons)
     result = unroll(cluster, RULES)
     left = versions.remaining(cluster)
-    undecided = versions.follows_kubeadm(cluster) and not all(
-        versions.default_tag(cluster, each) for each in left
-    )
-    return replace(
-        result, partial=undecided, warnings=[*warnings(cluster), *rolling.advice(cluster, result.steps)]
-    )
+    # kubeadm's choice of etcd decides whether etcd is upgraded, and whether it is pinned.
+    undecided = cluster.stacked and not all(versions.default_tag(cluster, each) for each in left)
+    said = [*warnings(cluster, result.steps), *rolling.advice(cluster, result.steps)]
+    return replace(result, partial=undecided and bool(result.steps), warnings=said)
 
 
 def _repoint_apiserver(cluster: Cluster) -> Step | None:

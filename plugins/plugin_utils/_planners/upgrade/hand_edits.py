@@ -81,6 +81,13 @@ def _obstacle(cluster: Cluster, name: str, component: str, kind: str, key: str, 
     others = [cluster.host(other).pods[component] for other in cluster.control_plane if other != name]
     if kind == "flags" and others and substitute(value, {cluster.address(name): ""}) != value:
         return "it names this node's address"
+    # Once recorded, this value would make another node's look like an edit, and so on for ever.
+    last = versions.remaining(cluster)[-1]
+    lagging = [
+        cluster.host(n) for n in cluster.control_plane if versions.control_plane_lags(cluster, n, last)
+    ]
+    if kind == "flags" and any(host.pods[component].flags.get(key, value) != value for host in lagging):
+        return "the nodes differ in it"
     names_file = kind == "flags" and any(each.startswith("/") for each in value)
     if any(
         (names_file and pod.flags.get(key) != value) or (kind == "mounts" and value not in pod.mounts)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ....module_utils._pods.manifest import APISERVER
 from ..._cluster import Cluster
-from ..._steps import listing
+from ..._steps import Step, listing
 from ..._versions import Version
 from ..reconfigure.wishes import current_flags
 from . import hand_edits, versions
@@ -21,6 +21,17 @@ _GONE_IN_3_6 = ("enable-v2", "experimental-enable-v2v3", "proxy")
 _LEAST_ETCD = Version(3, 5, 11)
 _KUBELET_MINORS_BEHIND = 3
 _FREE_GIB = 1.5
+
+
+def unreadable_versions(cluster: Cluster) -> Iterator[str]:
+    tags = {f"{c} on {host.name}": pod.tag for host in cluster.seen for c, pod in host.pods.items()}
+    if versions.pinned_tag(cluster):
+        tags["etcd in kubeadm-config"] = versions.pinned_tag(cluster)
+    for what, tag in tags.items():
+        try:
+            Version.parse(tag)
+        except ValueError:
+            yield f"The image of {what} has no version in its tag ({tag!r}). Give it a tag with one."
 
 
 def refusals(cluster: Cluster) -> Iterator[str]:
@@ -41,7 +52,7 @@ def refusals(cluster: Cluster) -> Iterator[str]:
     yield from _hosts(cluster)
 
 
-def warnings(cluster: Cluster) -> Iterator[str]:
+def warnings(cluster: Cluster, steps: Sequence[Step]) -> Iterator[str]:
     inventory, asked = cluster.inventory, cluster.settings.kube_version
     if asked:
         listed = {
@@ -52,10 +63,11 @@ def warnings(cluster: Cluster) -> Iterator[str]:
         others = [
             n.name
             for n in cluster.api.nodes.values()
-            if n.name not in listed and Version.parse(n.version) < asked[-1]
+            if n.name not in listed and n.version and Version.parse(n.version) < asked[-1]
         ]
-        unjoined = [name for name in inventory.workers if not cluster.node_of(name)]
-        if others:
+        unjoined = [n for n in inventory.workers if inventory.includes(n) and not cluster.node_of(n)]
+        # A worker outside --limit is not asked which Node it is.
+        if others and inventory.limit is None:
             yield f"These Nodes are in no group of the inventory, and stay as they are: {listing(others)}."
         if unjoined:
             yield f"These workers have no Node, so there is nothing to upgrade: {listing(unjoined)}."
@@ -64,6 +76,10 @@ def warnings(cluster: Cluster) -> Iterator[str]:
             yield (
                 f"{listing(behind)} is outside --limit. Kubelets follow once every API server is {asked[-1]}."
             )
+    pin = versions.pinned_tag(cluster)
+    told = any(kind.endswith("pin_etcd") for kind, _ in (*cluster.done, *(step.key for step in steps)))
+    if pin and pin == cluster.api.our_etcd_pin and not told:
+        yield f"An earlier run pinned etcd to {pin} in kubeadm-config, until kubeadm's own choice reaches it."
     if cluster.settings.hand_edits == "drop":
         yield from (f"This hand edit is dropped: {edit}." for edit in hand_edits.described(cluster))
 
@@ -220,7 +236,9 @@ def _hosts(cluster: Cluster) -> Iterator[str]:
     busy = [
         name
         for name in versions.kubelet_hosts(cluster)
-        if left and versions.kubelet_lags(cluster, name, left[-1])
+        if (left and (name in cluster.control_plane or versions.kubelet_lags(cluster, name, left[-1])))
+        # Its Node may have another name, which only the host knows.
+        or (cluster.settings.kube_version and not cluster.host(name).seen and not cluster.node_of(name))
     ]
     path, running = cluster.settings.etcd_version, versions.of_members(cluster)
     busy += [

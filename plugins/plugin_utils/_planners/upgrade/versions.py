@@ -46,7 +46,9 @@ def control_plane_lags(cluster: Cluster, name: str, target: Version) -> bool:
 
 
 def kubelet_lags(cluster: Cluster, name: str, target: Version) -> bool:
-    return (of_kubelet(cluster, name) or target) < target
+    """Our cordon stays on a node until its new kubelet has passed the gate."""
+    node, running = cluster.node_of(name), of_kubelet(cluster, name)
+    return bool(node and running and (running < target or (running == target and node.our_cordon)))
 
 
 def kubelet_hosts(cluster: Cluster) -> list[str]:
