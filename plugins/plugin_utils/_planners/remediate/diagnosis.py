@@ -69,11 +69,12 @@ def remedy(cluster: Cluster, name: str, entry: Entry) -> str:
     failed = down(cluster, name)
     if cluster.is_new(name) and not changes.has_started(cluster, name) and not _squatter(cluster, name):
         return REJOIN
-    # The kubelet has restarted a crashing member often enough, and cannot restart what has no manifest.
-    crashing = any(
-        each.reason == "PodMissing" or (each.reason, each.type) == ("PodCrashLooping", "EtcdPodHealthy")
-        for each in nodes.findings(cluster, name)
-        if each.type in [nodes.POD_CONDITIONS.get(c) for c in failed]
+    # The kubelet has restarted a crashing member often enough. A restart brings back a parked manifest,
+    # but not a lost one.
+    reasons = {each.type: each.reason for each in nodes.findings(cluster, name)}
+    crashing = ("etcd" in failed and reasons.get("EtcdPodHealthy") == "PodCrashLooping") or any(
+        reasons.get(kind) == "PodMissing" and component not in host.pods
+        for component, kind in nodes.POD_CONDITIONS.items()
     )
     no_data = "etcd" in failed and not (host.data and host.data.member_id)
     if (
@@ -97,7 +98,8 @@ def member_to_remove(cluster: Cluster, name: str) -> str:
 
 
 def spare(cluster: Cluster) -> str:
-    free = [name for name in cluster.inventory.spares if name not in cluster.wanted and cluster.is_new(name)]
+    used = {*cluster.wanted, *cluster.inventory.remove}
+    free = [name for name in cluster.inventory.spares if name not in used and cluster.is_new(name)]
     return next((name for name in free if not cluster.host(name).etcd and not cluster.host(name).data), "")
 
 

@@ -11,13 +11,13 @@ _ATTEMPT, _UNHEALTHY = "first attempt", "first unhealthy"
 
 
 def plan(cluster: Cluster) -> Plan | None:
-    """None unless every host was seen, and none has etcd data or a working API server."""
+    """None unless every host was seen, and none has etcd data, a backup or a working API server."""
     hosts = [cluster.host(name) for name in cluster.wanted]
     if not cluster.control_plane or not all(
         host.seen and not host.errors and not host.missing_packages for host in hosts
     ):
         return None
-    if not cluster.stacked or any(host.data or host.serves or host.survey for host in hosts):
+    if not cluster.stacked or any(host.data or host.backups or host.serves or host.survey for host in hosts):
         return None
     settings = cluster.settings
     host = max(map(cluster.host, cluster.control_plane), key=lambda each: bool(each.pods or each.marks))

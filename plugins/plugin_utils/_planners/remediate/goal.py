@@ -33,7 +33,7 @@ def plan(cluster: Cluster) -> Plan:
 
 
 def _plan(listed: Cluster) -> Plan:
-    entries = ledger.read(listed)
+    entries = {name: _as_it_stands(listed, name, entry) for name, entry in ledger.read(listed).items()}
     cluster = _with_replacements(listed, entries)
     reasons = [*not_one_cluster(cluster), *unfinished.restore_under_way(cluster)]
     if not reasons and (not cluster.etcd.leader or cluster.etcd.margin < 0):
@@ -42,6 +42,8 @@ def _plan(listed: Cluster) -> Plan:
         ]
     if not reasons and not cluster.picture.api:
         reasons = ["No API server serves, so no attempt could be counted. Run health.yml, then restart.yml."]
+    if not reasons and all(host.ledger is None for host in cluster.seen):
+        reasons = [f"{name}: {error}" for name in cluster.serving() for error in cluster.host(name).errors]
     leaving = [each for each in changes.departures(listed) if each.member or each.node]
     if leaving:
         reasons.append(f"{listing(leaving)} is to leave, and nothing is remediated meanwhile. Run scale.yml.")
@@ -50,11 +52,24 @@ def _plan(listed: Cluster) -> Plan:
     warnings = [
         f"{name} has taken the place of {entry.replaces}. Make that change in the inventory too."
         for name, entry in entries.items()
-        if entry.replaces in listed.wanted
+        if entry.replaces in listed.inventory.core
     ]
     active = [name for name, entry in entries.items() if entry.active and name in cluster.wanted]
     result = _carry_out(cluster, entries, active[0]) if active else _choose(cluster, entries)
     return replace(result, warnings=[*warnings, *result.warnings])
+
+
+def _as_it_stands(listed: Cluster, name: str, entry: Entry) -> Entry:
+    """A replacement is forgotten once the inventory has it, or the old host is in and the spare is not.
+
+    Otherwise a host that has been mended and listed again would be removed unasked.
+    """
+
+    def is_in(host: str) -> bool:
+        return bool(listed.member_of(host)) or listed.host(host).serves
+
+    over = name in listed.wanted or (is_in(entry.replaces) and not is_in(name))
+    return replace(entry, replaces="") if entry.replaces and over and not entry.active else entry
 
 
 def _with_replacements(cluster: Cluster, entries: dict[str, Entry]) -> Cluster:
@@ -87,7 +102,12 @@ def _choose(cluster: Cluster, entries: dict[str, Entry]) -> Plan:
         tried = next(patient for patient in ill if ("begin_remedy", patient.name) in cluster.done)
         return Plan(refusals=[f"{tried.name} is still unhealthy: {tried.symptom} The next run tries more."])
     warnings, exhausted = [], []
-    for patient in ill:
+
+    def may_still_join(patient: Patient) -> bool:
+        entry = ledger.current(cluster, noted[patient.name])
+        return changes.is_joining(cluster, patient.name) and bool(ledger.seconds_to_wait(cluster, entry))
+
+    for patient in sorted(ill, key=may_still_join, reverse=True):
         entry = ledger.current(cluster, noted[patient.name])
         wait = ledger.seconds_to_wait(cluster, entry)
         if ledger.is_exhausted(cluster, entry):
@@ -132,6 +152,8 @@ def _begin(cluster: Cluster, entries: dict[str, Entry], patient: Patient, entry:
             raise Refusal(
                 f"{patient.name} needs replacing, but no host in the group quorate_spare is free. Add one."
             )
+        # If the spare never takes its place, the attempt still counts for this host.
+        entries[patient.name] = replace(attempt, active=False)
         attempt, title = replace(attempt, replaces=patient.name), f"{title} with {name}"
     entries[name] = attempt
     call = ledger.write(cluster, entries, but=patient.name)
@@ -145,7 +167,11 @@ def _begin(cluster: Cluster, entries: dict[str, Entry], patient: Patient, entry:
 def _carry_out(cluster: Cluster, entries: dict[str, Entry], name: str) -> Plan:
     """The remedy's steps. If one fails the attempt is over, and counts; if the run dies, it is resumed."""
     entry = entries[name]
-    result = _restart(cluster, name) if entry.remedy == RESTART else _rejoin(cluster, name, entry)
+    if cluster.host(name).seen:
+        result = _restart(cluster, name) if entry.remedy == RESTART else _rejoin(cluster, name, entry)
+    else:
+        # It was lost during the attempt, and needs another remedy.
+        result = Plan()
     over = {**entries, name: replace(entry, active=False)}
     failed = ledger.write(cluster, over, but=name)
     steps = [replace(step, undo=[failed, *step.undo]) for step in result.steps]
@@ -156,12 +182,16 @@ def _carry_out(cluster: Cluster, entries: dict[str, Entry], name: str) -> Plan:
 
 def _restart(cluster: Cluster, name: str) -> Plan:
     def rule(draft: Cluster) -> Step | None:
-        for component in diagnosis.down(draft, name) if draft.host(name).seen else ():
+        for component in diagnosis.down(draft, name):
             if ("restart", f"{component} on {name}") not in draft.done:
                 return rolling.plain_restart(draft, name, component, "it is down")
         return None
 
-    return unroll(cluster, [rule])
+    result = unroll(cluster, [rule])
+    if result.steps or result.refusals:
+        return result
+    # An interrupted restart may still owe its gate, or the load balancer's hook.
+    return unfinished.first_things(cluster, exempt=set(cluster.wanted) - {name}) or result
 
 
 def _rejoin(cluster: Cluster, name: str, entry: Entry) -> Plan:
