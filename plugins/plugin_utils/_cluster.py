@@ -25,6 +25,10 @@ class Cluster:
 
     def __post_init__(self) -> None:
         kinds = {host.etcd.kind for host in self.picture.hosts.values() if host.etcd}
+        # While a restore has every unit stopped, and the API too, only their parked settings tell.
+        kinds |= {
+            "systemd" for host in self.picture.hosts.values() if host.identity and "etcd" not in host.pods
+        }
         configured = self.picture.api.configuration.get("etcd", {}) if self.picture.api else {}
         self.stacked = "systemd" not in kinds and "external" not in configured
 

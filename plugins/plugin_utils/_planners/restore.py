@@ -216,8 +216,11 @@ def _found(cluster: Cluster) -> Step | None:
 
 
 def _has_joined(cluster: Cluster, host: Host) -> bool:
-    member = cluster.member_of(host.name)
-    return bool(member and host.data and member.healthy)
+    """A voter of the new cluster is never stopped, healthy or not: the quorum may need it."""
+    member, founder = cluster.member_of(host.name), _founder(cluster)
+    if not (host.data and founder.data and host.data.cluster_id == founder.data.cluster_id):
+        return False
+    return not cluster.picture.etcd or bool(member and (member.healthy or not member.is_learner))
 
 
 def _rejoin(cluster: Cluster) -> Step | None:
