@@ -81,6 +81,8 @@ def _defragment(cluster: Cluster) -> Step | None:
         }
         calls = [Call.private("etcd_member/maintain", name, "defragment", **params)]
         reason = f"{(member.db_size_in_use or 0) >> 20} of its {(member.db_size or 0) >> 20} MiB are in use"
+        # What is in use shows only after the compaction.
+        reason = "etcd is out of space" if full else reason
         threads = [service.out_of_service(cluster, name, calls) if stops_api else calls]
         return Step(
             "defragment",

@@ -27,7 +27,7 @@ _READ_ONCE = ("kubelet-client-certificate", "proxy-client-cert-file")
 
 def plan(cluster: Cluster) -> Plan:
     # Nothing else can be finished while certificates are expired, so renewing comes first.
-    rescue = any(each.expires_in <= 0 for host in cluster.seen for each in host.certificates)
+    rescue = any(each.expires_in <= 0 for name in cluster.wanted for each in cluster.host(name).certificates)
     first = None if rescue else unfinished.first_things(cluster)
     if first:
         return first
@@ -47,7 +47,8 @@ def plan(cluster: Cluster) -> Plan:
     workers = map(cluster.host, cluster.inventory.workers)
     unread = [host.name for host in workers if not host.seen or host.missing_packages]
     warnings = [f"The kubelet's certificate on {listing(unread)} could not be read."] if unread else []
-    return replace(result, partial=rescue, warnings=[*warnings, *rolling.advice(cluster, result.steps)])
+    partial = bool(result.steps) and (rescue or not cluster.picture.api)
+    return replace(result, partial=partial, warnings=[*warnings, *rolling.advice(cluster, result.steps)])
 
 
 def _renew(cluster: Cluster) -> Step | None:

@@ -91,6 +91,8 @@ def plain_restart(cluster: Cluster, name: str, component: str, reason: str) -> S
     cluster.host(name).kubelet_running = True
     for pod in cluster.host(name).pods.values():
         pod.healthy = True
+    if cluster.stacked and (member := cluster.member_of(name)):
+        member.healthy = True
     calls = [
         Call.private("node/change", name, "restart_kubelet", timeout=cluster.settings.timeout),
         Call.private("node/change", name, "await_pods", **service.gate(cluster)),
@@ -154,7 +156,7 @@ def advice(cluster: Cluster, steps: Iterable[Step]) -> Iterator[str]:
         abrupt
         and len(servers) > 1
         and cluster.settings.graceful_shutdown is None
-        and any(map(_stops_api, steps))
+        and any(_stops_api(cluster, step) for step in steps)
     ):
         yield (
             f"The API server on {listing(abrupt)} stops without warning the load balancer, so some requests "
@@ -162,9 +164,9 @@ def advice(cluster: Cluster, steps: Iterable[Step]) -> Iterator[str]:
         )
 
 
-def _stops_api(step: Step) -> bool:
+def _stops_api(cluster: Cluster, step: Step) -> bool:
     return step.kind in ("upgrade_control_plane", "repoint_apiserver") or step.subject.startswith(
-        (APISERVER, "etcd on")
+        (APISERVER, "etcd on") if cluster.stacked else APISERVER
     )
 
 

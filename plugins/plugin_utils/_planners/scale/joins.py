@@ -84,7 +84,8 @@ def start_control_plane(cluster: Cluster) -> Step | None:
         pod.parked, pod.healthy = False, True
     host.pods[APISERVER].flags["etcd-servers"] = [",".join(servers)]
     host.marks.clear()
-    cluster.api.nodes[node_name] = Node(node_name, [cluster.address(name)], control_plane=True, ready=True)
+    node = cluster.api.nodes.setdefault(node_name, Node(node_name, []))
+    node.addresses, node.control_plane, node.ready = [cluster.address(name)], True, True
     reason = "it is in the inventory and has none"
     return Step("start_control_plane", name, f"Start the control plane on {name}", reason, [calls])
 
