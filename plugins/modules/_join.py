@@ -18,6 +18,7 @@ EXAMPLES = r"""
 # Only the collection's roles call this module.
 """
 
+from ..module_utils._etcd import shield
 from ..module_utils._host import network, newcomer
 from ..module_utils._module import execute_private
 
@@ -29,6 +30,7 @@ def main() -> None:
             "equip": newcomer.equip,
             "receive": newcomer.receive,
             "reach_peers": newcomer.reach_peers,
+            "shield": shield.until_promoted,
             "start_member": newcomer.start_member,
             "start_control_plane": newcomer.start_control_plane,
             "finish": newcomer.finish,

@@ -7,39 +7,28 @@ signal. A refused connection is better: the load balancer takes it to another se
 from __future__ import annotations
 
 import contextlib
-import subprocess
 import time
 from typing import Iterator
 
-from .. import _flags
-from .._command import find_program
+from .. import _firewall, _flags
 from . import process
 from .manifest import APISERVER
 
-# The rule goes when standard input closes, so also if the module is killed, and after 10 s at the latest.
-_SCRIPT = 'trap "" HUP; "$0" -w 2 -I "$@" || exit; echo; timeout 10 cat; "$0" -w 30 -D "$@"'
 # For the handshakes and requests of connections that were accepted last.
 _DRAIN_SECONDS = 0.5
+_LONGEST_SECONDS = 10
 
 
 @contextlib.contextmanager
 def closed_port(component: str) -> Iterator[None]:
-    """Does nothing for another component, for a server that warns by itself, or without iptables."""
+    """Does nothing for another component, or for a server that warns the load balancer by itself."""
     servers = process.find(APISERVER) if component == APISERVER else []
     flags = _flags.parse(servers[0].argv) if servers else {}
-    program = find_program("ip6tables" if ":" in _flags.last(flags, "advertise-address") else "iptables")
-    if not servers or not program or _flags.last(flags, "shutdown-delay-duration", "0s") not in ("0", "0s"):
+    if not servers or _flags.last(flags, "shutdown-delay-duration", "0s") not in ("0", "0s"):
         yield
         return
-    rule = ["INPUT", "!", "-i", "lo", "-p", "tcp", "--dport", _flags.last(flags, "secure-port", "6443")]
-    rule += ["--syn", "-j", "REJECT", "--reject-with", "tcp-reset"]
-    with subprocess.Popen(
-        ["/bin/sh", "-c", _SCRIPT, program, *rule],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    ) as keeper:
-        if keeper.stdout and keeper.stdout.readline():
+    address, port = _flags.last(flags, "advertise-address"), int(_flags.last(flags, "secure-port", "6443"))
+    with _firewall.refusing(address, port, _LONGEST_SECONDS) as closed:
+        if closed:
             time.sleep(_DRAIN_SECONDS)
         yield

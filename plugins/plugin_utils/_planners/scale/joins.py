@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ....module_utils._addresses import url
+from ....module_utils._addresses import host_of, url
 from ....module_utils._pods.manifest import APISERVER
-from ..._cluster import Cluster
+from ..._cluster import Cluster, client_url
 from ..._picture import Data, LocalMember, Member, Node
 from ..._steps import Call, Step
 from .. import service
@@ -46,12 +46,19 @@ def join_member(cluster: Cluster) -> Step | None:
         return None
     urls, member_name = [peer_url(cluster, name)], cluster.member_name(name)
     args = {"voter": cluster.voting()[0], "peer_urls": urls, "name": member_name}
+    calls = [Call("etcd_member/add", name, args), _promote(cluster, urls)]
+    listed = _listed_as(cluster, name)
+    if listed:
+        # Behind the shield, only its own host can ask the learner how far it is.
+        promotion = {**calls[1].args, "endpoints": [client_url(voter) for voter in cluster.etcd.voters]}
+        shield = Call.private("node/join", name, "shield", client_url=listed)
+        calls = [shield, calls[0], Call("etcd_member/promote", name, promotion)]
     step = Step(
         "join_member",
         name,
         f"Add {name} to etcd as a learner, and promote it when it has caught up",
         "it is in the inventory and is no member",
-        [[Call("etcd_member/add", name, args), _promote(cluster, urls)]],
+        [calls],
         undo=_undo_join(cluster, name, urls),
     )
     host, version = cluster.host(name), cluster.etcd.voters[0].version
@@ -99,6 +106,14 @@ def initial_cluster(cluster: Cluster) -> str:
 def _next(cluster: Cluster, names: list[str]) -> str | None:
     going = changes.departures(cluster)
     return next((n for n in names if not any(changes.in_the_way(cluster, each, n) for each in going)), None)
+
+
+def _listed_as(cluster: Cluster, name: str) -> str:
+    """The URL by which running API servers would find a newcomer before it votes, as at a reused address."""
+    servers = (
+        [] if cluster.stacked else [each for host in cluster.serving() for each in cluster.etcd_servers(host)]
+    )
+    return next((each for each in servers if host_of(each) == cluster.address(name)), "")
 
 
 def _is_receiving(cluster: Cluster, learner: Member) -> bool:
