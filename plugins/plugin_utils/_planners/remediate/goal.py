@@ -97,7 +97,9 @@ def _choose(cluster: Cluster, entries: dict[str, Entry]) -> Plan:
         noted[name] = replace(entry, unhealthy_since=entry.unhealthy_since or now)
     if not ill:
         reasons = ill_health(cluster, exempt=cluster.inventory.remove)
-        return Plan(refusals=reasons) if reasons else Plan(_note(cluster, entries, noted))
+        if reasons:
+            return Plan(refusals=reasons)
+        return _loose_ends(cluster, entries) or Plan(_note(cluster, entries, noted))
     if any(("begin_remedy", name) in cluster.done for name in names):
         tried = next(patient for patient in ill if ("begin_remedy", patient.name) in cluster.done)
         return Plan(refusals=[f"{tried.name} is still unhealthy: {tried.symptom} The next run tries more."])
@@ -124,6 +126,16 @@ def _choose(cluster: Cluster, entries: dict[str, Entry]) -> Plan:
             return _begin(cluster, noted, patient, entry)
     steps = _note(cluster, entries, noted)
     return Plan(refusals=exhausted) if exhausted and not steps else Plan(steps, warnings=warnings)
+
+
+def _loose_ends(cluster: Cluster, entries: dict[str, Entry]) -> Plan | None:
+    """After an attempt that failed, all may be healthy while a gate, a hook or a record is still owed."""
+    for name, entry in entries.items():
+        if entry.remedy and entry.unhealthy_since and name in cluster.wanted:
+            rest = _restart(cluster, name) if entry.remedy == RESTART else _rejoin(cluster, name, Entry())
+            if rest.steps:
+                return replace(rest, partial=True)
+    return None
 
 
 def _note(cluster: Cluster, before: dict[str, Entry], after: dict[str, Entry]) -> list[Step]:
