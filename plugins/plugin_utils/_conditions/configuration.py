@@ -32,7 +32,9 @@ def findings(cluster: Cluster) -> Iterator[Condition]:
         yield from _etcd_servers(cluster, [host.name for host in joined if APISERVER in host.pods])
         if not cluster.stacked:
             yield from _versions("etcd", {m.name: m.version for m in cluster.etcd.members if m.version})
-    yield _CHECK.good("InSync")
+    pin = configuration.section(cluster.api.configuration, "etcd").get("imageTag")
+    ours = pin and pin == cluster.api.our_etcd_pin
+    yield _CHECK.good("InSync", f"An upgrade has pinned etcd to {pin} in kubeadm-config." if ours else "")
 
 
 def _etcd_servers(cluster: Cluster, names: list[str]) -> Iterator[Condition]:
