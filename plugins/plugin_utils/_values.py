@@ -57,7 +57,7 @@ def positive_duration(value: Any) -> float:
 def absolute_path(value: Any) -> str:
     if not text(value).startswith("/") or ".." in text(value).split("/"):
         raise ValueError("give an absolute path, without '..'")
-    return text(value).rstrip("/") or "/"
+    return "/" + "/".join(part for part in text(value).split("/") if part not in ("", "."))
 
 
 def one_of(*choices: str) -> Callable[[Any], str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -18,6 +19,7 @@ ANYTHING = st.recursive(
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
     max_leaves=4,
 )
+MOUNT = {"name": "a", "hostPath": "/a", "mountPath": "/a", "readOnly": True, "pathType": ""}
 GOOD: list[tuple[Reader, list[tuple[Any, Any]]]] = [
     (values.text, [(" a ", "a"), (5, "5")]),
     (values.boolean, [(True, True), ("Yes", True), (" off", False), (0, False)]),
@@ -28,6 +30,20 @@ GOOD: list[tuple[Reader, list[tuple[Any, Any]]]] = [
     (values.one_of("apt", "dnf"), [("APT", "apt")]),
     (values.names, [("a, b", ("a", "b")), ('["a", "b"]', ("a", "b")), ([" a"], ("a",)), ("[]", ())]),
     (values.mapping, [('{"a": 1}', {"a": 1}), ({1: 2}, {"1": 2})]),
+    (values.duration_or_all, [(" ALL", math.inf), ("2d", 172800)]),
+    (values.versions, [("v1.33.4", ((1, 33, 4),)), ("[1.9.0, '1.10.0']", ((1, 9, 0), (1, 10, 0)))]),
+    (values.batch, [(3, "3"), ("20 %", "20%"), ("100%", "100%")]),
+    (values.percentage, [(0, 0), ("25 %", 25), ("100%", 100)]),
+    (values.restore_source, [("survivor", "survivor"), ("a.quorate", "a.quorate"), ("/a/b/", "/a/b")]),
+    (values.flags, [({"--v": 4, "a": False, "b": None}, {"v": ["4"], "a": ["false"], "b": []})]),
+    (values.flags, [('{"a": ["x", 1], "b": ""}', {"a": ["x", "1"], "b": [""]})]),
+    (values.mounts, [({"a": None}, {"a": None}), ({"a": {"hostPath": "/a/"}}, {"a": MOUNT})]),
+    (values.files, [({"/a": "x", "/b": None, "/c": {"k": 1}}, {"/a": "x", "/b": None, "/c": '{"k": 1}'})]),
+    (
+        values.components,
+        [("kubelet, Controller_Manager,etcd", ("etcd", "kube-controller-manager", "kubelet"))],
+    ),
+    (values.certificate_names, [("*.A.org, FD00:0::1, 10.0.0.1", ("*.a.org", "fd00::1", "10.0.0.1"))]),
 ]
 BAD: list[tuple[Reader, list[Any]]] = [
     (values.text, [["a"], {}, True]),
@@ -39,6 +55,23 @@ BAD: list[tuple[Reader, list[Any]]] = [
     (values.one_of("apt", "dnf"), ["zypper"]),
     (values.names, [1234, ["a", 1e10], ["a", " "], {"a": 1}]),
     (values.mapping, ["a=1", "[1]", ["a"]]),
+    (values.duration_or_all, ["every"]),
+    (values.versions, [1.33, "1.33", "1.33.4-rc.1", "1.34.1,1.33.4", "1.33.4,v1.33.4"]),
+    (values.batch, [0, "0%", "101%", 1.5, True]),
+    (values.percentage, [101, -1, "half"]),
+    (values.restore_source, ["latest", "/a/../b"]),
+    (values.flags, ["--v=4", {"v=4": None}, {"--": 1}, {"a": {"b": 1}}]),
+    (
+        values.mounts,
+        [{"A": None}, {"a": {}}, {"a": {"hostPath": "a"}}, {"a": {"hostPath": "/a", "path": "/b"}}],
+    ),
+    (values.mounts, [{"a": {"hostPath": "/a", "pathType": "Folder"}}]),
+    (
+        values.files,
+        [{"a": "x"}, {"/etc/kubernetes/manifests/a": "x"}, {"/etc/kubernetes//./manifests/a": "x"}],
+    ),
+    (values.components, ["proxy", []]),
+    (values.certificate_names, ["https://a", "a:6443", "10.0.0.256", "a..b"]),
 ]
 
 
@@ -51,7 +84,7 @@ def test_a_good_value_is_made_typed(read: Reader, value: Any, typed: Any) -> Non
 
 @pytest.mark.parametrize(("read", "value"), [(read, value) for read, bad in BAD for value in bad])
 def test_a_bad_value_is_answered_with_the_way_out(read: Reader, value: Any) -> None:
-    with pytest.raises(ValueError, match=r"^(give|choose) "):
+    with pytest.raises(ValueError, match=r"(^|; )(give|choose|name|put|write) |must be"):
         read(value)
 
 
