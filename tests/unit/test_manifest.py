@@ -1,0 +1,109 @@
+"""Edits of command lines and manifests change what was asked for, and keep all else."""
+
+from __future__ import annotations
+
+import copy
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from plugins.module_utils import _flags
+from plugins.module_utils._errors import Refused
+from plugins.module_utils._pods.manifest import APISERVER, Manifest
+
+TEXT = """
+metadata: {name: kube-apiserver, annotations: {theirs: kept}}
+spec:
+  containers:
+  - {name: sidecar, image: proxy, command: [proxy, --v=9]}
+  - name: kube-apiserver
+    image: registry:5000/kube-apiserver:v1.33.4@sha256:0a
+    command: [kube-apiserver, "--etcd-servers=https://a,https://b", --v, 2, --profiling]
+    args: [--tls-cert-file=/pki/own/a.crt]
+    ports: [{name: probe-port, containerPort: 6443}]
+    livenessProbe: {httpGet: {host: 10.0.0.1, port: probe-port, path: /livez, scheme: HTTPS}}
+    volumeMounts:
+    - {name: pki, mountPath: /pki, readOnly: true}
+    - {name: own, mountPath: /pki/own}
+    - {name: tmp, mountPath: /tmp}
+  volumes:
+  - {name: pki, hostPath: {path: /etc/pki, type: Directory}}
+  - {name: own, hostPath: {path: /srv/own/}}
+  - {name: tmp, emptyDir: {}}
+"""
+NAMES = st.sampled_from(["a", "b", "c", "a-b"])
+VALUES = st.text("x=,- ", max_size=3)
+
+
+@pytest.fixture
+def manifest() -> Manifest:
+    return Manifest.parse(APISERVER, TEXT)
+
+
+def test_every_spelling_of_a_flag_is_read() -> None:
+    argv = ["etcd", "--a=1=2", "-b", "2", "--c", "--a=", "--d"]
+    assert _flags.parse(argv) == {"a": ["1=2", ""], "b": ["2"], "c": ["true"], "d": ["true"]}
+
+
+@given(st.lists(st.tuples(NAMES, VALUES)), st.dictionaries(NAMES, st.lists(VALUES, max_size=2)))
+def test_an_edit_takes_effect_once_and_keeps_the_rest_in_order(
+    pairs: list[tuple[str, str]], changes: dict[str, list[str]]
+) -> None:
+    def others(argv: list[str]) -> list[str]:
+        return [item for item in argv if item[2:].partition("=")[0] not in changes]
+
+    before = ["etcd", *(f"--{name}={value}" for name, value in pairs)]
+    after = _flags.edit(before, changes)
+    assert {name: _flags.parse(after).get(name, []) for name in changes} == changes
+    assert others(after) == others(before)
+    assert _flags.edit(after, changes) == after
+
+
+def test_order_means_nothing_only_in_etcd_servers() -> None:
+    flags = {"etcd-servers": ["a,b"], "authorization-mode": ["Node,RBAC"]}
+    changes = {"etcd-servers": "b, a", "authorization-mode": "RBAC,Node"}
+    assert _flags.differences(flags, changes) == {"authorization-mode": ["RBAC,Node"]}
+
+
+def test_what_is_in_effect_already_changes_nothing(manifest: Manifest) -> None:
+    manifest.set_flags({"etcd-servers": "https://b,https://a", "v": "2", "profiling": "true", "absent": None})
+    assert manifest.pod == Manifest.parse(APISERVER, TEXT).pod
+
+
+def test_a_flag_is_changed_where_it_stands_and_nothing_else_is(manifest: Manifest) -> None:
+    expected = copy.deepcopy(manifest.pod)
+    expected["spec"]["containers"][1]["command"][2:] = ["--v=4"]
+    expected["spec"]["containers"][1]["args"] += ["--new=a", "--new=b"]
+    manifest.set_flags({"v": "4", "profiling": None, "new": ["a", "b"]})
+    assert Manifest.parse(APISERVER, manifest.text()).pod == expected
+
+
+def test_a_mount_comes_and_goes_without_a_trace(manifest: Manifest) -> None:
+    before = manifest.copy()
+    mount = {"name": "audit", "hostPath": "/a", "mountPath": "/b", "readOnly": True, "pathType": "File"}
+    manifest.set_mounts({"audit": mount})
+    assert manifest.mounts == [*before.mounts, mount]
+    manifest.set_mounts({"audit": None})
+    assert manifest.pod == before.pod
+
+
+def test_the_innermost_mount_says_where_a_file_is(manifest: Manifest) -> None:
+    assert manifest.file_of("tls-cert-file") == "/srv/own/a.crt"
+    assert list(map(manifest.host_path, ["/pki/ca.crt", "/pkix", "/tmp/a"])) == [
+        "/etc/pki/ca.crt",
+        None,
+        None,
+    ]
+
+
+def test_image_and_probes_are_read(manifest: Manifest) -> None:
+    assert (manifest.repository, manifest.tag) == ("registry:5000/kube-apiserver", "v1.33.4")
+    assert manifest.probes == [{"host": "10.0.0.1", "port": 6443, "path": "/livez", "secure": True}]
+
+
+@pytest.mark.parametrize("text", ["", "a: [secret", "spec: {containers: [{name: a}, {name: secret}]}"])
+def test_what_is_no_manifest_is_refused_without_being_quoted(text: str) -> None:
+    with pytest.raises(Refused, match="Mend it") as refusal:
+        Manifest.parse(APISERVER, text)
+    assert "secret" not in str(refusal.value)
