@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from plugins.plugin_utils._report import Report
 from plugins.plugin_utils._run import Run, Turn
+from plugins.plugin_utils._steps import Step
 
 from .calls import Failed, Part, perform, split
 from .situation import Situation
@@ -17,14 +18,15 @@ TURN_SECONDS = 10
 
 def interruptions(asked: Situation) -> Iterator[tuple[Part, Situation]]:
     """The situation after each part of each call of a run."""
-    world = asked.world.copy()
+    world, done = asked.world.copy(), list[Step]()
     for _ in range(_MOST_TURNS):
-        steps = asked.plan(world).steps
+        steps = asked.plan(world, done=done).steps
         if not steps:
             return
         for part in split(steps[0].threads):
             perform(world, part)
             yield part, replace(asked, world=world.copy())
+        done.append(steps[0])
     raise AssertionError("the run does not end")
 
 

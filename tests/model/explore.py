@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from plugins.plugin_utils._steps import Plan, Step
 
-from . import invariants
+from . import goals, invariants
 from .calls import Failed, Part, perform, split
 from .observe import CLEAR, Blind
 from .situation import Situation
@@ -56,6 +56,7 @@ class Explorer:
     def __init__(self, asked: Situation) -> None:
         self.asked = asked
         self.states = 0
+        self.judge = invariants if asked.playbook == "scale" else goals
         self._plans: dict[Hashable, Plan] = {}
         self._ends_well: set[Hashable] = set()
         self._dead_for_good = {name for name, machine in asked.world.machines.items() if not machine.up}
@@ -110,12 +111,12 @@ class Explorer:
                 raise CounterExample(f"the planner crashes: {error!r}", state.trace) from error
         plan = self._plans[key]
         if plan.refusals:
-            if blind == CLEAR and not any(invariants.obstacles(self.asked, world)):
+            if blind == CLEAR and not any(self.judge.obstacles(self.asked, world)):
                 raise CounterExample(f"unjustified refusal: {plan.refusals[0]}", state.trace)
             return None
         if not plan.steps:
             warned = blind.part == "ssh" and any(blind.host in warning for warning in plan.warnings)
-            for problem in () if warned else invariants.shortfalls(self.asked, world):
+            for problem in () if warned else self.judge.shortfalls(self.asked, world):
                 raise CounterExample(f"11: the run ends well, but {problem}", state.trace)
             return None
         step = plan.steps[0]
@@ -128,11 +129,11 @@ class Explorer:
             perform(world, part)
         except Failed as failure:
             after = state.then(f"failed: {part}: {failure}", world)
-            if not state.misled and not any(invariants.obstacles(self.asked, world)):
+            if not state.misled and not any(self.judge.obstacles(self.asked, world)):
                 raise CounterExample(f"a module had to refuse: {failure}", after.trace) from None
             return replace(after, step=None, parts=state.undo, undo=(), overtaken=True)
         after = replace(state.then(f"    {part}", world), parts=state.parts[1:])
-        for check in [invariants.broken_by] + [invariants.misjudged] * (not state.overtaken):
+        for check in [self.judge.broken_by] + [self.judge.misjudged] * (not state.overtaken):
             for problem in check(self.asked, state.world, world, part.host):
                 raise CounterExample(problem, after.trace)
         if after.parts:

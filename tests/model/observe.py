@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from plugins.plugin_utils._picture import Host, read_host
 
-from .world import API, CLUSTER_ID, ETCD, KUBERNETES, Machine, Member, World, client_url, peer_url
+from . import answers
+from .world import API, CLUSTER_ID, DAY, Machine, Member, World, client_url, peer_url
 
 
 class Blind(NamedTuple):
@@ -19,12 +20,12 @@ class Blind(NamedTuple):
 CLEAR = Blind()
 
 
-def observe(world: World, name: str, blind: Blind = CLEAR) -> Host:
+def observe(world: World, name: str, questions: dict[str, Any], blind: Blind = CLEAR) -> Host:
     machine = world.machines[name]
     if not (machine.up and machine.ssh) or blind == ("ssh", name):
         return Host(name, unseen="No route to host.")
     seen: dict[str, Any] = {
-        "time": 0,
+        "time": world.clock,
         "hostname": machine.hostname,
         "errors": [],
         "missing_packages": list(machine.missing_packages),
@@ -48,14 +49,22 @@ def observe(world: World, name: str, blind: Blind = CLEAR) -> Host:
         "node_name": machine.node_name,
         "pods": {component: _pod(machine, component, serves) for component in sorted(machine.pods)},
         "has_ca_key": bool(machine.pods),
-        "data": {"path": "/var/lib/etcd", "cluster_id": CLUSTER_ID, "member_id": machine.data}
+        "cluster_name": "kubernetes" if machine.server else "",
+        "certificates": _certificates(machine),
+        "data": {"path": "/var/lib/etcd", "cluster_id": machine.cluster_id, "member_id": machine.data}
         if machine.data
         else None,
     }
     if machine.has_etcd:
         seen["etcd"] = {
             "kind": "systemd" if machine.unit else "static_pod",
-            "settings": {"name": machine.member_name, "initial-cluster": machine.initial_cluster},
+            "settings": {
+                "name": machine.member_name,
+                "initial-cluster": machine.initial_cluster,
+                **answers.of("etcd", machine.flags),
+            },
+            "age": machine.age("etcd", 600) if machine.runs("etcd") else None,
+            "pending": bool(machine.unit) and "etcd" in machine.pending,
             "peer_urls": [peer_url(machine.address)],
             "running": any(member.id == machine.data for member in world.running),
             "has_ca_key": True,
@@ -67,18 +76,37 @@ def observe(world: World, name: str, blind: Blind = CLEAR) -> Host:
         seen["survey_error"] = "connection refused"
     if serves:
         seen["api"] = _api(world)
+    for question, params in questions.items():
+        seen |= getattr(answers, question)(world, machine, serves, **params)
     return read_host(name, seen)
+
+
+def _certificates(machine: Machine) -> list[dict[str, Any]]:
+    common = {"starts_in": -DAY, "authority": "ca"}
+    leaves = [
+        {"path": path, "expires_in": days * DAY, "age": machine.age(path, 300 * DAY), **common}
+        | {"names": sorted(machine.added_names) if path == answers.SERVING else []}
+        for path, days in sorted(machine.certificates)
+    ]
+    ca = {"path": "/pki/ca.crt", "expires_in": 3000 * DAY, "is_ca": True, "has_key": True, "age": 300 * DAY}
+    return [*leaves, ca | common] if leaves and machine.pods else leaves
 
 
 def _pod(machine: Machine, component: str, serves: bool) -> dict[str, Any]:
     healthy = serves if component == API else machine.runs(component)
     flags = {"advertise-address": [machine.address], "etcd-servers": [",".join(machine.etcd_servers)]}
+    flags |= {"tls-cert-file": [answers.SERVING], "kubelet-client-certificate": [answers.CLIENT]}
+    own = {name: [value] for name, value in answers.of(component, machine.flags).items()}
+    port = {"etcd": 2381, API: 6443}.get(component, 10257)
     return {
-        "flags": flags if component == API else {},
-        "tag": f"{ETCD}-0" if component == "etcd" else f"v{KUBERNETES}",
+        "flags": {**flags, **own} if component == API else own,
+        "tag": f"{machine.version('etcd')}-0" if component == "etcd" else f"v{machine.version(component)}",
+        "mounts": answers.volumes(component, machine.mounts),
+        "probes": [{"host": "127.0.0.1", "port": port, "path": "/livez", "secure": component != "etcd"}],
+        "restarts": 5 * (component in machine.crashing & machine.broken),
         "parked": component in machine.parked,
         "pending": component in machine.pending,
-        "age": 600 if machine.runs(component) else None,
+        "age": machine.age(component, 600) if machine.runs(component) else None,
         "healthy": healthy,
         "problem": "" if healthy else "it does not answer",
     }
@@ -86,6 +114,7 @@ def _pod(machine: Machine, component: str, serves: bool) -> dict[str, Any]:
 
 def _survey(world: World, silent: str) -> dict[str, Any]:
     running = [member.id for member in world.running]
+    machines = {machine.data: machine for machine in world.machines.values()}
 
     def probe(member: Member) -> dict[str, Any]:
         answers = member.id in running and member.id != silent
@@ -98,29 +127,45 @@ def _survey(world: World, silent: str) -> dict[str, Any]:
             "is_learner": member.learner,
             "healthy": healthy,
             "error": "" if healthy else "it has no leader" if answers else "connection refused",
-            "version": ETCD if answers else "",
+            "version": machines[member.id].version("etcd") if answers else "",
+            "db_size": (100 + machines[member.id].unused) << 20 if answers else None,
+            "db_size_in_use": 100 << 20 if answers else None,
             "member_ids": [each.id for each in world.members] if answers and not member.learner else None,
             "active_peers": [each for each in running if each != member.id] if answers else None,
         }
 
     return {
-        "cluster_id": CLUSTER_ID,
+        "cluster_id": world.cluster_id,
         "leader": world.leader or None,
         "alarms": [{"member": world.leader, "type": world.alarm}] if world.alarm else [],
         "members": list(map(probe, sorted(world.members, key=lambda m: (not m.name, m.name, m.id)))),
     }
 
 
+def _section(world: World, component: str) -> dict[str, Any]:
+    flags = answers.of(component, world.flags)
+    listed = [{"name": name, "value": value} for name, value in flags.items()]
+    volumes = [{k: v for k, v in each.items() if v} for each in answers.volumes(component, world.mounts)]
+    parts = {"extraArgs": flags if world.api_version == "v1beta3" else listed, "extraVolumes": volumes}
+    return {key: part for key, part in parts.items() if part}
+
+
 def _api(world: World) -> dict[str, Any]:
     ready = {(m.node_name, m.address) for m in world.machines.values() if m.up and m.kubelet}
-    etcd = {"local": {}} if world.stacked else {"external": {"endpoints": list(world.etcd_endpoints)}}
+    kubelets = {m.node_name: m.version("kubelet") for m in world.machines.values()}
+    local = _section(world, "etcd") | ({"imageTag": world.pin} if world.pin else {})
+    etcd = {"local": local} if world.stacked else {"external": {"endpoints": list(world.etcd_endpoints)}}
     return {
         "configuration": {
             "controlPlaneEndpoint": world.endpoint,
-            "kubernetesVersion": f"v{KUBERNETES}",
-            "apiServer": {"certSANs": list(world.cert_names)},
+            "apiVersion": f"kubeadm.k8s.io/{world.api_version}",
+            "kubernetesVersion": f"v{world.version}",
+            "apiServer": {"certSANs": list(world.cert_names), **_section(world, API)},
+            "controllerManager": _section(world, "kube-controller-manager"),
+            "scheduler": _section(world, "kube-scheduler"),
             "etcd": etcd,
         },
+        "our_etcd_pin": world.our_pin,
         "nodes": [
             {
                 "name": name,
@@ -128,6 +173,7 @@ def _api(world: World) -> dict[str, Any]:
                 "control_plane": node.control_plane,
                 "ready": (name, node.address) in ready,
                 "our_cordon": node.cordoned,
+                "version": kubelets.get(name, ""),
             }
             for name, node in sorted(world.nodes.items())
         ],

@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from plugins.plugin_utils import _settings
 from plugins.plugin_utils._cluster import Cluster
 from plugins.plugin_utils._goals import GOALS
 from plugins.plugin_utils._inventory import Inventory, Listed
 from plugins.plugin_utils._picture import Host, Picture
 from plugins.plugin_utils._settings import Settings
-from plugins.plugin_utils._steps import Plan
+from plugins.plugin_utils._steps import Plan, Step
 
 from .observe import CLEAR, Blind, observe
 from .world import ETCD, KUBERNETES, LOCAL, PLANE, Machine, Member, Node, World, client_url, peer_url
@@ -31,6 +32,8 @@ class Situation:
     etcd: list[str] = field(default_factory=list)
     workers: list[str] = field(default_factory=list)
     leaving: list[str] = field(default_factory=list)
+    spares: list[str] = field(default_factory=list)
+    limit: frozenset[str] | None = None
     listed: dict[str, Listed] = field(default_factory=dict)
     settings: Settings = field(default_factory=Settings)
     playbook: str = "scale"
@@ -44,8 +47,9 @@ class Situation:
             "etcd": self.etcd,
             "kube_node": self.workers,
             "quorate_remove": self.leaving,
+            "quorate_spare": self.spares,
         }
-        return replace(Inventory.of_groups(groups), listed=self.listed)
+        return replace(Inventory.of_groups(groups), listed=self.listed, limit=self.limit)
 
     @property
     def wanted_planes(self) -> set[str]:
@@ -60,16 +64,16 @@ class Situation:
         return self.wanted_planes | self.wanted_members
 
     def report(self, world: World, name: str, blind: Blind = CLEAR) -> Host:
-        host = observe(world, name, blind)
+        host = observe(world, name, GOALS[self.playbook].questions(self.settings), blind)
         for _, edit in (each for each in self.oddities if each[0] == name):
             edit(host)
         return host
 
-    def plan(self, world: World | None = None, blind: Blind = CLEAR) -> Plan:
+    def plan(self, world: World | None = None, blind: Blind = CLEAR, done: Iterable[Step] = ()) -> Plan:
         inventory, goal = self.inventory, GOALS[self.playbook]
         names = sorted({*inventory.core, *goal.workers(inventory, self.settings)})
         hosts = {name: self.report(world or self.world, name, blind) for name in names}
-        return goal.plan(Cluster(Picture.of(hosts), inventory, self.settings))
+        return goal.plan(Cluster(Picture.of(hosts), inventory, self.settings, {step.key for step in done}))
 
     def host(self, number: int) -> str:
         """The name of the host that runs, or would run, that member."""
@@ -117,6 +121,27 @@ class Situation:
 
     def set(self, **settings: Any) -> Situation:
         self.settings = replace(self.settings, **settings)
+        return self
+
+    def play(self, playbook: str, **variables: Any) -> Situation:
+        """With variables as a user gives them, less their prefix."""
+        read, problems = _settings.read({f"quorate_{name}": value for name, value in variables.items()})
+        assert not problems, problems
+        self.playbook = playbook
+        return self.set(**{name: getattr(read, name) for name in variables})
+
+    def only(self, *names: str) -> Situation:
+        self.limit = frozenset(names)
+        return self
+
+    def spare(self, *names: str) -> Situation:
+        self.world.machines.update({name: blank(name) for name in names})
+        self.spares += names
+        return self
+
+    def each(self, names: Iterable[str], **facts: Any) -> Situation:
+        for name in names:
+            self.machine(name, **facts)
         return self
 
     def hooks(self) -> Situation:

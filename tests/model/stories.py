@@ -12,11 +12,11 @@ from .situation import LAYOUTS, Situation, blank, cluster
 from .world import API, Member
 
 Stories = dict[str, Situation]
-_ALL = ("cp1", "cp2", "cp3")
+ALL = ("cp1", "cp2", "cp3")
 _ETCD_DOWN = frozenset({"etcd"})
 
 
-def _sets(**facts: object) -> Callable[[Host], None]:
+def sets(**facts: object) -> Callable[[Host], None]:
     return lambda host: vars(host).update(facts)
 
 
@@ -153,20 +153,18 @@ def _preflight() -> Stories:
         "Every etcd host is to leave": three("external").remove(1, 2, 3),
         "No host has a cluster": cluster("stacked", 0).add(1, 2),
         "One machine is listed twice": three().add(4).machine("cp4", hostname="cp3", address="10.0.0.3"),
-        "Hosts of two clusters": three().odd(["cp3"], _sets(authority="another")),
-        "A copy of a manifest": three().odd(["cp2"], _sets(stray_manifests=["etcd.yaml.bak"])),
-        "External etcd in a static pod": three("external").odd(["etcd1"], _sets(etcd=pod)),
+        "Hosts of two clusters": three().odd(["cp3"], sets(authority="another")),
+        "A copy of a manifest": three().odd(["cp2"], sets(stray_manifests=["etcd.yaml.bak"])),
+        "External etcd in a static pod": three("external").odd(["etcd1"], sets(etcd=pod)),
         "Stacked, and the group etcd differs": replace(three(), etcd=["cp1", "cp2"]),
         "A second etcd for events": three().odd(["cp1"], overrides),
         "A Python package is missing": three().machine("cp1", missing_packages=("python3-yaml",)),
-        "A part of a host cannot be read": three()
-        .add(4)
-        .odd(["cp4"], _sets(errors=["ip is not installed."])),
+        "A part of a host cannot be read": three().add(4).odd(["cp4"], sets(errors=["ip is not installed."])),
         "An alarm": three().add(4).facts(alarm="NOSPACE"),
         "Quorum is lost": three("external").kill(2, 3).remove(2, 3),
         "No member answers": cluster("stacked", 1).add(2).machine("cp1", broken=_ETCD_DOWN),
-        "A certificate has expired": three().add(4).odd(["cp1"], _sets(certificates=expired)),
-        "The load balancer is down": three().add(4).odd(_ALL, balancer_down),
+        "A certificate has expired": three().add(4).odd(["cp1"], sets(certificates=expired)),
+        "The load balancer is down": three().add(4).odd(ALL, balancer_down),
     }
 
 
@@ -190,7 +188,7 @@ def _refusals() -> Stories:
         host.etcd.has_ca_key = False
 
     def holds(cluster_id: str, member_id: str) -> Situation:
-        return three().add(4).odd(["cp4"], _sets(data=Data("/var/lib/etcd", cluster_id, member_id)))
+        return three().add(4).odd(["cp4"], sets(data=Data("/var/lib/etcd", cluster_id, member_id)))
 
     crashed = frozenset({API})
     namesake = three().add(4).machine("cp4", hostname="w1").add_worker("w1")
@@ -209,10 +207,10 @@ def _refusals() -> Stories:
         "A member to be replaced is silent, but its peers hear it": three()
         .remove(1)
         .add(4)
-        .odd(_ALL, first_is_silent),
+        .odd(ALL, first_is_silent),
         "The same, when its replacement is a learner already": until(
             three().remove(1).add(4), "start_member on cp4"
-        ).odd(_ALL, first_is_silent),
+        ).odd(ALL, first_is_silent),
         "A host is missing from the inventory": three().unlist("cp3"),
         "A member's host is missing from the group etcd": replace(three("beside"), etcd=["cp1", "cp2"]),
         "Eight members": cluster("stacked", 7).add(8),
@@ -237,7 +235,7 @@ def _refusals() -> Stories:
         "Two newcomers have one member name": three("external")
         .add(4, 5)
         .variables("etcd5", member_name="etcd4"),
-        "The newcomer's clock is behind": three().add(4).odd(["cp4"], _sets(time=-600)),
+        "The newcomer's clock is behind": three().add(4).odd(["cp4"], sets(time=-600)),
         "The member's peer URL is loopback": cluster("stacked", 1)
         .add(2)
         .odd(["cp1"], peer("https://127.0.0.1:2380")),
@@ -248,7 +246,7 @@ def _refusals() -> Stories:
         "An upgrade is half done": three()
         .add(4)
         .odd(["cp1"], lambda h: setattr(h.pods[API], "tag", "v1.34.1")),
-        "No host has the CA's key": three().add(4).odd(_ALL, _sets(has_ca_key=False)),
+        "No host has the CA's key": three().add(4).odd(ALL, sets(has_ca_key=False)),
         "No host has the key of etcd's CA": cluster("external", 1).add(2).odd(["etcd1"], keyless),
         "Programs are needed, and may not be installed": three().add(4).set(install_method="none"),
         "Programs come from a directory that is not named": three().add(4).set(install_method="directory"),

@@ -3,15 +3,24 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
 API = "kube-apiserver"
 PLANE = frozenset({API, "kube-controller-manager", "kube-scheduler"})
 CLUSTER_ID, KUBERNETES, ETCD = "c1", "1.33.4", "3.5.21"
 LOCAL = "https://127.0.0.1:2379"
+# The etcd that each minor version's kubeadm chooses, and the flags that it sets for the API server.
+KUBEADM_ETCD = {"1.31": "3.5.15", "1.32": "3.5.16", "1.33": ETCD, "1.34": "3.6.4"}
+KUBEADM_FLAGS = frozenset({((API, "authorization-mode"), "Node,RBAC")})
+DAY = 86400
+
+K = TypeVar("K")
+V = TypeVar("V")
+# Flags or mounts, by component and name.
+Named = frozenset[tuple[tuple[str, str], str]]
 
 
 class Member(NamedTuple):
@@ -67,6 +76,35 @@ class Machine:
     # The ID of the member whose data it holds.
     data: str = ""
     snapshots: tuple[Snapshot, ...] = ()
+    cluster_id: str = CLUSTER_ID
+    # How far its data got, and the MiB of its database that hold nothing.
+    index: int = 100
+    unused: int = 0
+    # What each component and the kubelet run, where that is not KUBERNETES or ETCD.
+    versions: frozenset[tuple[str, str]] = frozenset()
+    staged: frozenset[tuple[str, str]] = frozenset()
+    targets: frozenset[str] = frozenset()
+    patched: bool = False
+    flags: Named = KUBEADM_FLAGS
+    mounts: Named = frozenset()
+    files: frozenset[tuple[str, str]] = frozenset()
+    # The days that each certificate has left.
+    certificates: frozenset[tuple[str, int]] = frozenset()
+    added_names: frozenset[str] = frozenset()
+    # Files and certificates that were written and components that were started, the latest last.
+    events: tuple[str, ...] = ()
+    # The broken components that a restart mends, and those that the kubelet keeps restarting.
+    hung: frozenset[str] = frozenset()
+    crashing: frozenset[str] = frozenset()
+
+    def version(self, component: str) -> str:
+        return dict(self.versions).get(component, ETCD if component == "etcd" else KUBERNETES)
+
+    def note(self, *events: str) -> None:
+        self.events = (*(each for each in self.events if each not in events), *events)
+
+    def age(self, event: str, otherwise: int) -> int:
+        return 100 + len(self.events) - self.events.index(event) if event in self.events else otherwise
 
     @property
     def live_pods(self) -> frozenset[str]:
@@ -106,6 +144,17 @@ class World:
     published: str = "https://lb:6443"
     # The addresses in the load balancer, which only hooks change.
     backends: frozenset[str] = frozenset()
+    cluster_id: str = CLUSTER_ID
+    # More of kubeadm-config.
+    api_version: str = "v1beta4"
+    version: str = KUBERNETES
+    pin: str = ""
+    our_pin: str = ""
+    flags: Named = frozenset()
+    mounts: Named = frozenset()
+    # Remediation's record, as JSON.
+    ledger: str = "{}"
+    clock: int = 0
 
     def copy(self) -> World:
         twin = copy.copy(self)
@@ -190,6 +239,19 @@ class World:
         for machine in self.machines.values():
             machine.old_marks, machine.listening, machine.lock = machine.marks, False, ""
             machine.snapshots = tuple(each._replace(age=3600) for each in machine.snapshots)
+
+
+def updated(pairs: frozenset[tuple[K, V]], changes: Mapping[K, V | None]) -> frozenset[tuple[K, V]]:
+    """An empty value removes its key."""
+    return frozenset((key, value) for key, value in {**dict(pairs), **changes}.items() if value)
+
+
+def numbers(version: str) -> tuple[int, ...]:
+    return tuple(map(int, version.removesuffix("-0").split(".")))
+
+
+def kubeadm_etcd(version: str) -> str:
+    return KUBEADM_ETCD[version.rpartition(".")[0]]
 
 
 def host(url: str) -> str:

@@ -38,13 +38,21 @@ def start_member(world: World, machine: Machine, voter: str, peer_urls: list[str
     machine.initial_cluster = ",".join(f"{m.name or name}={peer_url(m.address)}" for m in world.members)
     member = world.member_at(machine.address)
     if member and not member.name and machine.open and machine.runs("etcd"):
-        machine.data = member.id
+        machine.data, machine.cluster_id = member.id, world.cluster_id
         world.swap(member, member._replace(name=machine.member_name))
 
 
+@handles("node/join:shield")
+def shield(world: World, machine: Machine, client_url: str) -> None:
+    require(not world.stacked and host(client_url) == machine.address, "it is not this host's port")
+
+
 @handles("etcd_member/promote")
-def promote(world: World, machine: Machine, peer_urls: list[str], timeout: float) -> None:
-    _require_quorum(world, machine)
+def promote(
+    world: World, machine: Machine, peer_urls: list[str], timeout: float, endpoints: Sequence[str] = ()
+) -> None:
+    asked = [m for m in world.machines.values() if m.up and m.address in map(host, endpoints)]
+    _require_quorum(world, asked[0] if asked else machine)
     member = world.member_at(host(peer_urls[0]))
     require(member, "no member has that peer URL")
     if member and member.learner:

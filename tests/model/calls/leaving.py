@@ -83,4 +83,6 @@ def move_files_aside(world: World, machine: Machine, kubernetes: bool, **_: obje
     if kubernetes:
         machine.pods = machine.parked = machine.pending = machine.broken = frozenset()
         machine.etcd_servers = ()
+    counts = {mark for mark in machine.marks if mark.startswith("first")}
     machine.unmark("" if kubernetes else "member")
+    machine.marks |= counts

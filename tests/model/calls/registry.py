@@ -50,7 +50,8 @@ def split(threads: Iterable[Sequence[Call]]) -> tuple[Part, ...]:
 
 
 def perform(world: World, part: Part) -> None:
-    args: Any = part.call.args["params"] if "action" in part.call.args else part.call.args
+    given = part.call.args
+    args: Any = {**given["params"], **given.get("secrets", {})} if "action" in given else given
     machine = world.machines[part.host] if part.host else None
     require(not machine or (machine.up and machine.ssh), f"{part.host} is unreachable")
     try:

@@ -1,9 +1,10 @@
-"""The planner's answers, as text. `UPDATE_TRANSCRIPTS=1 pytest` rewrites them: review the diff."""
+"""The planners' answers, as text. `UPDATE_TRANSCRIPTS=1 pytest` rewrites them: review the diff."""
 
 from __future__ import annotations
 
 import ast
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,12 +12,24 @@ import pytest
 
 from plugins.plugin_utils import _report
 from plugins.plugin_utils._steps import Call, Plan
-from tests.model import stories
+from tests.model import mending_stories, rolling_stories, stories, upgrade_stories
 from tests.model.explore import Explorer
 
 DIRECTORY = Path(__file__).parent / "transcripts"
 PURE = Path(__file__).parents[2] / "plugins/plugin_utils"
-TRANSCRIPTS = stories.transcripts()
+SAYS = re.compile(
+    r"raise Refusal|(reasons|warnings|exhausted)( =|\.append)|return Plan\(.*(refusals|warnings)="
+)
+# No first plan has these. See test_remediation_retries.py and test_goal_properties.py.
+UNSHOWN = [" The next run tries more.", "etcd would lose its quorum while the member on "]
+SCALE = stories.transcripts()
+OTHERS = {"upgrade": upgrade_stories, "rolling": rolling_stories, "mending": mending_stories}
+TRANSCRIPTS = {
+    **SCALE,
+    **{name: module.plans() for name, module in OTHERS.items()},
+    **{f"{name}_refusals": module.refusals() for name, module in OTHERS.items()},
+    "mending_postponed": mending_stories.postponed(),
+}
 
 
 def _call(call: Call) -> str:
@@ -29,6 +42,7 @@ def _lines(title: str, plan: Plan) -> Iterator[str]:
     yield f"== {title}"
     yield from (f"Warning: {warning}" for warning in plan.warnings)
     yield from (f"Refused: {refusal}" for refusal in plan.refusals)
+    yield from filter(None, [plan.withheld])
     if not plan.refusals:
         yield _report.describe(plan, with_diff=True) if plan.steps else "Nothing to do."
     for number, step in enumerate(plan.steps if title.startswith(("Hooks:", "Calls:")) else (), 1):
@@ -47,9 +61,7 @@ def test_transcript(name: str) -> None:
     assert text == (DIRECTORY / f"{name}.txt").read_text()
 
 
-@pytest.mark.parametrize(
-    ("name", "title"), [(name, title) for name, each in TRANSCRIPTS.items() for title in each]
-)
+@pytest.mark.parametrize(("name", "title"), [(name, title) for name, each in SCALE.items() for title in each])
 def test_a_story_is_refused_or_reaches_its_goal(name: str, title: str) -> None:
     asked = TRANSCRIPTS[name][title]
     if name in ("preflight", "refusals") or title == "A learner that is not ours":
@@ -59,18 +71,25 @@ def test_a_story_is_refused_or_reaches_its_goal(name: str, title: str) -> None:
         Explorer(asked).finish(asked.world)
 
 
+@pytest.mark.parametrize("name", OTHERS)
+def test_each_story_among_the_refusals_is_refused(name: str) -> None:
+    assert [
+        title for title, asked in TRANSCRIPTS[f"{name}_refusals"].items() if not asked.plan().refusals
+    ] == []
+
+
 def _messages(path: Path) -> Iterator[str]:
-    """The longest fixed piece of each message that the file yields, or raises as a refusal."""
+    """The longest fixed piece of each message that the file yields, raises or puts in a list of such."""
     for node in ast.walk(ast.parse(path.read_text())):
-        if isinstance(node, ast.Yield) or (isinstance(node, ast.Raise) and "Refusal(" in ast.unparse(node)):
-            pieces = [each.value for each in ast.walk(node) if isinstance(each, ast.Constant)]
+        if isinstance(node, ast.Yield | ast.Raise | ast.Assign | ast.Return | ast.Expr):
+            said = isinstance(node, ast.Yield) or SAYS.match(ast.unparse(node))
+            pieces = [each.value for each in ast.walk(node) if said and isinstance(each, ast.Constant)]
             yield max((piece for piece in pieces if isinstance(piece, str)), key=len, default="")
 
 
 def test_every_refusal_and_warning_is_in_a_transcript() -> None:
-    shared = (PURE / f"_planners/{name}.py" for name in ("programs", "service", "snapshot", "unfinished"))
-    sources = [PURE / "_preflight.py", *shared, *PURE.glob("_planners/scale/*.py")]
-    messages = [message for path in sources for message in _messages(path)]
+    sources = [PURE / "_preflight.py", *PURE.glob("_planners/**/*.py")]
+    messages = {message for path in sources for message in _messages(path) if " " in message}
     text = "".join(path.read_text() for path in DIRECTORY.glob("*.txt"))
-    assert len(messages) > 30
-    assert [message for message in messages if message not in text] == []
+    assert len(messages) > 100
+    assert sorted(message for message in messages if message not in text) == UNSHOWN

@@ -1,0 +1,73 @@
+"""What a machine would answer to the questions that only some goals ask."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from .world import API, KUBEADM_FLAGS, PLANE, Machine, Named, World, kubeadm_etcd, peer_url
+
+SERVING, CLIENT = "/pki/apiserver.crt", "/pki/apiserver-kubelet-client.crt"
+Answer = dict[str, Any]
+
+
+def of(component: str, named: Named) -> dict[str, str]:
+    return {name: value for (owner, name), value in sorted(named) if owner == component}
+
+
+def volumes(component: str, mounts: Named) -> list[dict[str, Any]]:
+    return [
+        {"name": name, "hostPath": path, "mountPath": path, "readOnly": True, "pathType": ""}
+        for name, path in of(component, mounts).items()
+    ]
+
+
+def rendered(world: World) -> Named:
+    """The flags that kubeadm would write."""
+    return frozenset({**dict(KUBEADM_FLAGS), **dict(world.flags)}.items())
+
+
+def upgrade(world: World, machine: Machine, serves: bool, version: str, patches: str) -> Answer:
+    def facts(target: str) -> dict[str, str]:
+        kind, _, number = target.partition("-")
+        return {"etcd_tag": f"{kubeadm_etcd(number)}-0"} if kind == "kubernetes" and machine.pods else {}
+
+    edits = {
+        component: {
+            "flags": {n: [v] for n, v in of(component, machine.flags - rendered(world)).items()},
+            "mounts": {each["name"]: each for each in volumes(component, machine.mounts - world.mounts)},
+            "environment": {},
+            "other": [],
+        }
+        for component in sorted(PLANE)
+        if serves and version and {machine.version(each) for each in PLANE} != {version}
+    }
+    return {
+        "targets": {target: facts(target) for target in machine.targets},
+        "patches": {"kube-apiserver.yaml": "0a"} if machine.patched else {},
+        "hand_edits": {component: edit for component, edit in edits.items() if any(edit.values())},
+    }
+
+
+def defaults(world: World, machine: Machine, serves: bool) -> Answer:
+    return {"default_flags": {API: list(of(API, KUBEADM_FLAGS))}} if serves else {}
+
+
+def files(world: World, machine: Machine, serves: bool, paths: Sequence[str]) -> Answer:
+    backups = {f"/backups/{number}" for number, _ in enumerate(machine.snapshots, 1)}
+    directories = {path.rpartition("/")[0] for path, _ in machine.files} | backups
+    found = {path: hashlib.sha256(text.encode()).hexdigest() for path, text in machine.files}
+    found |= dict.fromkeys(directories, "")
+    return {"files": {p: {"sha256": found[p], "age": machine.age(p, 9000)} for p in paths if p in found}}
+
+
+def ledger(world: World, machine: Machine, serves: bool) -> Answer:
+    return {"ledger": json.loads(world.ledger)} if serves else {}
+
+
+def recovery(world: World, machine: Machine, serves: bool) -> Answer:
+    identity = {"name": machine.member_name, "peer_urls": [peer_url(machine.address)], "wal_dir": ""}
+    progress = {"term": 2, "index": machine.index, "revision": machine.index} if machine.data else None
+    return {"identity": identity, "progress": progress} if machine.unit or "etcd" in machine.pods else {}

@@ -1,0 +1,108 @@
+"""Fetching versions, and kubeadm's upgrade with its own checks."""
+
+from __future__ import annotations
+
+from ..answers import rendered
+from ..world import API, LOCAL, PLANE, Machine, World, numbers, updated
+from .leaving import uncordon
+from .registry import handles, require, require_api
+from .rolling import restart_kubelet, stop_member
+from .service import pass_gates, require_another, unpark
+
+
+@handles("node/install:fetch")
+def fetch(world: World, machine: Machine, programs: dict[str, str], **_: object) -> None:
+    machine.staged |= set(programs.items())
+
+
+@handles("node/equip:receive")
+def receive_patches(world: World, machine: Machine) -> None:
+    machine.patched = True
+
+
+@handles("node/upgrade:note")
+def note_target(world: World, machine: Machine, target: str) -> None:
+    machine.targets |= {target}
+
+
+@handles("node/upgrade:prepare_kubernetes")
+def prepare_kubernetes(world: World, machine: Machine, version: str, timeout: float) -> None:
+    require_api(world, machine)
+    require(("kubeadm", version) in machine.staged | machine.programs, "kubeadm has not been fetched")
+    machine.targets |= {f"kubernetes-{version}"}
+
+
+@handles("node/upgrade:prepare_etcd")
+def prepare_etcd(world: World, machine: Machine, version: str, tag: str, timeout: float) -> None:
+    require_api(world, machine)
+    require(tag == f"{version}-0", "there is no such image")
+    machine.targets |= {f"etcd-{version}"}
+
+
+@handles("node/upgrade:keep_hand_edits")
+def keep_hand_edits(world: World, machine: Machine, patches: str) -> None:
+    require_api(world, machine)
+    world.flags = updated(world.flags, dict(machine.flags - rendered(world)))
+    world.mounts = updated(world.mounts, dict(machine.mounts))
+
+
+@handles("apiserver/cluster:pin_etcd")
+def pin_etcd(world: World, machine: Machine, tag: str) -> None:
+    require_api(world, machine)
+    world.pin = world.our_pin = tag
+
+
+@handles("node/upgrade:control_plane")
+def upgrade_apiserver(world: World, machine: Machine, version: str, first: bool, **_: object) -> None:
+    require_another(world, machine)
+    require(dict(machine.programs)["kubeadm"] == version, "kubeadm is of another version")
+    require(first or world.version == version, "`kubeadm upgrade node` follows kubeadm-config")
+    require(f"kubernetes-{version}" in machine.targets, "the images have not been pulled")
+    machine.mark("upgrading")
+    machine.versions = updated(machine.versions, {API: version})
+    machine.flags = frozenset(each for each in machine.flags if each[0][0] == "etcd") | rendered(world)
+    machine.mounts, machine.etcd_servers = world.mounts, world.etcd_endpoints or (LOCAL,)
+    machine.broken -= machine.hung & PLANE
+
+
+@handles("node/upgrade:control_plane")
+def upgrade_controllers(world: World, machine: Machine, version: str, **_: object) -> None:
+    require_api(world, machine)
+    machine.versions, world.version = updated(machine.versions, dict.fromkeys(PLANE, version)), version
+
+
+@handles("node/upgrade:control_plane")
+def pass_upgrade_gate(world: World, machine: Machine, **_: object) -> None:
+    require(all(map(machine.runs, PLANE)), "a component does not start")
+    machine.unmark("upgrading")
+
+
+@handles("node/upgrade:kubelet_configuration")
+def configure_kubelet(world: World, machine: Machine, **_: object) -> None:
+    require(world.serving and not machine.pods, "it is no worker of a cluster that serves")
+    require(numbers(dict(machine.programs)["kubeadm"])[:2] == numbers(world.version)[:2], "kubeadm is off")
+
+
+@handles("node/change:restart_kubelet_apart")
+def step_aside(world: World, machine: Machine, allow_outage: bool, **_: object) -> None:
+    if world.stacked:
+        stop_member(world, machine, allow_outage, park=False)
+    require_another(world, machine)
+    machine.parked |= {API}
+
+
+@handles("node/change:restart_kubelet_apart")
+def change_kubelet(world: World, machine: Machine, version: str, timeout: float, **_: object) -> None:
+    restart_kubelet(world, machine, timeout, version)
+    unpark(world, machine)
+
+
+handles("node/change:restart_kubelet_apart")(pass_gates)
+
+
+@handles("apiserver/cluster:await_kubelet")
+def await_kubelet(world: World, machine: Machine, node: str, version: str, timeout: float) -> None:
+    require_api(world, machine)
+    (own,) = (each for each in world.machines.values() if each.node_name == node)
+    require(own.up and own.kubelet and own.version("kubelet") == version, f"{node} is not Ready")
+    uncordon(world, machine, [node])

@@ -1,0 +1,163 @@
+"""The situations of the transcripts of health.yml, remediate.yml, restore.yml, defrag.yml and backup.yml."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import replace
+from typing import Any
+
+from plugins.plugin_utils._picture import Host
+
+from .drive import until
+from .situation import Situation, cluster
+from .stories import ALL, Stories, sets
+from .world import API, PLANE, Member, Snapshot
+
+NOW = 1_000_000
+SCHEDULER, ETCD = frozenset({"kube-scheduler"}), frozenset({"etcd"})
+
+
+def remediate(layout: str = "stacked", size: int = 3, **wish: Any) -> Situation:
+    wish = {"remediation_enabled": True, "remediation_after": 0, **wish}
+    return cluster(layout, size).facts(clock=NOW).play("remediate", **wish)
+
+
+def recorded(asked: Situation, **entries: dict[str, Any]) -> Situation:
+    hosts = {name: {"active": False, **entry} for name, entry in entries.items()}
+    return asked.facts(ledger=json.dumps({"hosts": hosts}))
+
+
+def hung(asked: Situation, name: str = "cp3", components: frozenset[str] = SCHEDULER) -> Situation:
+    return asked.machine(name, broken=components, hung=components)
+
+
+def _corrupt(asked: Situation) -> Situation:
+    return asked.machine(asked.host(3), broken=ETCD, crashing=ETCD)
+
+
+def _first_node(**wish: Any) -> Situation:
+    return remediate(size=1, **wish).machine("cp1", data="", broken=PLANE | ETCD)
+
+
+def restore(layout: str = "stacked", **wish: Any) -> Situation:
+    wish = {"restore_from": "survivor", "restore_confirm": "kubernetes-ca", **wish}
+    return cluster(layout, 3).add_worker("w1").play("restore", **wish)
+
+
+def _backed_up(layout: str = "stacked", **wish: Any) -> Situation:
+    asked = restore(layout, **{"restore_from": "/backups/1", "restore_despite_quorum": True, **wish})
+    return asked.machine(asked.host(2), snapshots=(Snapshot(("a1", "a2", "a3")),))
+
+
+def _defrag(layout: str = "stacked", size: int = 3) -> Situation:
+    asked = cluster(layout, size).play("defrag")
+    return asked.each(map(asked.host, range(1, size + 1)), unused=80)
+
+
+def plans() -> Stories:
+    growing = cluster("stacked", 1).add(2, 3).facts(clock=NOW)
+    enabled = {"remediation_enabled": True, "remediation_after": 0}
+    learner = until(growing, "start_member on cp2").play("remediate", **enabled)
+    stuck = until(growing, "start_member on cp2").machine("cp2", broken=ETCD).play("remediate", **enabled)
+    replaced = {"attempted": NOW - 9000, "remedy": "replace", "replaces": "cp3"}
+    lost = until(_corrupt(remediate()).spare("cp4"), "write_ledger on cp1").kill(3)
+    return {
+        "A healthy cluster": remediate(),
+        "A hung scheduler": hung(remediate()),
+        "Hooks: a hung API server": hung(remediate().hooks(), components=frozenset({API})),
+        "A stopped kubelet": remediate().machine("cp3", kubelet=False),
+        "An API server that a run left parked": remediate().machine("cp3", parked=frozenset({API})),
+        "A corrupt data directory": _corrupt(remediate()),
+        "The worst comes first": hung(_corrupt(remediate()), "cp1"),
+        "A dead host, and a spare": remediate().kill(3).spare("cp4"),
+        "A dead external member, and a spare": remediate("external").kill(3).spare("etcd4"),
+        "A reinstalled host": remediate().reinstall(3),
+        "A learner that nobody promoted": learner,
+        "A stuck learner while growing from 1 to 3": stuck,
+        "The run died with two members left": until(_corrupt(remediate()), "remove_member on cp1"),
+        "The inventory still lacks the spare": until(remediate().kill(3).spare("cp4"), "finish on cp4"),
+        "The host died while it was being rebuilt": lost,
+        "A replaced host has joined again, beside its spare": _corrupt(
+            recorded(remediate(size=5), cp4={**replaced, "replaces": "cp1"})
+        ),
+        "A spare has been given back": recorded(remediate().spare("cp4"), cp4=replaced),
+        "Restore from the only survivor": restore().kill(2, 3).remove(2, 3),
+        "Restore from the most advanced": restore(restore_despite_quorum=True).machine("cp3", index=120),
+        "Calls: restore from a backup": _backed_up(),
+        "Restore external etcd with a host lost": _backed_up("external").kill(3).remove(3),
+        "Restore from a fetched file": _backed_up(restore_from="b.quorate", backup_password="secret"),
+        "Hooks: defragment": _defrag().hooks(),
+        "Defragment only where it is worthwhile": _defrag("external").machine("etcd2", unused=20),
+        "Defragment after NOSPACE": cluster("stacked", 3).play("defrag").facts(alarm="NOSPACE"),
+        "Back up": cluster("stacked", 3).play("backup"),
+        "Back up external etcd, and fetch it": cluster("external", 3).play(
+            "backup", backup_fetch_dir="/srv", backup_password="secret"
+        ),
+    }
+
+
+def postponed() -> Stories:
+    """These runs are not meant to reach a healthy cluster."""
+    joining = until(cluster("stacked", 3).add(4).facts(clock=NOW), "promote on cp1")
+    joining.play("remediate", remediation_enabled=True)
+    return {
+        "Health, with a copy of a manifest": cluster("stacked", 3)
+        .play("health")
+        .odd(["cp2"], sets(stray_manifests=["etcd.yaml.bak"])),
+        "Not enabled": hung(remediate(remediation_enabled=False, remediation_after=300)),
+        "Not unhealthy for long": hung(remediate(remediation_after=300)),
+        "Another node is joining": recorded(hung(joining), cp3={"unhealthy_since": NOW - 900}),
+        "A first node is retried": _first_node(remediation_first_node="init.yml"),
+        "A first node is given time": _first_node(remediation_first_node="init.yml", remediation_after=300),
+    }
+
+
+def refusals() -> Stories:
+    def elsewhere(host: Host) -> None:
+        assert host.data
+        host.data.cluster_id = "c9"
+
+    tried = {"unhealthy_since": NOW - 90, "attempted": NOW - 60, "remedy": "restart"}
+    stranger = remediate()
+    stranger.world.members += (Member("b1", "", "10.0.9.9", learner=True),)
+    attempts = frozenset({"first attempt 1", "first attempt 2"})
+    damaged = sets(ledger=None, errors=["The ConfigMap kube-system/quorate-remediation is damaged."])
+    return {
+        "Health, with no host": cluster("stacked", 0).play("health"),
+        "Two of three are down": remediate().kill(2, 3).spare("cp4"),
+        "No API server serves": remediate().each(ALL, broken=frozenset({API})),
+        "A host is to leave": replace(hung(remediate()), leaving=["cp1"]),
+        "A dead host, and no spare": remediate().kill(3),
+        "A host without SSH": remediate().machine("cp3", ssh=False).spare("cp4"),
+        "A lost manifest, external etcd, and no spare": remediate("external").machine(
+            "cp2", pods=PLANE - SCHEDULER
+        ),
+        "A learner of no wanted host": stranger,
+        "The retry limit is reached": recorded(hung(remediate(remediation_max_retry=0)), cp3=tried),
+        "The record is damaged": hung(remediate()).odd(ALL, damaged),
+        "A first node, and no task file": _first_node(),
+        "A first node's retry limit": _first_node(
+            remediation_first_node="a.yml", remediation_max_retry=1
+        ).machine("cp1", marks=attempts),
+        "A single node lost its data, but has a backup": _first_node(remediation_first_node="a.yml").machine(
+            "cp1", snapshots=(Snapshot(("a1",)),)
+        ),
+        "A restore is unfinished": until(_backed_up(), "stop on cp1").play("remediate"),
+        "Restore with nothing said": _backed_up(
+            restore_from="", restore_confirm="", restore_despite_quorum=False
+        ),
+        "Restore with no password": _backed_up(restore_from="b.quorate"),
+        "Restore with dead hosts still wanted": restore().kill(2, 3),
+        "Restore with a new host": _backed_up().add(4),
+        "Restore with a log kept apart": _backed_up().odd(
+            ["cp1"], lambda h: h.identity.update(wal_dir="/wal")
+        ),
+        "Restore from a path that no host has": _backed_up(restore_from="/backups/9"),
+        "Restore with no readable data": restore().each(ALL, data=""),
+        "Restore with data of two clusters": restore(restore_despite_quorum=True).odd(["cp3"], elsewhere),
+        "The restored member is down": until(_backed_up(), "note_founded on cp2").machine("cp2", broken=ETCD),
+        "Defragment two voters": _defrag(size=2),
+        "Defragment while a member is down": _defrag().kill(3),
+        "Fetch a backup with no password": cluster("stacked", 3).play("backup", backup_fetch_dir="/srv"),
+        "Back up with no quorum": cluster("stacked", 3).kill(2, 3).play("backup"),
+    }

@@ -1,0 +1,168 @@
+"""The situations of upgrade-cluster.yml's transcripts."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from .drive import until
+from .situation import Situation, blank, cluster
+from .stories import ALL, Stories, sets
+from .world import API, KUBEADM_FLAGS, PLANE, kubeadm_etcd, updated
+
+
+def running(asked: Situation, name: str, **versions: str) -> Situation:
+    """`plane` is the three components, with the kubeadm that wrote them."""
+    machine, plane = asked.world.machines[name], versions.pop("plane", "")
+    machine.versions = updated(machine.versions, {**versions, **dict.fromkeys(PLANE if plane else (), plane)})
+    programs = {
+        "kubeadm": plane,
+        "kubelet": versions.get("kubelet"),
+        "etcd": machine.unit and versions.get("etcd"),
+    }
+    machine.programs = updated(machine.programs, {name: each for name, each in programs.items() if each})
+    return asked
+
+
+def old(
+    layout: str = "stacked", size: int = 3, workers: int = 1, at: str = "1.32.3", etcd: str = "", **wish: Any
+) -> Situation:
+    asked = cluster(layout, size).facts(version=at)
+    for number in range(1, workers + 1):
+        asked.add_worker(f"w{number}")
+    for name, machine in asked.world.machines.items():
+        running(
+            asked,
+            name,
+            etcd=etcd or kubeadm_etcd(at),
+            **({"plane": at, "kubelet": at} if machine.kubelet else {}),
+        )
+    return asked.play("upgrade", **{"kube_version": "1.33.4", **wish})
+
+
+def fetched(asked: Situation) -> Situation:
+    """Only then is kubeadm's choice of etcd known, and the plan whole."""
+    for machine in asked.world.machines.values():
+        for version in map(str, asked.settings.kube_version):
+            machine.targets |= {f"kubernetes-{version}"}
+    return asked
+
+
+def _edited(names: tuple[str, ...], flag: str, value: str, **wish: Any) -> Situation:
+    return old(**wish).each(names, flags=updated(KUBEADM_FLAGS, {(API, flag): value}))
+
+
+def _edit(kind: str, edit: object, **wish: Any) -> Situation:
+    edits = {"flags": {}, "mounts": {}, "environment": {}, "other": [], kind: edit}
+    return old(hand_edits="keep", **wish).odd(["cp1"], sets(hand_edits={API: edits}))
+
+
+def _pinned(tag: str, ours: bool = True, **wish: Any) -> Situation:
+    return fetched(old(etcd=tag, **wish).facts(pin=f"{tag}-0", our_pin=f"{tag}-0" * ours))
+
+
+def _planes_done(asked: Situation) -> Situation:
+    for name in ALL:
+        running(asked, name, plane="1.33.4", kubelet="1.33.4", etcd="3.5.21")
+    return fetched(asked).facts(version="1.33.4")
+
+
+def plans() -> Stories:
+    unlisted, unjoined = old(workers=2), old()
+    unlisted.workers.remove("w2")
+    unjoined.workers.append("w2")
+    unjoined.world.machines["w2"] = blank("w2")
+    by_hand = running(fetched(old()), "cp2", plane="1.33.4", etcd="3.5.21").facts(version="1.33.4")
+    failed = until(fetched(old(workers=0)), "upgrade_apiserver on cp1")
+    renamed = old(workers=0).add_worker("w1").machine("w1", hostname="Box", node_name="node-7")
+    renamed.world.nodes["node-7"] = renamed.world.nodes.pop("w1")
+    drifted = old("external").machine("cp2", etcd_servers=("https://10.0.1.1:2379",))
+    return {
+        "Nothing is fetched yet": old(),
+        "Hooks: stacked": fetched(old()).hooks(),
+        "A single node": fetched(old(size=1, workers=0)),
+        "Two voters, with the outage allowed": fetched(old(size=2, workers=0, allow_outage=True)),
+        "A patch release": fetched(old(kube_version="v1.32.9")),
+        "A list of versions": fetched(old(at="1.31.2", kube_version="1.32.3,1.33.4")),
+        "External etcd too, and --etcd-servers has drifted": drifted.play("upgrade", etcd_version="3.5.30"),
+        "External etcd alone, through two minors": old(
+            "external", etcd="3.4.30", kube_version=None, etcd_version="3.5.32,3.6.4"
+        ),
+        "Already there": old(at="1.33.4"),
+        "Five workers in batches of 40%": _planes_done(old(workers=5, worker_batch="40%")),
+        "Two workers in batches of 10%": _planes_done(old(workers=2, worker_batch="10%")),
+        "--limit to one control-plane node": fetched(old()).only("cp2"),
+        "--limit to one worker, afterwards": _planes_done(old(workers=2)).only("w2"),
+        "An etcd newer than kubeadm's is pinned": fetched(old(workers=0, etcd_version="3.5.30")),
+        "Our pin is reported": _pinned("3.5.30", at="1.33.4"),
+        "Our pin goes once kubeadm reaches it": _pinned("3.5.18", workers=0),
+        "The user's own pin stays": _pinned("3.5.18", ours=False, workers=0),
+        "etcd 3.5 is kept": old(at="1.33.4", workers=0, kube_version="1.34.1", keep_etcd=True),
+        "etcd is kept where kubeadm would choose the same": old(
+            workers=0, kube_version="1.32.9", keep_etcd=True
+        ),
+        "etcd goes to 3.6": _pinned("3.5.32", at="1.33.4", workers=0, kube_version="1.34.1"),
+        "A hand edit is kept": fetched(_edited(("cp2",), "v", "4", hand_edits="keep", workers=0)),
+        "A hand edit is dropped": fetched(_edited(ALL, "v", "4", hand_edits="drop", workers=0)),
+        "One node has patches": old().machine("cp2", patched=True),
+        "cp2 was upgraded by hand": by_hand,
+        "The new API server on cp1 failed": failed.machine(
+            "cp1", broken=frozenset({API}), hung=frozenset({API})
+        ),
+        "The run died before the gate of w1": until(_planes_done(old(workers=2)), "restart_kubelet on w1"),
+        "Inventory, host and Node have three names": _planes_done(running(renamed, "w1", kubelet="1.32.3")),
+        "A Node is in no group": _planes_done(unlisted),
+        "A worker has no Node": _planes_done(unjoined),
+    }
+
+
+def refusals() -> Stories:
+    api = {"resource": "flowschemas", "group": "flowcontrol", "version": "v1beta3", "removed_release": "1.33"}
+    lost = old().machine("w1", up=False, node_name="node-7")
+    lost.world.nodes["node-7"] = lost.world.nodes.pop("w1")
+    keep = {"hand_edits": "keep"}
+    return {
+        "No version": old(kube_version=None),
+        "An unsupported version": old(kube_version="1.35.0"),
+        "A downgrade": old(kube_version="1.32.1"),
+        "A skipped minor": old(at="1.31.2"),
+        "A skipped minor, while patches are to be shared": old(at="1.31.2").machine("cp1", patched=True),
+        "An image with no version": old().odd(["cp2"], lambda host: setattr(host.pods[API], "tag", "")),
+        "API servers two minors apart": running(old(at="1.31.2"), "cp1", plane="1.33.4"),
+        "Old kubelets": running(running(old(workers=3), "w1", kubelet="1.29.1"), "w3", kubelet="1.28.0"),
+        "A kubelet that is ahead": running(old(), "w1", kubelet="1.34.1"),
+        "--limit with a list": old(at="1.31.2", kube_version="1.32.3,1.33.4").only("cp1"),
+        "--limit to no host of the cluster": old().only("bastion"),
+        "--limit to a worker, too early": old().only("cp1", "w1"),
+        "etcd is to be kept and upgraded": old(keep_etcd=True, etcd_version="3.5.30"),
+        "A downgrade of etcd": old(etcd_version="3.5.12"),
+        "An unsupported etcd": old(etcd_version="3.7.0"),
+        "A skipped minor of etcd": old("external", etcd="3.4.30", kube_version=None, etcd_version="3.6.4"),
+        "etcd is too old for kubeadm": old("external", etcd="3.4.30"),
+        "etcd is too old for 3.6": old(at="1.33.4", kube_version="1.34.1"),
+        "A flag that 3.6 lacks": old(etcd="3.5.32", etcd_version="3.6.4").machine(
+            "cp1", flags=KUBEADM_FLAGS | {(("etcd", "enable-v2"), "true")}
+        ),
+        "Two voters": fetched(old(size=2)),
+        "A removed API is in use": old().odd(["cp3"], sets(deprecated_apis=[api])),
+        "A disk is full": old().odd(["w1"], sets(free_bytes={"/var/lib/containerd": 2**29})),
+        "A worker is down": old().machine("w1", up=False),
+        "A worker is down, and only it knows its Node": lost,
+        "A control-plane host is down": old().kill(3),
+        "Hand edits could not be looked for": old().odd(["cp2"], sets(errors=["kubeadm's dry run failed."])),
+        "No API server serves": old(size=1).machine(
+            "cp1", broken=frozenset({API}), marks=frozenset({"upgrading"})
+        ),
+        "A host has yet to join": old().add(4),
+        "A host has yet to leave": replace(old(), leaving=["cp3"]),
+        "A control-plane host is not listed": old("external").unlist("cp2"),
+        "Hand edits, and no choice": _edited(ALL[:2], "v", "4"),
+        "Hand edits that differ": _edited(ALL[:1], "v", "4", **keep).machine(
+            "cp2", flags=KUBEADM_FLAGS | {((API, "v"), "2")}
+        ),
+        "One node overrides a flag of kubeadm's": _edited(ALL[:1], "authorization-mode", "RBAC", **keep),
+        "A hand edit with the node's address": _edited(ALL[:1], "bind-address", "10.0.0.1", **keep),
+        "A hand edit with a path": _edited(ALL[:1], "audit-log-path", "/var/log/audit", **keep),
+        "A hand edit of the resources": _edit("other", ["its resources differs"]),
+        "A variable, with v1beta3": _edit("environment", {"GOGC": "0a"}).facts(api_version="v1beta3"),
+    }

@@ -1,0 +1,94 @@
+"""What health.yml says of each fault."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import pytest
+
+from plugins.plugin_utils._conditions import output
+from plugins.plugin_utils._picture import Certificate, Data, Host
+from tests.model import drive
+from tests.model.situation import LAYOUTS, Situation, cluster
+from tests.model.stories import ALL, sets
+from tests.model.world import API, DAY, PLANE
+
+SCHEDULER = frozenset({"kube-scheduler"})
+ETCD, SYNC = "EtcdClusterHealthy", "ConfigurationInSync"
+
+
+def three(layout: str = "stacked") -> Situation:
+    return cluster(layout, 3).play("health")
+
+
+def _third_member(**facts: object) -> Situation:
+    def edit(host: Host) -> None:
+        assert host.survey
+        vars(host.survey.members[2]).update(facts)
+
+    return three().odd(ALL, edit)
+
+
+def _certificate(starts: int, expires: int, is_ca: bool = False) -> Callable[[Host], None]:
+    return sets(certificates=[Certificate("/a.crt", starts * DAY, expires * DAY, is_ca=is_ca)])
+
+
+# By host, type, status, reason and severity.
+FAULTS = {
+    "cp3 APIServerPodHealthy Unknown PodInspectionFailed Error": three().kill(3),
+    "cp3 SchedulerPodHealthy False PodFailed Error": three().machine("cp3", broken=SCHEDULER),
+    "cp3 SchedulerPodHealthy False PodCrashLooping Error": three().machine(
+        "cp3", broken=SCHEDULER, crashing=SCHEDULER
+    ),
+    "cp2 SchedulerPodHealthy False PodMissing Error": three("external").machine(
+        "cp2", pods=PLANE - SCHEDULER
+    ),
+    "cp4 APIServerPodHealthy False PodProvisioning Warning": three().add(4),
+    "cp4 Joined False NotJoined Warning": three().add(4),
+    "cp4 Promoted False Learner Warning": drive.until(cluster("stacked", 3).add(4), "start_member on cp4"),
+    "cp3 EtcdMemberHealthy False MemberDown Error": three().kill(3),
+    "cp3 EtcdMemberHealthy Unknown MemberInspectionFailed Error": _third_member(healthy=False),
+    "cp1 CertificatesValid False Expired Error": three().odd(["cp1"], _certificate(-9, -1)),
+    "cp1 CertificatesValid False CaExpired Error": three().odd(["cp1"], _certificate(-9, -1, is_ca=True)),
+    "cp1 CertificatesValid False ExpiringSoon Warning": three().odd(["cp1"], _certificate(-9, 29)),
+    "cp1 CertificatesValid False NotYetValid Error": three().odd(["cp1"], _certificate(1, 99)),
+    f"{ETCD} Unknown NoMemberReachable Error": three().kill(1, 2, 3),
+    f"{ETCD} False NoLeader Error": three().kill(2, 3),
+    f"{ETCD} False AlarmNospace Error": three().facts(alarm="NOSPACE"),
+    f"{ETCD} False ClusterIdMismatch Error": three().odd(["cp3"], sets(data=Data("/d", "c9", "a3"))),
+    f"{ETCD} False MemberListMismatch Error": _third_member(member_ids=["a3"]),
+    f"{ETCD} False UnknownMember Error": three().unlist("cp3"),
+    f"{ETCD} False NodeWithoutMember Warning": three().add(4),
+    f"{ETCD} False StuckLearner Error": drive.until(cluster("stacked", 3).add(4), "start_member on cp4"),
+    f"{ETCD} False MemberLagging Error": _third_member(raft_index=9000, applied_index=1),
+    f"{ETCD} False NearQuota Warning": _third_member(quota=110 << 20),
+    "ControlPlaneComponentsHealthy False ComponentsUnhealthy Error": three().machine("cp3", broken=SCHEDULER),
+    "EndpointHealthy Unknown InspectionFailed Error": three().each(ALL, broken=frozenset({API})),
+    f"{SYNC} False EtcdServersDrifted Warning": three("external").machine(
+        "cp1", etcd_servers=("https://10.0.1.1:2379",)
+    ),
+    f"{SYNC} False FlagsDiffer Warning": three().machine("cp1", flags=frozenset()),
+    f"{SYNC} False VersionsDiffer Warning": three().machine("cp1", versions=frozenset({(API, "1.33.5")})),
+    f"{SYNC} False DiffersFromKubeadmConfig Warning": three().facts(flags=frozenset({((API, "v"), "4")})),
+}
+
+
+@pytest.mark.parametrize("expected", FAULTS)
+def test_a_fault_shows_as_its_condition(expected: str) -> None:
+    report = drive.run(FAULTS[expected].play("health"))[0].report
+    keys = ("host", "type", "status", "reason", "severity")
+    assert expected in [" ".join(each[key] for key in keys if key in each) for each in report.conditions]
+    assert report.failed == expected.endswith("Error") or "Learner" in expected
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_healthy_cluster_has_only_true_conditions_and_names_its_margin(layout: str) -> None:
+    conditions = three(layout).plan().conditions
+    assert {each.status for each in conditions} == {"True"}
+    assert "it can take 1 more failure." in output.table(conditions)
+
+
+@pytest.mark.parametrize(("ours", "reported"), [("3.5.21-0", True), ("", False)])
+def test_only_our_own_etcd_pin_is_reported(ours: str, reported: bool) -> None:
+    conditions = three().facts(pin="3.5.21-0", our_pin=ours).plan().conditions
+    assert ("pinned etcd to 3.5.21-0" in output.table(conditions)) == reported
