@@ -92,7 +92,7 @@ class Machine:
     certificates: frozenset[tuple[str, int]] = frozenset()
     added_names: frozenset[str] = frozenset()
     # Files and certificates that were written and components that were started, the latest last.
-    events: tuple[str, ...] = ()
+    events: tuple[str, ...] = field(default=(), compare=False)
     # The broken components that a restart mends, and those that the kubelet keeps restarting.
     hung: frozenset[str] = frozenset()
     crashing: frozenset[str] = frozenset()
