@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Dict, List, Mapping, Sequence, Union
 
 # A flag's values in order: most have one, some may be repeated.
@@ -47,6 +48,12 @@ def last(flags: Mapping[str, Sequence[str]], name: str, default: str = "") -> st
 def items(flags: Mapping[str, Sequence[str]], name: str) -> list[str]:
     """All elements of a flag that takes a comma-separated list."""
     return [item.strip() for value in flags.get(name, ()) for item in value.split(",") if item.strip()]
+
+
+def seconds(duration: str) -> float:
+    """Of a Go duration, such as 1m30s."""
+    units = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
+    return sum(float(n) * units[unit] for n, unit in re.findall(r"(\d+(?:\.\d+)?)(ms|[hms])", duration))
 
 
 def same(name: str, left: Sequence[str], right: Sequence[str]) -> bool:

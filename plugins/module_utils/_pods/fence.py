@@ -24,7 +24,7 @@ def closed_port(component: str) -> Iterator[None]:
     """Does nothing for another component, or for a server that warns the load balancer by itself."""
     servers = process.find(APISERVER) if component == APISERVER else []
     flags = _flags.parse(servers[0].argv) if servers else {}
-    if not servers or _flags.last(flags, "shutdown-delay-duration", "0s") not in ("0", "0s"):
+    if not servers or _flags.seconds(_flags.last(flags, "shutdown-delay-duration")):
         yield
         return
     address, port = _flags.last(flags, "advertise-address"), int(_flags.last(flags, "secure-port", "6443"))

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Collection
 
 from .. import _flags
+from .._command import run
 from .._errors import QuorateError, TimedOut
 from .._kube.kubeconfig import ADMIN
 from .._wait import Deadline, NotYet, wait_for
@@ -20,6 +21,9 @@ from .manifest import APISERVER, Manifest
 
 # How long requests may finish after an API server has closed its port.
 _DRAIN_SECONDS = 5
+# A kubelet that has reached no API server since it started stops no static pod, and starts no successor.
+# After this long we stop the old process ourselves, and restart the kubelet to make it start the new one.
+_KUBELET_SECONDS = 16
 
 
 class Crashed(QuorateError):
@@ -52,7 +56,8 @@ class Gate:
 
     def await_exit(self, component: str, old: Collection[str]) -> None:
         """Wait until the kubelet has stopped these processes."""
-        hurry = _Hurry()
+        hurry, began = _Hurry(), time.monotonic()
+        signalled: set[str] = set()
 
         def gone() -> None:
             left = [each for each in process.find(component) if each.identity in old]
@@ -60,6 +65,12 @@ class Gate:
                 return
             if component == APISERVER:
                 hurry(left[0])
+            if left[0].identity not in signalled and _is_overlooked(
+                component, left[0], time.monotonic() - began
+            ):
+                signalled.add(left[0].identity)
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(left[0].pid, signal.SIGTERM)
             raise NotYet(
                 f"process {left[0].pid} still runs; kubelet: {health.kubelet_problem() or 'healthy'}"
             )
@@ -71,6 +82,7 @@ class Gate:
         component = wanted.component
         settle = self.settle if component == APISERVER else 0
         healthy_since: dict[str, float] = {}
+        nudged: list[bool] = []
 
         def new_logs() -> list[Path]:
             return [log for log in process.logs(component) if log not in old_logs]
@@ -81,6 +93,9 @@ class Gate:
             running = [
                 each for each in process.find(component) if each.identity not in old and each.runs(wanted)
             ]
+            if not starts and not running and not patience.remaining and not nudged:
+                nudged.append(True)
+                run("systemctl", "restart", "kubelet")
             if written and not running:
                 raise Crashed(f"{component} keeps exiting. Its last lines:\n" + "\n".join(written))
             problem = (
@@ -94,11 +109,19 @@ class Gate:
                 raise NotYet(f"healthy for only {held:.0f} of {settle:g} s")
 
         self.await_exit(component, old)
+        patience = Deadline(_KUBELET_SECONDS)
         try:
             wait_for(f"a healthy new {component}", passes, Deadline(self.timeout + settle), interval=0.3)
         except TimedOut as error:
             lines = [line for log in new_logs()[-1:] for line in process.last_lines(log)]
             raise TimedOut("\n".join([str(error), *lines])) from None
+
+
+def _is_overlooked(component: str, old: process.Process, waited: float) -> bool:
+    if component != APISERVER:
+        return waited > _KUBELET_SECONDS / 2
+    delay = _flags.seconds(_flags.last(_flags.parse(old.argv), "shutdown-delay-duration"))
+    return waited > delay + _KUBELET_SECONDS and _listens(old)
 
 
 def _listens(server: process.Process) -> bool:

@@ -23,7 +23,6 @@ _IDENTITY = {
     "etcd": r"name|(data|wal)-dir|initial-.*(cluster|urls|state|token)|(advertise|listen)-(client|peer)-urls"
     r"|force-new-cluster|config-file",
 }
-_UNITS = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
 
 
 def refusals(cluster: Cluster) -> Iterator[str]:
@@ -167,9 +166,7 @@ def _missing_paths(
 
 def _slow_shutdown(host: Host, pod: Pod) -> Iterator[str]:
     text = "".join(_flags.last(pod.flags, name) for name in (rolling.SHUTDOWN_DELAY, wishes.WATCH_GRACE))
-    seconds = sum(
-        float(amount) * _UNITS[unit] for amount, unit in re.findall(r"(\d+(?:\.\d+)?)(ms|[hms])", text)
-    )
+    seconds = _flags.seconds(text)
     if seconds >= pod.grace:
         yield (
             f"{host.name}: the API server would take {seconds:g} s to shut down, but the kubelet kills it "
