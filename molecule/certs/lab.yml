@@ -2,3 +2,5 @@
 control_plane: [cp1, cp2, cp3]
 etcd: [etcd1, etcd2, etcd3]
 workers: [worker1]
+# The lab's balancer takes 4 s to notice a server.
+variables: {quorate_lb_settle: 5}

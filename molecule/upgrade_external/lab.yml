@@ -9,3 +9,5 @@ apiserver_args:
   shutdown-delay-duration: 10s
   shutdown-watch-termination-grace-period: 5s
   runtime-config: admissionregistration.k8s.io/v1beta1=true
+# The lab's balancer takes 4 s to notice a server.
+variables: {quorate_lb_settle: 5}

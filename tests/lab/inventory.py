@@ -31,7 +31,7 @@ ServerAliveInterval 3
     )
     (RUNTIME / "ssh").mkdir()
     hook = str(rootfs.FILES / "balancer_hook.yml")
-    variables = {
+    variables: dict[str, object] = {
         "ansible_ssh_common_args": f"-F {RUNTIME}/ssh_config -o ControlPath={RUNTIME}/ssh/%h",
         "ansible_ssh_args": "-o ControlMaster=auto -o ControlPersist=600s",
         "ansible_pipelining": True,
@@ -40,6 +40,7 @@ ServerAliveInterval 3
         "quorate_install_directory": str(CACHE),
         "quorate_lb_hook_before": hook,
         "quorate_lb_hook_after": hook,
+        **spec.variables,
     }
     if spec.apt:
         variables["quorate_package_repository"] = f"deb [trusted=yes] file:{APT_MOUNT}/v{{minor}}/ /"

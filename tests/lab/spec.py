@@ -26,6 +26,8 @@ class Spec:
     mounted_files: bool = False
     apiserver_args: dict[str, str] = field(default_factory=dict)
     etcd_args: dict[str, str] = field(default_factory=dict)
+    # Further inventory variables.
+    variables: dict[str, object] = field(default_factory=dict)
     # Host and Node names that differ from the inventory's.
     hostnames: dict[str, str] = field(default_factory=dict)
     node_names: dict[str, str] = field(default_factory=dict)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ...module_utils._pods.manifest import APISERVER
 from .._cluster import Cluster
 from .._preflight import not_one_cluster
 from .._steps import Call, Plan, Step, unroll
@@ -28,8 +29,9 @@ def plan(cluster: Cluster) -> Plan:
 def _keepers(cluster: Cluster) -> list[str]:
     """With external etcd, a member and a control-plane node each have keys that the other lacks."""
     members = [name for name in cluster.voting() if name in cluster.wanted]
-    both = [name for name in members if name in cluster.serving()]
-    planes = [name for name in cluster.serving() if name in cluster.wanted]
+    both = [name for name in members if APISERVER in cluster.host(name).pods]
+    planes = [name for name in cluster.control_plane if APISERVER in cluster.host(name).pods]
+    planes.sort(key=lambda name: not cluster.host(name).serves)
     return both[:1] or (members and [*members[:1], *planes[:1]])
 
 

@@ -33,7 +33,7 @@ def plan(cluster: Cluster) -> Plan | None:
     entry = Entry(now - since, now - min(ages) if ages else None, max(0, len(ages) - 1))
     if ledger.is_exhausted(cluster, entry) or ("retry_first_node", host.name) in cluster.done:
         return Plan(
-            refusals=[f"{host.name} has not come up after {len(ages)} attempts. See `journalctl -u kubelet`."]
+            refusals=[f"{host.name} has not come up after attempt {len(ages)}. See `journalctl -u kubelet`."]
         )
     if ledger.seconds_to_wait(cluster, entry) and settings.remediation_enabled:
         note = [[Call.private("node/change", host.name, "mark", put=[_UNHEALTHY])]]

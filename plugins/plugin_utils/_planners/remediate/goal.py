@@ -114,7 +114,7 @@ def _choose(cluster: Cluster, entries: dict[str, Entry]) -> Plan:
         wait = ledger.seconds_to_wait(cluster, entry)
         if ledger.is_exhausted(cluster, entry):
             exhausted.append(
-                f"{patient.name} is unhealthy after {entry.retries + 1} attempts, which is all that "
+                f"{patient.name} is unhealthy after attempt {entry.retries + 1}, which is all that "
                 f"quorate_remediation_max_retry allows: {patient.symptom} Mend it by hand, or raise the "
                 "limit."
             )

@@ -74,7 +74,7 @@ def warnings(cluster: Cluster, steps: Sequence[Step]) -> Iterator[str]:
         behind = _servers_left_behind(cluster, asked[-1])
         if behind:
             yield (
-                f"{listing(behind)} is outside --limit. Kubelets follow once every API server is {asked[-1]}."
+                f"--limit leaves out {listing(behind)}. Kubelets follow once every API server is {asked[-1]}."
             )
     pin = versions.pinned_tag(cluster)
     told = any(kind.endswith("pin_etcd") for kind, _ in (*cluster.done, *(step.key for step in steps)))
