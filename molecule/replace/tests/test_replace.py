@@ -64,15 +64,8 @@ def test_no_healthy_node_leaves_while_another_is_down():
     assert len(witness.ask("cp2").members) == 3
 
 
-def test_a_foreign_learner_is_named():
-    witness.etcdctl("cp2", "member", "add", "x", "--learner", "--peer-urls=https://10.77.0.99:2380")
-    inventory.edit({"kube_control_plane": ["cp2", "cp3", "cp4"], "quorate_remove": ["cp1"]})
-    learner = witness.ask("cp2").members["10.77.0.99"]
-    checks.refused(play("scale.yml"), f"Learner 10.77.0.99 ({learner})")
-    witness.etcdctl("cp2", "member", "remove", learner)
-
-
 def test_the_dead_first_node_is_replaced_though_the_run_dies_before_the_promotion():
+    inventory.edit({"kube_control_plane": ["cp2", "cp3", "cp4"], "quorate_remove": ["cp1"]})
     with checks.load("dead-replaced"):
         run = Play("scale.yml", quorate_lock_ttl=5)
         run.await_output("etcd_member : Start it")
@@ -108,3 +101,10 @@ def test_a_reinstalled_node_returns_past_its_own_dead_learner():
     with checks.load("dead-learner"):
         assert checks.converged(play("scale.yml"))[0] == "drop_learner"
     assert_cluster("cp2", "cp3", "cp4")
+
+
+def test_a_foreign_learner_is_named():
+    witness.etcdctl("cp2", "member", "add", "x", "--learner", "--peer-urls=https://10.77.0.99:2380")
+    learner = witness.ask("cp2").members["10.77.0.99"]
+    checks.refused(play("scale.yml"), f"Learner 10.77.0.99 ({learner})")
+    witness.etcdctl("cp2", "member", "remove", learner)
