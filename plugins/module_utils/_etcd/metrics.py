@@ -10,6 +10,8 @@ _SAMPLE = re.compile(r"^(etcd_(?:network|server)_\w+)(?:\{(.*)\})? (\S+)$", re.M
 class Metrics:
     def __init__(self, text: str) -> None:
         self._samples = _SAMPLE.findall(text)
+        # Peers that are listed as connected, but were found to send nothing.
+        self.silent: set[str] = set()
 
     @property
     def quota(self) -> int | None:
@@ -18,7 +20,8 @@ class Metrics:
 
     @property
     def active_peers(self) -> set[str]:
-        return {peer for peer, value in self._by_peer("active_peers", "Remote").items() if value > 0}
+        listed = {peer for peer, value in self._by_peer("active_peers", "Remote").items() if value > 0}
+        return listed - self.silent
 
     def has_reached(self, peer: str) -> bool:
         """Whether this member's own probe of the peer's advertised URL was ever answered.

@@ -10,12 +10,13 @@ from typing import Any, Iterable, Sequence
 
 from .._errors import QuorateError, Unreachable
 from .._https import Tls
-from .._wait import Deadline
+from .._wait import Deadline, NotYet, wait_for
 from .client import Alarm, Client, Member, Status
 from .metrics import Metrics
 
 # How long a member may keep silent before it counts as not answering.
 PATIENCE = 2.0
+_HEARTBEATS_SECONDS = 1.5
 _MAX_THREADS = 64
 _FIGURES = ("raft_index", "applied_index", "revision", "db_size", "db_size_in_use")
 
@@ -98,7 +99,7 @@ def look(endpoints: Sequence[str], tls: Tls, timeout: float) -> View:
     cluster_id = listing[0][0]
     source = max((probe for found, probe in listing if found == cluster_id), key=lambda probe: probe.rank)
     members = sorted(source.members or (), key=lambda member: (not member.name, member.name, member.id))
-    return View(
+    view = View(
         cluster_id=cluster_id,
         members=members,
         probes={member.id: _probe_of(member, cluster_id, probes) for member in members},
@@ -106,6 +107,31 @@ def look(endpoints: Sequence[str], tls: Tls, timeout: float) -> View:
             p.url: p.status.cluster_id for p in asked if p.status and p.status.cluster_id != cluster_id
         },
     )
+    _discount_silent_peers(view, tls)
+    return view
+
+
+def _discount_silent_peers(view: View, tls: Tls) -> None:
+    """A member that joined at run time counts its first leader as connected for ever. Traffic tells."""
+    probes = [view.probes[voter.id] for voter in view.healthy_voters]
+    witnesses = [(probe.url, probe.metrics) for probe in probes if probe.metrics]
+    down = {voter.id for voter in view.voters if not view.probes[voter.id].healthy}
+    unheard = {peer for _, metrics in witnesses for peer in metrics.active_peers & down}
+
+    def all_heard() -> None:
+        for url, before in witnesses if unheard else ():
+            with Client(url, tls) as client:
+                now = client.metrics(PATIENCE)
+            unheard.difference_update([p for p in unheard if now.bytes_from(p) > before.bytes_from(p)])
+        if unheard:
+            raise NotYet
+
+    # Without the leader's word, silence proves nothing: followers do not talk to each other.
+    if view.leader and view.probes[view.leader.id].url in dict(witnesses):
+        with contextlib.suppress(QuorateError):
+            wait_for("a heartbeat's answer", all_heard, Deadline(_HEARTBEATS_SECONDS))
+        for _, metrics in witnesses:
+            metrics.silent = unheard
 
 
 class _Prober:
