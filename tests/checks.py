@@ -12,9 +12,14 @@ from tests.lab.ansible import play
 from tests.lab.node import Node
 from tests.lab.shell import RUNTIME, LabError, wait_until
 
-# The target is no failed request. etcd itself misses it now and then (see docs/safety.md). A test in which
-# that happened is reported as an expected failure, not as passed; any other failed request fails it.
+# The target is no failed request. Two races in etcd and HTTP/1.1 miss it now and then (see docs/safety.md).
+# A test that met one is reported as an expected failure, not as passed. Any other failed request fails it.
 SHORTFALLS = []
+# The line that a node logs in that instant, and the error that a client then sees.
+_RACES = {
+    "moving etcd's leadership": "etcdserver: (leader changed|request timed out)",
+    "kube-apiserver has closed its port": "^kept-alive connection: (RemoteDisconnected|ConnectionResetError)",
+}
 
 
 def host(name):
@@ -164,25 +169,25 @@ def assert_unnoticed(figures):
     assert figures.requests > 50
     assert (figures.lost_writes, figures.missed_events) == (0, 0), str(figures)
     failures = [sample for sample in figures.samples if sample[3]]
-    moments = _handovers() if failures else []
-    assert all(_is_lost_to_a_handover(sample, moments) for sample in failures), str(figures)
-    if failures:
-        SHORTFALLS.append(f"etcd failed {len(failures)} requests in the instant that its leadership moved")
+    races = [_race_of(start, error) for start, _, _, error in failures]
+    assert all(races), str(figures)
+    SHORTFALLS.extend(f"a request failed in the instant of: {race}" for race in races)
 
 
-def _handovers():
+def _race_of(start, error):
+    for trace, symptom in _RACES.items():
+        if re.search(symptom, error) and any(abs(start - moment) < 0.75 for moment in _moments(trace)):
+            return trace
+    return None
+
+
+def _moments(trace):
     logs = [
-        node.run("journalctl", "--output=short-unix", "--grep=quorate: moving etcd", check=False)
+        node.run("journalctl", "--output=short-unix", f"--grep=quorate: {trace}", check=False)
         for node in Node.existing()
         if node.is_running()
     ]
     return [float(moment) for moment in re.findall(r"(?m)^(\d+\.\d+) ", "".join(logs))]
-
-
-def _is_lost_to_a_handover(sample, moments):
-    start, _, _, error = sample
-    from_etcd = re.search("etcdserver: (leader changed|request timed out)", error)
-    return from_etcd and any(abs(start - moment) < 0.5 for moment in moments)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ import contextlib
 import os
 import signal
 import socket
+import syslog
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,7 +42,9 @@ class _Hurry:
         self._closed: Deadline | None = None
 
     def __call__(self, server: process.Process) -> None:
-        self._closed = None if _listens(server) else self._closed or Deadline(_DRAIN_SECONDS)
+        if not self._closed and not _listens(server):
+            self._closed = Deadline(_DRAIN_SECONDS)
+            syslog.syslog("quorate: kube-apiserver has closed its port")
         if self._closed and not self._closed.remaining:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(server.pid, signal.SIGTERM)
