@@ -1,7 +1,6 @@
 """A member's whole life, through the four modules."""
 
 from plugins.module_utils._etcd.datadir import identity
-from tests.lab.shell import wait_until
 
 
 def test_grow_from_one_member_and_shrink_to_the_newcomer(etcd, module):
@@ -58,22 +57,11 @@ def test_grow_from_one_member_and_shrink_to_the_newcomer(etcd, module):
     assert not again["changed"] and not again["failed"], again
 
 
-def test_a_dead_first_member_is_not_taken_for_connected_by_those_that_joined_it(etcd, module):
-    cluster = etcd(1)
-    for _ in range(2):
-        node = cluster.node()
-        joining = {"peer_urls": [node.peer_url]}
-        node.start(
-            module("etcd_learner_add", cluster.access(cluster[0]), name=node.name, **joining)[
-                "initial_cluster"
-            ]
-        )
-        assert module("etcd_promote", cluster.access(cluster[0]), **joining)["changed"]
-    first = cluster[0].id
-    cluster[0].kill()
-
-    def links():
-        members = module("etcd_info", cluster.access(cluster[1])).get("members", ())
-        return [first in member["active_peers"] for member in members if member["healthy"]]
-
-    wait_until("the two others to miss it", lambda: links() == [False, False], 30)
+def test_a_voter_that_sends_nothing_is_not_taken_for_connected(etcd, module):
+    """Its connections stay open, so etcd's own gauge goes on counting it."""
+    cluster = etcd(3)
+    silent = cluster.followers()[0]
+    access, silent_id = cluster.access(cluster.leader()), silent.id
+    silent.freeze()
+    members = module("etcd_info", access)["members"]
+    assert [silent_id in member["active_peers"] for member in members if member["healthy"]] == [False, False]

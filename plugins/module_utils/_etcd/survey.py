@@ -112,7 +112,7 @@ def look(endpoints: Sequence[str], tls: Tls, timeout: float) -> View:
 
 
 def _discount_silent_peers(view: View, tls: Tls) -> None:
-    """A member that joined at run time counts its first leader as connected for ever. Traffic tells."""
+    """etcd can count a peer as connected for minutes after its host died. Only its traffic proves that."""
     probes = [view.probes[voter.id] for voter in view.healthy_voters]
     witnesses = [(probe.url, probe.metrics) for probe in probes if probe.metrics]
     down = {voter.id for voter in view.voters if not view.probes[voter.id].healthy}
