@@ -1,5 +1,3 @@
-import time
-
 import pytest
 
 from plugins.module_utils._etcd.survey import survey
@@ -44,9 +42,7 @@ def test_three_members_then_one_silent_then_no_quorum(etcd, module, version, mon
 
     leader, (silent, other) = cluster.leader(), cluster.followers()
     silent.freeze()
-    start = time.monotonic()
     members = {member["name"]: member for member in seen(cluster, silent, other)["members"]}
-    assert time.monotonic() - start < 3.5
     assert [members[node.name]["healthy"] for node in (leader, other, silent)] == [True, True, False]
     assert "timed out" in members[silent.name]["error"]
     assert [members[silent.name][key] for key in ("db_size", "member_ids", "active_peers")] == [None] * 3

@@ -51,7 +51,7 @@ class Reader:
         self.size: int = pages * self.page_size
         if os.fstat(self._handle).st_size < self.size:
             raise ValueError("it is cut short")
-        self._buckets = {element.key: element.value for element in self._walk(self._node(root), False)}
+        self._buckets = {element.key: element.value for element in self._walk(self._node(root))}
 
     @property
     def buckets(self) -> list[bytes]:
@@ -60,14 +60,35 @@ class Reader:
     def pairs(self, bucket: bytes) -> Iterator[Pair]:
         """In the order of their keys. A bucket that does not exist is empty."""
         previous = b""
-        for element in self._elements(bucket, False):
+        for element in self._elements(bucket):
             if element.flags or element.key <= previous:
                 raise ValueError(f"its bucket {bucket.decode(errors='replace')} is in disorder")
             previous = element.key
             yield element.key, element.value
 
     def last_key(self, bucket: bytes) -> bytes:
-        return next((element.key for element in self._elements(bucket, True)), b"")
+        """Reads no value, since a leaf may hold several of a megabyte or more."""
+        number = int.from_bytes(self._buckets.get(bucket, b"")[:8], "little")
+        if not number:
+            return max((element.key for element in self._elements(bucket)), default=b"")
+        for _ in range(_MAX_DEPTH):
+            start = number * self.page_size
+            found, kind, count, _ = _PAGE.unpack(self._read(start, _PAGE.size))
+            if found != number or kind not in (_BRANCH, _LEAF):
+                raise ValueError(f"its page {number} is damaged")
+            if not count:
+                return b""
+            position = start + _PAGE.size + (count - 1) * _ELEMENT_BYTES
+            if kind == _LEAF:
+                _, distance, key_size, _ = _LEAF_ELEMENT.unpack(self._read(position, _ELEMENT_BYTES))
+                return self._read(position + distance, key_size)
+            number = _BRANCH_ELEMENT.unpack(self._read(position, _ELEMENT_BYTES))[2]
+        raise ValueError("its pages form a loop")
+
+    def _read(self, position: int, size: int) -> bytes:
+        if position + size > self.size or size > _MAX_NODE_BYTES:
+            raise ValueError("a page points past its end")
+        return os.pread(self._handle, size, position)
 
     def _meta(self, position: int) -> tuple[int, ...] | None:
         data = os.pread(self._handle, _META.size + 8, position + _PAGE.size)
@@ -76,19 +97,19 @@ class Reader:
         meta = _META.unpack_from(data)
         return meta if meta[:2] == (_MAGIC, _VERSION) and position in (0, meta[2]) else None
 
-    def _elements(self, bucket: bytes, backwards: bool) -> Iterator[_Element]:
+    def _elements(self, bucket: bytes) -> Iterator[_Element]:
         if bucket in self._buckets:
             header = self._buckets[bucket]
             root = int.from_bytes(header[:8], "little")
-            yield from self._walk(self._node(root) if root else header[_BUCKET.size :], backwards)
+            yield from self._walk(self._node(root) if root else header[_BUCKET.size :])
 
-    def _walk(self, node: bytes, backwards: bool, depth: int = 0) -> Iterator[_Element]:
+    def _walk(self, node: bytes, depth: int = 0) -> Iterator[_Element]:
         if depth > _MAX_DEPTH:
             raise ValueError("its pages form a loop")
         kind, elements = _parse(node)
-        for element in reversed(elements) if backwards else elements:
+        for element in elements:
             if kind == _BRANCH:
-                yield from self._walk(self._node(element.child), backwards, depth + 1)
+                yield from self._walk(self._node(element.child), depth + 1)
             else:
                 yield element
 
