@@ -13,6 +13,7 @@ from .cluster import Cluster
 from .survey import PATIENCE, View
 
 _POLL = 0.05
+_RECEIVING = "the learner is behind: it is still receiving the database. Allow more time."
 _MORE_THAN_HEARTBEATS = 64 << 10
 
 
@@ -28,6 +29,11 @@ class CatchUp:
         probe = view.probes[learner.id]
         if not learner.name:
             raise NotYet(self._why_unstarted(view, learner, leader))
+        sender = view.probes[leader.id].metrics
+        # It may have announced its name already, but it serves no client until it has the database.
+        if not probe.status and sender and sender.is_sending_database_to(learner.id):
+            self._note_progress()
+            raise NotYet(_RECEIVING)
         if not probe.status:
             raise NotYet(
                 f"the learner is unreachable: {probe.error}. Check that it runs, and its client port."
@@ -51,7 +57,7 @@ class CatchUp:
         before, self._sent = self._sent, metrics.bytes_to(learner.id)
         if metrics.is_sending_database_to(learner.id) or self._sent - before > _MORE_THAN_HEARTBEATS:
             self._note_progress()
-            return "the learner is behind: it is still receiving the database. Allow more time."
+            return _RECEIVING
         return "the learner is behind: it is connected, but has not announced itself yet. See its log."
 
     def _lag(self, view: View, learner: Member, leader: Client) -> list[str]:
