@@ -12,8 +12,8 @@ ansible:
   env:
     ANSIBLE_COLLECTIONS_PATH: ${MOLECULE_PROJECT_DIRECTORY}/playbooks/collections
   playbooks:
-    create: ../shared/create.yml
-    destroy: ../shared/destroy.yml
+    create: ../common/create.yml
+    destroy: ../common/destroy.yml
 verifier:
   name: testinfra
   options:

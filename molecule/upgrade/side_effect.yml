@@ -4,6 +4,6 @@
   gather_facts: false
   tasks:
     - name: Start the probe
-      ansible.builtin.include_tasks: ../shared/lab.yml
+      ansible.builtin.include_tasks: ../common/lab.yml
       loop:
         - [probe, start]
