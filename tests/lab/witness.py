@@ -27,9 +27,9 @@ def ask(host: str) -> Testimony:
     return Testimony(**json.loads(_in_lab("testify", host)))
 
 
-def raise_alarm(host: str) -> None:
-    """NOSPACE, which etcdctl cannot raise."""
-    _in_lab("alarm", host)
+def raise_alarm(host: str, kind: str = "NOSPACE") -> None:
+    """NOSPACE or CORRUPT, which etcdctl cannot raise."""
+    _in_lab("alarm", host, kind)
 
 
 def write(host: str, count: int, size: int) -> None:
@@ -83,7 +83,10 @@ def _main(verb: str, address: str, ca: str, cert: str, key: str, *more: str) -> 
         with ThreadPoolExecutor(16 if size < 1000 else 1) as pool:
             list(pool.map(lambda _: client.put("filler", "x" * size), range(count)))
     if verb == "alarm":
-        client.create_alarm(members[0].id)
+        # The client's own list of alarms lacks CORRUPT.
+        number = {"NOSPACE": 1, "CORRUPT": 2}[more[0]]
+        request = etcd3.etcdrpc.AlarmRequest(action=1, memberID=members[0].id, alarm=number)
+        client.maintenancestub.Alarm(request, 10)
     testimony = {
         "members": {
             member.peer_urls[0].split("/")[2].rpartition(":")[0]: f"{member.id:x}" for member in members

@@ -1,10 +1,11 @@
 import time
 
 from tests import checks
-from tests.lab import ageing, inventory, network, programs, witness
+from tests.lab import ageing, cluster, inventory, network, programs, witness
 from tests.lab.ansible import play
 from tests.lab.node import Node
 from tests.lab.shell import LabError, wait_until
+from tests.lab.spec import Spec
 
 CP1, CP2, CP3, CP4 = map(Node, ("cp1", "cp2", "cp3", "cp4"))
 
@@ -90,21 +91,50 @@ def test_configuration_that_has_drifted():
 
 
 def test_certificates_and_the_endpoint():
-    paths = {CP1: "/etc/kubernetes/pki/front-proxy-client.crt", CP2: "/etc/kubernetes/scheduler.conf"}
+    paths = {
+        CP1: "/etc/kubernetes/pki/front-proxy-client.crt",
+        CP2: "/etc/kubernetes/scheduler.conf",
+        CP3: "/etc/kubernetes/pki/front-proxy-ca.crt",
+    }
     before = {node: node.path(path).read_text() for node, path in paths.items()}
     ageing.reissue(CP1, paths[CP1], expires=time.time() - 60)
     ageing.reissue(CP2, paths[CP2], expires=time.time() + 86400)
+    ageing.reissue(CP3, paths[CP3], expires=time.time() - 60)
     network.block("lb", "tcp dport 6443")
     once(
         {
             ("cp1", "CertificatesValid"): "Expired",
             ("cp2", "CertificatesValid"): "ExpiringSoon",
+            ("cp3", "CertificatesValid"): "CaExpired",
             ("", "EndpointHealthy"): "EndpointUnreachable",
         }
     )
     network.unblock("lb")
+    ageing.reissue(CP1, paths[CP1], expires=time.time() + 366 * 86400)
+    once({("cp1", "CertificatesValid"): "NotYetValid"})
     for node, text in before.items():
         node.path(paths[node]).write_text(text)
+    once({})
+
+
+def test_a_node_that_is_not_ready_and_then_missing():
+    before = checks.nodes()["cp3"]
+    CP3.run("systemctl", "stop", "kubelet")
+    once({("cp3", "Joined"): "NodeNotReady"})
+    cluster.kubectl("delete", "node", "cp3")
+    once({("cp3", "Joined"): "NodeMissing"})
+    CP3.run("systemctl", "start", "kubelet")
+    once({})
+    cluster.kubectl(
+        "label", "--overwrite", "node", "cp3", *map("=".join, before["metadata"]["labels"].items())
+    )
+
+
+def test_a_member_that_only_its_peers_hear():
+    network.block("cp3", "tcp dport 2379")
+    health = once({("cp3", "EtcdMemberHealthy"): "MemberInspectionFailed"})
+    assert health.conditions["cp3", "EtcdMemberHealthy"]["status"] == "Unknown"
+    network.unblock("cp3")
     once({})
 
 
@@ -115,7 +145,12 @@ def test_a_host_that_has_not_joined_its_learner_and_another_clusters_data():
     inventory.edit({"kube_control_plane": ["cp1", "cp2", "cp3", "cp4"]})
     once({("", "EtcdClusterHealthy"): "StuckLearner", ("cp4", "Promoted"): "Learner"})
     witness.etcdctl("cp1", "member", "remove", witness.ask("cp1").members[CP4.address])
-    waiting = {("cp4", "APIServerPodHealthy"): "PodProvisioning", ("cp4", "Joined"): "NotJoined"}
+    waiting = {
+        ("cp4", "APIServerPodHealthy"): "PodProvisioning",
+        ("cp4", "Joined"): "NotJoined",
+        ("cp4", "EtcdMemberHealthy"): "NoMember",
+        ("cp4", "Promoted"): "NoMember",
+    }
     assert once({("", "EtcdClusterHealthy"): "NodeWithoutMember", **waiting}).outcome.status == 0
     CP4.install(programs.etcd("3.5.30"), "etcd")
     CP4.run("systemd-run", "--unit=other", "--service-type=notify", "etcd", "--data-dir=/var/lib/etcd")
@@ -162,5 +197,26 @@ def test_a_database_near_its_quota_and_an_alarm():
     once({("", "EtcdClusterHealthy"): "NearQuota"})
     witness.raise_alarm("cp1")
     once({("", "EtcdClusterHealthy"): "AlarmNospace"})
-    checks.converged(play("defrag.yml"))
+    checks.converged(play("defrag.yml", quorate_lb_settle=0))
+    once({})
+
+
+def test_a_corruption_alarm_is_not_taken_for_a_lost_quorum():
+    witness.raise_alarm("cp1", "CORRUPT")
+    assert "restore.yml" not in once({("", "EtcdClusterHealthy"): "AlarmCorrupt"}).outcome.output
+    checks.refused(play("remediate.yml"), "the alarm CORRUPT", "etcdctl alarm disarm")
+    witness.etcdctl("cp1", "alarm", "disarm")
+    once({})
+
+
+def test_a_systemd_member_that_is_stopped_or_has_lost_its_settings():
+    cluster.down()
+    cluster.up(Spec(["cp1"], ["etcd1", "etcd2", "etcd3"]))
+    assert len(once({}).conditions) == 4 + 5 + 3 * 5
+    member = Node("etcd3")
+    member.run("systemctl", "stop", "etcd")
+    once({("etcd3", "EtcdPodHealthy"): "PodFailed", ("etcd3", "EtcdMemberHealthy"): "MemberDown"})
+    member.run("mv", "/etc/etcd.env", "/root")
+    once({("etcd3", "EtcdPodHealthy"): "PodMissing"})
+    member.run("sh", "-c", "mv /root/etcd.env /etc; systemctl start etcd")
     once({})

@@ -14,6 +14,10 @@ _CHECK = Check("EtcdClusterHealthy")
 _LAG_ENTRIES = 5000
 _QUOTA_SHARE = 0.8
 _RESTORE = "Bring the voters back or, if they are lost for good, run restore.yml."
+_ALARM_ADVICE = {
+    "NOSPACE": "Run defrag.yml.",
+    "CORRUPT": "Stop that member and move its data aside, run `etcdctl alarm disarm`, then remediate.yml.",
+}
 
 
 def findings(cluster: Cluster) -> Iterator[Condition]:
@@ -23,9 +27,14 @@ def findings(cluster: Cluster) -> Iterator[Condition]:
         message = f"No etcd member answers ({errors or 'no host that runs one was reached'})."
         yield _CHECK.unknown("NoMemberReachable", message, _RESTORE)
         return
+    if etcd.is_halted:
+        yield from _alarms(etcd)
+        yield _CHECK.good(message="No member serves until that alarm is cleared.")
+        return
     yield from _quorum(cluster, etcd)
     yield from _agreement(cluster, etcd)
     yield from _membership(cluster, etcd)
+    yield from _alarms(etcd)
     yield from _storage(etcd)
     healthy = sum(voter.healthy for voter in etcd.voters)
     failures = "failure" if etcd.margin == 1 else "failures"
@@ -88,11 +97,14 @@ def _membership(cluster: Cluster, etcd: Etcd) -> Iterator[Condition]:
             yield report("NodeWithoutMember", f"{name} has no member.", "Run scale.yml.", name)
 
 
-def _storage(etcd: Etcd) -> Iterator[Condition]:
+def _alarms(etcd: Etcd) -> Iterator[Condition]:
     for alarm in etcd.alarms:
-        advice = "Run defrag.yml." if alarm["type"] == "NOSPACE" else "Rebuild that member, then disarm it."
+        advice = _ALARM_ADVICE.get(alarm["type"], "See that member's log.")
         message = f"etcd has the alarm {alarm['type']} on {etcd.member(alarm['member']) or alarm['member']}."
         yield _CHECK.error(f"Alarm{alarm['type'].title()}", message, advice)
+
+
+def _storage(etcd: Etcd) -> Iterator[Condition]:
     newest = max(member.raft_index or 0 for member in etcd.members)
     for member in etcd.members:
         behind = newest - (newest if member.applied_index is None else member.applied_index)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..._cluster import Cluster
+from ..._conditions import etcd
 from ..._conditions.model import Condition
 from ..._preflight import ill_health, not_one_cluster
 from ..._settings import Settings
@@ -36,6 +37,8 @@ def _plan(listed: Cluster) -> Plan:
     entries = {name: _as_it_stands(listed, name, entry) for name, entry in ledger.read(listed).items()}
     cluster = _with_replacements(listed, entries)
     reasons = [*not_one_cluster(cluster), *unfinished.restore_under_way(cluster)]
+    if not reasons and cluster.etcd.is_halted:
+        reasons = [str(finding) for finding in etcd.findings(cluster) if finding.severity]
     if not reasons and (not cluster.etcd.leader or cluster.etcd.margin < 0):
         reasons = [
             "etcd has lost its quorum, which no remedy may risk. Bring the voters back, or run restore.yml."
