@@ -82,9 +82,7 @@ class Node:
             done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=console, stderr=console)
         if done.returncode:
             raise LabError(f"runc could not start {self.name}: {log.read_text()}")
-        wait_until(
-            f"{self.name} to boot", lambda: self.run("systemctl", "is-active", "multi-user.target"), 60
-        )
+        wait_until(f"{self.name} to boot", self._has_booted, 60)
 
     def kill(self) -> None:
         """Cut the network, then end every process at once. The disk stays."""
@@ -117,6 +115,14 @@ class Node:
     def install(self, source: Path, *programs: str) -> None:
         for program in programs:
             shutil.copy(source / program, self.path("/usr/local/bin"))
+
+    def _has_booted(self) -> bool:
+        """Apart from etcd, whose start lasts until it has a quorum, and what comes after that."""
+        self.run("systemctl", "is-active", "ssh")
+        jobs = [line.split()[1] for line in self.run("systemctl", "list-jobs", "--no-legend").splitlines()]
+        return all(
+            job.startswith(("etcd.", "multi-user.", "graphical.", "systemd-update-utmp")) for job in jobs
+        )
 
     def _copy_images(self, images: Path) -> None:
         # Layers never change, so nodes share them, on disk and in memory. Only the indexes are copied.

@@ -30,7 +30,9 @@ def let_everything_expire(names):
         Node(name).kill()
     for name in names:
         Node(name).start()
-    wait_until("the API servers to try", lambda: checks.pid("cp1"))
+    wait_until(
+        "a kubelet to give up", lambda: Node("cp1").run("journalctl", "-u", "kubelet", "--grep=is expired")
+    )
     try:
         cluster.kubectl("get", "nodes")
     except LabError:

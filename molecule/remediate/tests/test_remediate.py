@@ -45,7 +45,7 @@ def test_a_first_node_that_never_came_up_is_retried_by_the_users_task_file(tmp_p
 
 def test_a_failure_while_growing_is_retried_up_to_the_limit():
     inventory.edit({"kube_control_plane": ["cp1", "cp2", "cp3"], "quorate_spare": []})
-    run = Play("scale.yml", quorate_timeout=15)
+    run = Play("scale.yml", quorate_timeout=30)
     run.await_output(": Add cp2 to etcd as a learner")
     network.block("cp2", 'iifname "eth0" tcp dport 2380')
     checks.failed(run.finish(), "It was undone.")
