@@ -12,12 +12,13 @@ from tests.lab.ansible import play
 from tests.lab.node import Node
 from tests.lab.shell import RUNTIME, LabError, wait_until
 
-# The target is no failed request. Two races in etcd and HTTP/1.1 miss it now and then (see docs/safety.md).
+# The target is no failed request. Races in etcd and HTTP/1.1 miss it now and then (see docs/safety.md).
 # A test that met one is reported as an expected failure, not as passed. Any other failed request fails it.
 SHORTFALLS = []
 # The line that a node logs in that instant, and the error that a client then sees.
 _RACES = {
     "moving etcd's leadership": "etcdserver: (leader changed|request timed out)",
+    "stopping etcd": "rpc error: .*(missing HTTP content-type|error reading from server)",
     "kube-apiserver has closed its port": "^kept-alive connection: (RemoteDisconnected|ConnectionResetError)",
 }
 

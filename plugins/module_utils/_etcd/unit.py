@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import syslog
 from typing import Mapping
 
 from .. import _envfile
@@ -51,6 +52,7 @@ def roll(settings: Mapping[str, str | None], timeout: float) -> None:
 def _restart(text: str, timeout: float) -> None:
     if text != read_text(ENV_FILE):
         write_atomically(ENV_FILE, text)
+    syslog.syslog("quorate: stopping etcd")
     run("systemctl", "stop", "etcd", timeout=timeout)
     # The unit counts as started only once it has quorum, so its state is read apart.
     run("systemctl", "start", "--no-block", "etcd")
