@@ -72,7 +72,7 @@ def test_it_finishes_what_was_half_done_also_by_hand_and_mends_drift():
     Node("cp2").install(programs.kubernetes("1.34.3"), "kubeadm")
     drifted = f"--etcd-servers={min(SERVERS)}"
     checks.edit_manifest("cp3", "kube-apiserver", lambda pod: checks.replace_flag(pod, drifted))
-    wait_until("the drift", lambda: checks.flags("cp3")["etcd-servers"] == min(SERVERS))
+    wait_until("the drift", lambda: checks.flags("cp3").get("etcd-servers") == min(SERVERS))
     Node("cp2").run("kubeadm", "upgrade", "node")
     checks.await_serving("cp2", "cp3")
     with checks.load("upgrade-external"):
