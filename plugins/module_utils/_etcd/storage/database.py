@@ -10,6 +10,9 @@ from . import pages
 from .founder import INDEX, TERM, Founder
 from .protobuf import Message
 
+# Revisions are signed numbers of 64 bits, and a restore needs room above them.
+_MAX_REVISION = 1 << 62
+
 
 class Database:
     """ValueError if the file is damaged, or none of etcd's."""
@@ -25,7 +28,12 @@ class Database:
         # Compaction can drop the newest key, if it was a deletion.
         compacted = (meta.get(key, b"") for key in (b"finishedCompactRev", b"scheduledCompactRev"))
         self.revision = max(1, *(int.from_bytes(r[:8], "big") for r in (reader.last_key(b"key"), *compacted)))
-        self.cluster_version = dict(reader.pairs(b"cluster")).get(b"clusterVersion", b"").decode()
+        if self.revision > _MAX_REVISION:
+            raise ValueError("its revision is damaged")
+        version = dict(reader.pairs(b"cluster")).get(b"clusterVersion", b"")
+        if not version.isascii():
+            raise ValueError("its cluster version is damaged")
+        self.cluster_version = version.decode()
         # Each is a member's ID and a type.
         self.alarms = {(m.integer(1), m.integer(2)) for m in (Message(k) for k, _ in reader.pairs(b"alarm"))}
 

@@ -103,15 +103,23 @@ class Reader:
             root = int.from_bytes(header[:8], "little")
             yield from self._walk(self._node(root) if root else header[_BUCKET.size :])
 
-    def _walk(self, node: bytes, depth: int = 0) -> Iterator[_Element]:
-        if depth > _MAX_DEPTH:
-            raise ValueError("its pages form a loop")
-        kind, elements = _parse(node)
-        for element in elements:
-            if kind == _BRANCH:
-                yield from self._walk(self._node(element.child), depth + 1)
-            else:
-                yield element
+    def _walk(self, root: bytes) -> Iterator[_Element]:
+        # A tree holds each page once at most. Branches that share children could be walked for years.
+        unread = self.size
+
+        def below(node: bytes, depth: int) -> Iterator[_Element]:
+            nonlocal unread
+            unread -= len(node)
+            if depth > _MAX_DEPTH or unread < 0:
+                raise ValueError("its pages form a loop")
+            kind, elements = _parse(node)
+            for element in elements:
+                if kind == _BRANCH:
+                    yield from below(self._node(element.child), depth + 1)
+                else:
+                    yield element
+
+        return below(root, 0)
 
     def _node(self, number: int) -> bytes:
         position = number * self.page_size
@@ -194,7 +202,7 @@ def _parse(node: bytes) -> tuple[int, list[_Element]]:
     table_end = _PAGE.size + count * _ELEMENT_BYTES
     if kind not in (_BRANCH, _LEAF) or table_end > len(node):
         raise ValueError(f"its page {number} is damaged")
-    elements = []
+    elements, room = [], len(node) - table_end
     for position in range(_PAGE.size, table_end, _ELEMENT_BYTES):
         flags = value_size = child = 0
         if kind == _BRANCH:
@@ -203,7 +211,8 @@ def _parse(node: bytes) -> tuple[int, list[_Element]]:
             flags, distance, key_size, value_size = _LEAF_ELEMENT.unpack_from(node, position)
         start = position + distance
         middle = start + key_size
-        if start < table_end or middle + value_size > len(node):
+        room -= key_size + value_size
+        if start < table_end or middle + value_size > len(node) or room < 0:
             raise ValueError(f"its page {number} is damaged")
         elements.append(_Element(node[start:middle], node[middle : middle + value_size], flags, child))
     return kind, elements

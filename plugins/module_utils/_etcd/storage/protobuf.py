@@ -32,6 +32,8 @@ def decode(data: bytes) -> Iterator[Field]:
     while position < len(data):
         tag, position = _read_varint(data, position)
         value, position = _read_varint(data, position)
+        if not 0 < tag >> 3 < 1 << 29 or value >> 64:
+            raise ValueError("a message is malformed")
         if tag & 7 == _INTEGER:
             yield tag >> 3, value
         elif tag & 7 == _BYTES and position + value <= len(data):

@@ -38,7 +38,10 @@ class Replay:
                 yield from _switch(raised, wanted)
                 raised = set(wanted)
                 self.writes += 1
-                yield self._with_transaction(data, _TRANSACTION)
+                try:
+                    yield self._with_transaction(data, _TRANSACTION)
+                except RecursionError:
+                    raise ValueError("a transaction in its log is nested too deeply") from None
         yield from _switch(raised, set())
 
     def _with_transaction(self, message: bytes, field: int) -> bytes:

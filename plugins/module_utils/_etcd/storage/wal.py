@@ -6,15 +6,17 @@ a kind, the checksum of all data up to and including its own, and its data.
 
 from __future__ import annotations
 
+import itertools
 import os
 from pathlib import Path
 from typing import BinaryIO, Iterator, NamedTuple
 
-from .protobuf import Message, encode
+from .protobuf import Message, decode, encode
 
 METADATA, ENTRY, STATE, CHECKSUM, SNAPSHOT = 1, 2, 3, 4, 5
 NORMAL, CHANGE_OF_MEMBERS = 0, 1
 _SECTOR = 512
+_NAMES = "{0}-{0}.wal".format("[0-9a-f]" * 16)
 
 
 class Writer:
@@ -26,9 +28,7 @@ class Writer:
     def add(self, kind: int, data: bytes) -> None:
         self._checksum = crc32c(data, self._checksum)
         record = encode((1, kind), (2, self._checksum), (3, data))
-        padding = -len(record) % 8
-        header = len(record).to_bytes(7, "little") + bytes([0x80 | padding if padding else 0])
-        self._file.write(header + record + bytes(padding))
+        self._file.write(_header(len(record)) + record + bytes(-len(record) % 8))
 
 
 class _Place(NamedTuple):
@@ -48,7 +48,7 @@ class Tail:
         self._places: list[_Place] = []
         self._checksum = self._committed = 0
         self.last = (0, 0)
-        paths = sorted(directory.glob("*-*.wal"))
+        paths = sorted(directory.glob(_NAMES))
         if not paths:
             raise ValueError("it has no files")
         # A file's name ends in the index at which it begins.
@@ -77,13 +77,13 @@ class Tail:
             end = os.fstat(file.fileno()).st_size
             while any(header := file.read(8)):
                 place = _Place(path, file.tell(), int.from_bytes(header[:7], "little"))
-                if len(header) < 8 or place.position + place.size > end:
+                if header != _header(place.size) or place.position + place.size > end:
                     raise ValueError(f"{path.name} is cut short or damaged at byte {place.position}")
                 record = file.read(place.size)
                 try:
                     self._take(Message(record), place)
                 except ValueError as error:
-                    if newest and _is_torn(record, place.position):
+                    if newest and _is_torn(record, place.position) and not self._opens_intact(record):
                         return
                     raise ValueError(f"{error}, at byte {place.position} of {path.name}") from None
                 file.seek(header[7] & 7, os.SEEK_CUR)
@@ -95,7 +95,7 @@ class Tail:
         known = kind == CHECKSUM or (self.last[1] < self._after and kind in (ENTRY, STATE))
         if kind == ENTRY and content.integer(3) > self._after:
             known = False
-        if not METADATA <= kind <= SNAPSHOT or not (known or checksum == crc32c(data, self._checksum)):
+        if not _fits(kind, content) or not (known or checksum == crc32c(data, self._checksum)):
             raise ValueError("a record is damaged")
         self._checksum = checksum
         if kind == ENTRY:
@@ -107,6 +107,17 @@ class Tail:
             self.last = content.integer(2), content.integer(1)
             self._places.clear()
 
+    def _opens_intact(self, frame: bytes) -> bool:
+        """A damaged length takes in the records that follow and the zeros behind them, as if it were torn."""
+        try:
+            fields = decode(frame)
+            if next(fields, None) == (1, CHECKSUM):
+                return True  # It opens a file, and was on the disk before the file had its name.
+            (_, checksum), (_, data) = itertools.islice(fields, 2)
+        except ValueError:
+            return False
+        return isinstance(data, bytes) and checksum == crc32c(data, self._checksum)
+
     def _append(self, term: int, index: int, place: _Place) -> None:
         """A new leader overwrites entries by repeating their index."""
         before = index - self._after - 1
@@ -116,6 +127,20 @@ class Tail:
         if before >= 0:
             self._places.append(place)
         self.last = term, index
+
+
+def _header(size: int) -> bytes:
+    padding = -size % 8
+    return size.to_bytes(7, "little") + bytes([0x80 | padding if padding else 0])
+
+
+def _fits(kind: int, content: Message) -> bool:
+    """The checksum leaves out a record's kind, so an entry could pass for a record that is skipped."""
+    if kind == CHECKSUM:
+        return not content.fields
+    if kind in (METADATA, SNAPSHOT):
+        return not isinstance(content.fields.get(3), int)
+    return kind == ENTRY or (kind == STATE and not isinstance(content.fields.get(4), bytes))
 
 
 def _is_torn(record: bytes, position: int) -> bool:
