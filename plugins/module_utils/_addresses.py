@@ -5,7 +5,7 @@ from __future__ import annotations
 import ipaddress
 import re
 from typing import Any, Mapping
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 
 def url(address: str, port: int | str) -> str:
@@ -15,14 +15,14 @@ def url(address: str, port: int | str) -> str:
 def host_of(location: str) -> str:
     """The host of a URL or of `host:port`, in lower case; empty if there is none."""
     try:
-        return urlsplit(location if "//" in location else f"//{location}").hostname or ""
+        return _split(location).hostname or ""
     except ValueError:
         return ""
 
 
 def port_of(location: str, default: int) -> int:
     try:
-        return urlsplit(location if "//" in location else f"//{location}").port or default
+        return _split(location).port or default
     except ValueError:
         return default
 
@@ -51,6 +51,18 @@ def substitute(value: Any, replacements: Mapping[str, str]) -> Any:
     if isinstance(value, list):
         return [substitute(item, replacements) for item in value]
     if isinstance(value, str) and replacements:
-        pattern = rf"(?<![\w.-])({'|'.join(map(re.escape, replacements))})(?![\w.-])"
+        pattern = rf"(?<![\w.-])({'|'.join(map(_whole, replacements))})(?![\w.-])"
         return re.sub(pattern, lambda match: replacements[match.group(1)], value)
     return value
+
+
+def _whole(address: str) -> str:
+    """A colon ends an IPv4 address or a name, but an IPv6 address goes on past it."""
+    return rf"(?<!:){re.escape(address)}(?!:)" if ":" in address else re.escape(address)
+
+
+def _split(location: str) -> SplitResult:
+    """An IPv6 address needs no brackets when it stands alone."""
+    if ":" in location and is_address(location):
+        location = f"[{location}]"
+    return urlsplit(location if "//" in location else f"//{location}")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import deque
 from typing import Dict, List, Mapping, Sequence, Union
 
 # A flag's values in order: most have one, some may be repeated.
@@ -11,25 +12,31 @@ Flags = Dict[str, List[str]]
 Changes = Mapping[str, Union[str, Sequence[str], None]]
 
 _UNORDERED = ("etcd-servers",)
+_SECONDS = {"h": 3600, "ms": 1e-3, "m": 60, "s": 1, "us": 1e-6, "\u00b5s": 1e-6, "\u03bcs": 1e-6, "ns": 1e-9}
 
 
 def _split(argv: Sequence[str]) -> list[tuple[str | None, str, list[str]]]:
     """Name, value and original items of each flag. Other items, such as the program, have no name."""
     parts: list[tuple[str | None, str, list[str]]] = []
-    rest = list(argv)
+    rest = deque(argv)
     while rest:
-        item = rest.pop(0)
+        item = rest.popleft()
         name, equals, value = item.lstrip("-").partition("=")
         if not item.startswith("-") or not name:
             parts.append((None, "", [item]))
         elif equals:
             parts.append((name, value, [item]))
-        elif rest and not rest[0].startswith("-"):
-            value = rest.pop(0)
+        elif rest and is_value_of(item, rest[0]):
+            value = rest.popleft()
             parts.append((name, value, [item, value]))
         else:
             parts.append((name, "true", [item]))
     return parts
+
+
+def is_value_of(item: str, following: str) -> bool:
+    """Whether two items are a flag and its value. A lone dash and a negative number are values."""
+    return bool(re.fullmatch(r"-+[^-=][^=]*", item)) and not re.match(r"-[^0-9.]", following)
 
 
 def parse(argv: Sequence[str]) -> Flags:
@@ -51,9 +58,9 @@ def items(flags: Mapping[str, Sequence[str]], name: str) -> list[str]:
 
 
 def seconds(duration: str) -> float:
-    """Of a Go duration, such as 1m30s."""
-    units = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
-    return sum(float(n) * units[unit] for n, unit in re.findall(r"(\d+(?:\.\d+)?)(ms|[hms])", duration))
+    """The wait that a Go duration, such as 1m30s, stands for. A negative one is none."""
+    parts = re.findall(rf"([0-9]+\.?[0-9]*|\.[0-9]+)({'|'.join(_SECONDS)})?", duration)
+    return 0 if duration.startswith("-") else sum(float(n) * _SECONDS[unit] for n, unit in parts if unit)
 
 
 def same(name: str, left: Sequence[str], right: Sequence[str]) -> bool:
@@ -90,15 +97,19 @@ def from_user(given: Mapping[str, object]) -> dict[str, list[str]]:
     def text(name: str, value: object) -> str:
         if isinstance(value, bool):
             return str(value).lower()
+        if isinstance(value, float) and name.endswith("version") and value == round(value, 1):
+            raise ValueError(f"put the value of {name} in quotes, since YAML reads 1.30 as the number 1.3")
         if isinstance(value, (str, int, float)):
             return str(value)
         raise ValueError(f"the value of {name} must be text, a number, a boolean, a list of these, or null")
 
-    flags = {}
+    flags: Flags = {}
     for key, value in given.items():
         name = str(key).lstrip("-")
         if not name or any(character == "=" or character.isspace() for character in name):
             raise ValueError(f"{key!r} is no flag name; write it as `name: value`")
+        if name in flags:
+            raise ValueError(f"give {name} once; for a repeated flag, with a list of values")
         values = [] if value is None else value if isinstance(value, (list, tuple)) else [value]
         flags[name] = [text(name, each) for each in values]
     return flags

@@ -4,7 +4,12 @@ from __future__ import annotations
 
 import re
 
-_SAMPLE = re.compile(r"^(etcd_(?:network|server)_\w+)(?:\{(.*)\})? (\S+)$", re.MULTILINE)
+# A sample that is no finite number says nothing. A timestamp may follow it.
+_SAMPLE = re.compile(
+    r"^(etcd_(?:network|server)_\w+)(?:\{(.*)\})? "
+    r"([-+]?[0-9]{1,30}(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,2})?)(?: -?[0-9]+)?\r?$",
+    re.MULTILINE,
+)
 
 
 class Metrics:

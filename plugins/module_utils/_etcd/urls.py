@@ -9,6 +9,8 @@ from urllib.parse import urlsplit
 
 from .._errors import Refused
 
+_URL = re.compile(r"https?://(([\w-]{1,63}\.)*[\w-]{1,63}\.?|\[[\w:.%-]+\]):[0-9]{1,5}", re.ASCII)
+
 
 def checked(option: str, given: Iterable[str]) -> list[str]:
     """The URLs without repetitions or trailing slashes. Anything but scheme://host:port is refused."""
@@ -17,9 +19,7 @@ def checked(option: str, given: Iterable[str]) -> list[str]:
         raise Refused(f"{option} is empty. Give at least one URL.")
     for url in urls:
         try:
-            valid = (
-                re.fullmatch(r"https?://[^\s/?#@,=]+", url) and urlsplit(url).hostname and urlsplit(url).port
-            )
+            valid = _URL.fullmatch(url) and urlsplit(url).port and ("[" not in url or _address(url))
         except ValueError:
             valid = None
         if not valid:
@@ -45,7 +45,7 @@ def is_wildcard(url: str) -> bool:
 def member_id(given: str) -> str:
     if not re.fullmatch(r"(0x)?[0-9a-f]{1,16}", given.strip().lower()):
         raise Refused(f"{given!r} is no member ID. Give it in hex, as etcdctl prints it, and in quotes.")
-    return f"{int(given, 16):x}"
+    return f"{int(given.strip(), 16):x}"
 
 
 def _host(url: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import calendar
+import re
 import time
 from typing import NamedTuple
 
@@ -32,6 +33,9 @@ class Value(NamedTuple):
         text = self.body.decode("ascii")
         if self.tag == UTC_TIME:
             text = ("19" if text >= "50" else "20") + text
+        # strptime takes one digit for two.
+        if not re.fullmatch(r"[0-9]{14}Z", text):
+            raise ValueError("a time is malformed")
         return calendar.timegm(time.strptime(text, "%Y%m%d%H%M%SZ"))
 
 
@@ -43,6 +47,9 @@ def decode_all(data: bytes) -> list[Value]:
         if length & 0x80:
             width = length & 0x7F
             length = int.from_bytes(data[at : at + width], "big")
+            # Any other spelling would not be written back as it was.
+            if length < 0x80 or data[at] == 0:
+                raise ValueError("a length is not in its shortest form")
             at += width
         if at + length > len(data):
             raise ValueError("a value is cut short")
