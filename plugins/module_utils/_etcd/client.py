@@ -155,7 +155,11 @@ class Client:
             yield self._blob(Reply(status, pending))
 
     def _blob(self, message: Reply) -> bytes:
-        return base64.b64decode(self._answer(message, "result")["result"].get("blob", ""))
+        result = self._answer(message, "result")["result"]
+        try:
+            return base64.b64decode(result.get("blob", ""))
+        except (AttributeError, TypeError, ValueError):
+            raise QuorateError(f"{self.url} sent something other than a snapshot.") from None
 
     def _call(self, path: str, body: dict[str, Any], timeout: float) -> dict[str, Any]:
         expected = None if path.endswith(_MAY_ANSWER_NOTHING) else "header"
@@ -172,7 +176,7 @@ class Client:
     def _answer(self, reply: Reply, expected: str | None) -> dict[str, Any]:
         try:
             answer = json.loads(reply.body)
-        except ValueError:
+        except (ValueError, RecursionError):
             answer = None
         if not isinstance(answer, dict):
             answer = {"error": f"HTTP {reply.status}: {reply.text.strip()[:200]}"}
