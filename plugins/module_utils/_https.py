@@ -40,7 +40,7 @@ class Reply:
     def json(self) -> Any:
         try:
             return json.loads(self.body)
-        except ValueError:
+        except (ValueError, RecursionError):
             raise QuorateError(f"Expected JSON, but got HTTP {self.status}: {self.text[:200]!r}") from None
 
 
@@ -73,7 +73,10 @@ class Https:
         for chunk in chunks:
             content += chunk
             if len(content) > MAX_REPLY_BYTES:
-                raise QuorateError(f"{self.url}{path} sent more than {MAX_REPLY_BYTES >> 20} MiB.")
+                raise QuorateError(
+                    f"{self.url}{path} sent more than {MAX_REPLY_BYTES >> 20} MiB. "
+                    "Check that this address belongs to etcd or an API server."
+                )
         return Reply(status, bytes(content))
 
     def stream(
@@ -96,7 +99,8 @@ class Https:
                 stream=True,
                 allow_redirects=False,
             )
-        except OSError as error:
+        # urllib3 raises the latter for a host name with an empty or overlong label.
+        except (OSError, ValueError) as error:
             raise self._unreachable(error) from None
         return response.status_code, self._chunks(response)
 
@@ -110,7 +114,7 @@ class Https:
         except OSError as error:
             raise self._unreachable(error) from None
 
-    def _unreachable(self, error: OSError) -> Unreachable:
+    def _unreachable(self, error: Exception) -> Unreachable:
         # requests wraps the cause in several layers that name only its own classes.
         cause = re.search(r"\[Errno -?\d+\] ([^'\")]+)|\[SSL[^]]*\] ([^(]+)|(timed out)", str(error))
         text = next(filter(None, cause.groups())).strip() if cause else str(error)
