@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 from typing import Mapping
 
+from ._errors import Refused
+
 _BOM = "\ufeff"
 _NAME = r"[A-Za-z_][A-Za-z0-9_]*"
 _QUOTED = r"""'[^']*'|"(?:[^"\\]|\\.)*\""""
 # As in systemd, quotes count only at the start of a value, and a # after the = starts no comment.
 _ENTRY = re.compile(
-    rf"(?P<head>[ \t]*(?:export[ \t]+)?(?P<key>{_NAME})[ \t]*=)[ \t]*"
+    rf"(?P<head>[ \t]*(?P<export>export[ \t]+)?(?P<key>{_NAME})[ \t]*=)[ \t]*"
     rf"(?P<quoted>(?:(?:{_QUOTED})[ \t]*)*)"
     r"(?P<bare>(?:\\\r\n|\\.|[^\r\n])*)"
     r"(?P<end>\r\n|\r|\n|\Z)"
@@ -19,9 +21,14 @@ _ENTRY = re.compile(
 )
 
 
-def parse(text: str) -> dict[str, str]:
+def parse(text: str, source: object = "The environment file") -> dict[str, str]:
     """The variables that the text sets. Of a repeated key, the last counts."""
-    return {entry["key"]: _value(entry) for entry in _ENTRY.finditer(text.lstrip(_BOM)) if entry["key"]}
+    entries = [entry for entry in _ENTRY.finditer(text.lstrip(_BOM)) if entry["key"]]
+    for entry in entries:
+        if entry["bare"].startswith(("'", '"')):
+            line = entry.string.count("\n", 0, entry.start("bare")) + 1
+            raise Refused(f"{source} has a quote in line {line} that is never closed. Close it.")
+    return {entry["key"]: _value(entry) for entry in entries}
 
 
 def edit(text: str, changes: Mapping[str, str | None]) -> str:
@@ -41,7 +48,10 @@ def edit(text: str, changes: Mapping[str, str | None]) -> str:
         if entry["key"] not in pending:
             edited += entry[0]
         elif value is not None and entry is counting[entry["key"]]:
-            edited += entry["head"] + _written(value, quoted=bool(entry["quoted"])) + entry["end"]
+            head = entry["head"]
+            if entry["export"] and not _is_exported(entry["key"], entries):
+                head = head.replace(entry["export"], "", 1)
+            edited += head + _written(value, quoted=bool(entry["quoted"])) + entry["end"]
 
     newline = "\r\n" if "\r\n" in text else "\n"
     for key, value in pending.items():
@@ -50,8 +60,16 @@ def edit(text: str, changes: Mapping[str, str | None]) -> str:
                 edited += newline
             if edited.endswith("\\" + newline):
                 edited += newline
-            edited += f"{key}={_written(value, quoted=False)}{newline}"
+            export = "export " if _is_exported(key, entries) else ""
+            edited += f"{export}{key}={_written(value, quoted=False)}{newline}"
     return text[: len(text) - len(body)] + edited
+
+
+def _is_exported(key: str, entries: list[re.Match[str]]) -> bool:
+    """systemd passes over a line with `export`. If all of a program's lines have it, a shell reads them."""
+    program = key[: key.find("_") + 1]
+    exports = [entry["export"] for entry in entries if entry["key"] and entry["key"].startswith(program)]
+    return bool(exports) and all(exports)
 
 
 def _value(entry: re.Match[str]) -> str:
@@ -59,7 +77,9 @@ def _value(entry: re.Match[str]) -> str:
         part[1:-1] if part[0] == "'" else re.sub(r'\\(?:\r?\n|(["\\`$]))', r"\1", part[1:-1])
         for part in re.findall(_QUOTED, entry["quoted"], re.DOTALL)
     )
-    return quoted + re.sub(r"\\\r?\n|\\(.)|\\\Z|[ \t]+\Z", r"\1", entry["bare"], flags=re.DOTALL)
+    # The last choice passes over inner blanks in one go, which keeps the time linear.
+    bare = re.sub(r"\\\r?\n|\\(.)|\\\Z|[ \t]+\Z|([ \t]+)", r"\1\2", entry["bare"], flags=re.DOTALL)
+    return quoted + bare
 
 
 def _written(value: str, quoted: bool) -> str:

@@ -20,12 +20,23 @@ MAX_FILE_BYTES = 8 << 20
 
 def read_text(path: Path) -> str:
     """A configuration file's text, without byte-order mark or carriage returns."""
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise Refused(f"{path} is larger than {MAX_FILE_BYTES >> 20} MiB, so it is no configuration file.")
+    # A pipe or a device may never end.
+    if not stat.S_ISREG(path.stat().st_mode):
+        raise Refused(f"{path} is no regular file. Put the file itself there, or a link to it.")
+    with path.open("rb") as file:
+        content = file.read(MAX_FILE_BYTES + 1)
+    if len(content) > MAX_FILE_BYTES:
+        raise Refused(
+            f"{path} is larger than {MAX_FILE_BYTES >> 20} MiB, so it is no configuration file. "
+            "Put the right one there."
+        )
     try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise Refused(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+        # Without a byte-order mark, UTF-16 shows only by its zero bytes.
+        text = content.replace(b"\0", b"\xff").decode()
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise Refused(f"{path} is not UTF-8 text, in line {line}. Save it as UTF-8.") from None
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def write_atomically(path: Path, content: bytes | str, mode: int | None = None) -> None:
@@ -123,7 +134,7 @@ def read_record(path: Path, version: int) -> dict[str, Any] | None:
         stored = record["version"]
     except FileNotFoundError:
         return None
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, RecursionError):
         raise Refused(f"{path} is damaged. Look at it, then move it away.") from None
     if stored != version:
         raise Refused(f"{path} has format {stored}; this release reads {version}. Upgrade the collection.")

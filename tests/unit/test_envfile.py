@@ -1,8 +1,12 @@
+import subprocess
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from plugins.module_utils._envfile import edit, parse
+from plugins.module_utils._errors import Refused
+from tests.fuzz import fuzz, pieced
 
 
 @pytest.mark.parametrize(
@@ -34,6 +38,8 @@ def test_parse(text, expected):
         ("A=one,\\\ntwo\nB=2\n", {"A": "one"}, "A=one\nB=2\n"),
         ("A = '1'\nA = '2'", {"A": "2"}, "A = '1'\nA = '2'"),
         ("A=1", {"B": "two words"}, 'A=1\nB="two words"\n'),
+        ("E_A=1\nexport E_B=2\n", {"E_B": "3", "E_C": "4"}, "E_A=1\nE_B=3\nE_C=4\n"),
+        ("E_A=1\nexport C_A=2\n", {"C_A": "3", "C_B": "4"}, "E_A=1\nexport C_A=3\nexport C_B=4\n"),
         ("A=1\\\n", {"B": "2"}, "A=1\\\n\nB=2\n"),
     ],
 )
@@ -54,3 +60,53 @@ def test_what_is_written_reads_back(changes):
         key: value for key, value in {**parse(text), **changes}.items() if value is not None
     }
     assert edit(edited, changes) == edited
+
+
+def test_an_open_quote_is_refused_since_systemd_would_swallow_the_rest():
+    with pytest.raises(Refused, match=r"^/etc/etcd.env has a quote in line 2 that is never closed"):
+        parse('A=1\nB="secret\nC=3\n', "/etc/etcd.env")
+
+
+def test_a_megabyte_of_blanks_is_read():
+    value = f"a{' ' * (1 << 20)}b"
+    assert parse(f"A={value} \n") == {"A": value}
+
+
+# The spellings on which systemd and the shell agree.
+VALUES = st.one_of(
+    pieced("a", "=", "#", ",", "\\ ", "\\\\", "\\\n", "\\'", "é", most=5),
+    pieced("a", " ", "#", "$", "\\", '"', "\n", most=5).map("'{}'".format),
+    pieced("a", " ", "#", "\\$", "\\\\", '\\"', "\\n", "\\\n", "'", "\n", most=5).map('"{}"'.format),
+)
+LINES = st.sampled_from(["", "# A=0", "  # it's"]) | st.builds(
+    "{}{}={}{}".format,
+    st.sampled_from(["", "  ", "export "]),
+    st.sampled_from("ABC"),
+    VALUES,
+    st.sampled_from(["", " \t"]),
+)
+
+
+@fuzz
+@given(st.lists(LINES, max_size=5))
+def test_a_shell_reads_the_same(lines):
+    text = "".join(f"{line}\n" for line in lines)
+    script = text + 'printf "%s\\0" "${A-unset}" "${B-unset}" "${C-unset}"'
+    shown = subprocess.run(["/bin/sh"], input=script.encode(), env={}, capture_output=True, check=True).stdout
+    assert [parse(text).get(key, "unset") for key in "ABC"] == shown.decode().split("\0")[:3]
+
+
+@fuzz
+@given(
+    pieced("A=", "B=", "export ", "a", " ", "#", "'", '"', "\\", "\n", "\r\n", "\ufeff"),
+    st.dictionaries(st.sampled_from("ABC"), st.none() | st.sampled_from(["", "x", "'", "a b"])),
+)
+def test_any_text_is_refused_or_edited_in_nothing_but_what_was_asked(text, changes):
+    try:
+        before = parse(text)
+    except Refused as refusal:
+        assert "never closed" in str(refusal)
+        return
+    expected = {key: value for key, value in {**before, **changes}.items() if value is not None}
+    assert parse(edit(text, changes)) == expected
+    assert edit(text, {}) == text

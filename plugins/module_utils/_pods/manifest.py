@@ -9,38 +9,14 @@ from typing import Any, Mapping, Sequence
 from .. import _flags
 from .._errors import Refused
 from .._files import read_text, write_atomically
-
-try:
-    import yaml
-except ImportError:
-    HAS_YAML = False
-else:
-    HAS_YAML = True
+from .._yaml import dump_yaml, load_yaml
+from . import shape
 
 KUBERNETES_DIR = Path("/etc/kubernetes")
 MANIFEST_DIR = KUBERNETES_DIR / "manifests"
 APISERVER = "kube-apiserver"
 CONTROL_PLANE = (APISERVER, "kube-controller-manager", "kube-scheduler")
 COMPONENTS = ("etcd", *CONTROL_PLANE)
-
-
-def load_yaml(text: str, source: object) -> Any:
-    if not HAS_YAML:
-        raise Refused(
-            "The Python package PyYAML is missing on this host. Install python3-yaml (or python3-pyyaml), "
-            "or set quorate_install_python_packages=true."
-        )
-    try:
-        return yaml.load(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-    except yaml.YAMLError as error:
-        # The error's own text quotes the file, which may hold a key.
-        mark = getattr(error, "problem_mark", None)
-        where = f" near line {mark.line + 1}" if mark else ""
-        raise Refused(f"{source} is not one valid YAML document{where}. Mend it.") from None
-
-
-def dump_yaml(*documents: Any) -> str:
-    return yaml.safe_dump_all(documents, sort_keys=False, width=1 << 20)
 
 
 def path_of(component: str, directory: Path = MANIFEST_DIR) -> Path:
@@ -62,12 +38,15 @@ class Manifest:
     def __init__(self, component: str, pod: Any, source: object = "the manifest") -> None:
         self.component = component
         self.pod: dict[str, Any] = pod
-        try:
-            containers = pod["spec"]["containers"]
-            named = [container for container in containers if container["name"] == component]
-            (self.container,) = named or containers
-        except (KeyError, TypeError, ValueError):
-            raise Refused(f"{source} is no pod with a container named {component}. Mend it.") from None
+        for mistake in shape.pod_mistakes(pod):
+            raise Refused(f"{source} is no valid pod: {mistake}. Mend it.")
+        containers = pod["spec"]["containers"]
+        candidates = [container for container in containers if container["name"] == component] or containers
+        if len(candidates) != 1:
+            raise Refused(f"{source} is no pod with a container named {component}. Mend it.")
+        (self.container,) = candidates
+        for mistake in shape.container_mistakes(self.container):
+            raise Refused(f"In the container {component} of {source}, {mistake}. Mend it.")
 
     @classmethod
     def parse(cls, component: str, text: str, source: object = "the manifest") -> Manifest:
@@ -100,7 +79,7 @@ class Manifest:
 
     @property
     def image(self) -> str:
-        return str(self.container.get("image", ""))
+        return str(self.container.get("image") or "")
 
     @property
     def tag(self) -> str:
@@ -115,13 +94,12 @@ class Manifest:
     def probes(self) -> list[dict[str, Any]]:
         """The kubelet's own HTTP requests to the container."""
         ports = {port.get("name"): port["containerPort"] for port in self.container.get("ports") or ()}
-        kinds = ("readinessProbe", "livenessProbe", "startupProbe")
-        targets = filter(None, ((self.container.get(kind) or {}).get("httpGet") for kind in kinds))
+        targets = filter(None, ((self.container.get(kind) or {}).get("httpGet") for kind in shape.PROBES))
         return [
             {
-                "host": target.get("host", ""),
+                "host": target.get("host") or "",
                 "port": int(ports.get(target["port"], target["port"])),
-                "path": target.get("path", "/"),
+                "path": target.get("path") or "/",
                 "secure": target.get("scheme") == "HTTPS",
             }
             for target in targets
@@ -129,22 +107,22 @@ class Manifest:
 
     @property
     def annotations(self) -> dict[str, str]:
-        return dict(self.pod.get("metadata", {}).get("annotations") or {})
+        return dict((self.pod.get("metadata") or {}).get("annotations") or {})
 
     @property
     def mounts(self) -> list[dict[str, Any]]:
         """The container's host path mounts, in the shape of kubeadm's extraVolumes."""
-        volumes = {v["name"]: v["hostPath"] for v in self.pod["spec"].get("volumes") or () if "hostPath" in v}
+        volumes = {v["name"]: v.get("hostPath") for v in self.pod["spec"].get("volumes") or ()}
         return [
             {
                 "name": mount["name"],
                 "hostPath": volumes[mount["name"]]["path"],
                 "mountPath": mount["mountPath"],
                 "readOnly": bool(mount.get("readOnly")),
-                "pathType": volumes[mount["name"]].get("type", ""),
+                "pathType": volumes[mount["name"]].get("type") or "",
             }
             for mount in self.container.get("volumeMounts") or ()
-            if mount["name"] in volumes
+            if volumes.get(mount["name"])
         ]
 
     def host_path(self, inside: str) -> str | None:
@@ -160,6 +138,10 @@ class Manifest:
         """Each flag is changed in the list where it stands; a new one goes to the end of the last list."""
         pending = _flags.differences(self.flags, changes)
         lists = [key for key in ("command", "args") if self.container.get(key)]
+        if pending and not lists:
+            raise Refused(f"The container {self.component} has no command to put flags in. Give it one.")
+        if pending and len(lists) > 1:
+            self._join_value_to_flag()
         for key in lists:
             argv = [str(item) for item in self.container[key]]
             here = {n: v for n, v in pending.items() if key == lists[-1] or n in _flags.parse(argv)}
@@ -185,7 +167,14 @@ class Manifest:
                 self.container["volumeMounts"].append({**target, "name": name})
 
     def annotate(self, name: str, value: str) -> None:
-        self.pod.setdefault("metadata", {})["annotations"] = {**self.annotations, name: value}
+        annotations = {**self.annotations, name: value}
+        self.pod["metadata"] = {**(self.pod.get("metadata") or {}), "annotations": annotations}
+
+    def _join_value_to_flag(self) -> None:
+        """`command` may end in a flag whose value opens `args`."""
+        command, args = self.container["command"], self.container["args"]
+        if _flags.is_value_of(str(command[-1]), str(args[0])):
+            self.container.update(command=[*command, args[0]], args=args[1:])
 
 
 def strays() -> list[str]:
