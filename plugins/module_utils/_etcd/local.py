@@ -54,7 +54,8 @@ def default_access(manifest_dir: Path = MANIFEST_DIR, env_file: Path = ENV_FILE)
 
 
 def _from_manifest(manifest: Manifest, source: Path) -> LocalEtcd:
-    environment = {e["name"]: str(e["value"]) for e in manifest.container.get("env") or () if "value" in e}
+    variables = manifest.container.get("env") or ()
+    environment = {e["name"]: str(e["value"]) for e in variables if e.get("value") is not None}
     settings = {**as_flags(environment), **{name: values[-1] for name, values in manifest.flags.items()}}
     ca, cert, key = (
         manifest.host_path(inside) or inside
@@ -68,7 +69,7 @@ def _from_manifest(manifest: Manifest, source: Path) -> LocalEtcd:
 
 
 def _from_env_file(source: Path) -> LocalEtcd:
-    environment = _envfile.parse(read_text(source))
+    environment = _envfile.parse(read_text(source), source)
 
     def first(*keys: str) -> str:
         return next(filter(None, map(environment.get, keys)), "")

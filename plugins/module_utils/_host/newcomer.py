@@ -25,11 +25,10 @@ from .._pods.manifest import (
     KUBERNETES_DIR,
     MANIFEST_DIR,
     Manifest,
-    dump_yaml,
-    load_yaml,
     path_of,
 )
 from .._wait import Deadline, NotYet, wait_for
+from .._yaml import dump_yaml, load_yaml
 from . import donor, marks, network, sealing
 
 KUBELET_DIR = Path("/var/lib/kubelet")

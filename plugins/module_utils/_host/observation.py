@@ -10,7 +10,7 @@ import time
 from functools import partial
 from typing import Any, Callable
 
-from .. import _https, _lock
+from .. import _https, _lock, _yaml
 from .._addresses import endpoint_url, host_of
 from .._command import find_program
 from .._errors import QuorateError, Unreachable
@@ -66,7 +66,7 @@ def _missing_packages() -> list[str]:
     yaml = "python3-yaml" if find_program("apt-get") else "python3-pyyaml"
     return [
         name
-        for name, found in (("python3-requests", _https.HAS_REQUESTS), (yaml, manifest.HAS_YAML))
+        for name, found in (("python3-requests", _https.HAS_REQUESTS), (yaml, _yaml.HAS_YAML))
         if not found
     ]
 

@@ -11,7 +11,8 @@ from typing import Any, Iterator, Sequence
 from .. import _lock
 from .._command import find_program, run
 from .._errors import QuorateError
-from .._pods.manifest import Manifest, dump_yaml
+from .._pods.manifest import Manifest
+from .._yaml import dump_yaml
 
 
 def extra_args(api_version: str, args: dict[str, str]) -> Any:

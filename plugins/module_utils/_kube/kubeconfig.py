@@ -10,7 +10,8 @@ from typing import Any
 from .._errors import Refused
 from .._files import read_text, write_atomically
 from .._https import Tls
-from .._pods.manifest import KUBERNETES_DIR, dump_yaml, load_yaml
+from .._pods.manifest import KUBERNETES_DIR
+from .._yaml import dump_yaml, load_yaml
 
 ADMIN = KUBERNETES_DIR / "admin.conf"
 KUBELET = KUBERNETES_DIR / "kubelet.conf"

@@ -7,7 +7,7 @@ from typing import Any, Callable, Mapping, Sequence
 
 from .._addresses import host_of
 from .._errors import Refused
-from .._pods.manifest import dump_yaml, load_yaml
+from .._yaml import dump_yaml, load_yaml
 from . import configuration
 from .client import Kube
 
