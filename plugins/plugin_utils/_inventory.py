@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -16,6 +17,7 @@ _GROUPS = {
     "remove": ("quorate_remove",),
     "spares": ("quorate_spare",),
 }
+OWN_GROUPS = (*_GROUPS["remove"], *_GROUPS["spares"])
 # For each fact about one host, the variables that give it, strongest first.
 HOST_VARIABLES = {
     "address": ("quorate_address", "ip"),
@@ -96,3 +98,13 @@ class Inventory:
 
     def includes(self, host: str) -> bool:
         return self.limit is None or host in self.limit
+
+
+def misspelt_groups(groups: Mapping[str, Sequence[str]]) -> list[str]:
+    """A run would pass over their hosts, and report success. A group whose hosts are in ours does no harm."""
+    return [
+        f"The group {name} means nothing to this collection. Did you mean {meant}? If not, rename it."
+        for name in sorted(groups)
+        for meant in difflib.get_close_matches(name.lower(), OWN_GROUPS, n=1, cutoff=0.9)
+        if set(groups[name]) - set(groups.get(meant, ()))
+    ]

@@ -10,7 +10,7 @@ from typing import Any
 from ..module_utils._flags import Flags
 from ..module_utils._host.installers.source import METHODS
 from . import _values as values
-from ._inventory import HOST_VARIABLES
+from ._inventory import HOST_VARIABLES, OWN_GROUPS
 from ._versions import Version
 
 PREFIX = "quorate_"
@@ -72,7 +72,7 @@ class Settings:
 
     backup_keep: int = _setting(values.count, 7)
     backup_fetch_dir: str = _setting(values.text, "")
-    backup_password: str = _setting(str, "")
+    backup_password: str = _setting(values.password, "")
     restore_from: str = _setting(values.restore_source, "")
     restore_confirm: str = _setting(values.text, "")
     restore_despite_quorum: bool = _setting(values.boolean, False)
@@ -89,6 +89,7 @@ class Settings:
 
 VARIABLES = tuple(PREFIX + each.name for each in fields(Settings))
 _KNOWN = {*VARIABLES, *(name for names in HOST_VARIABLES.values() for name in names)}
+_MAY_BE_SECRET = (values.password, values.mapping, values.flags, values.files)
 
 
 def read(given: Mapping[str, Any]) -> tuple[Settings, list[str]]:
@@ -101,16 +102,26 @@ def read(given: Mapping[str, Any]) -> tuple[Settings, list[str]]:
         try:
             found[each.name] = each.metadata["read"](value)
         except ValueError as error:
-            # A structure may hold a key, so only plain values are quoted.
-            shown = "" if isinstance(value, Mapping | list) or len(str(value)) > 40 else f" ({value!r})"
+            # A structure may hold a key, and so may text that was meant as one.
+            hidden = isinstance(value, Mapping | list) or each.metadata["read"] in _MAY_BE_SECRET
+            shown = "" if hidden or len(str(value)) > 40 else f" ({value!r})"
             problems.append(f"{PREFIX}{each.name}{shown} will not do: {error}.")
     return Settings(**found), problems
 
 
 def misspellings(names: Iterable[str]) -> list[str]:
     problems = []
-    for name in sorted({name for name in names if name.startswith(PREFIX)} - _KNOWN):
-        close = difflib.get_close_matches(name, _KNOWN, n=1, cutoff=0.7)
+    for name in sorted(filter(_is_meant_for_us, set(names) - _KNOWN)):
+        close = difflib.get_close_matches(name.lower(), _KNOWN, n=1, cutoff=0.7)
         advice = f"Did you mean {close[0]}?" if close else "Rename it: that prefix is the collection's."
-        problems.append(f"There is no variable {name}. {advice}")
+        group = " That is a group: list hosts in it, in the inventory." if name in OWN_GROUPS else ""
+        problems.append(f"There is no variable {name}.{group} {advice}")
     return problems
+
+
+def _is_meant_for_us(name: str) -> bool:
+    """It has our prefix, or is one of our names but for its case, its dashes or a slip in the prefix."""
+    first, _, rest = name.lower().replace("-", "_").partition("_")
+    return name.startswith(PREFIX) or (
+        PREFIX + rest in _KNOWN and bool(difflib.get_close_matches(f"{first}_", [PREFIX], cutoff=0.85))
+    )

@@ -25,6 +25,12 @@ def text(value: Any) -> str:
     return str(value).strip()
 
 
+def password(value: Any) -> str:
+    if not isinstance(value, str):
+        raise ValueError("put it in quotes, since YAML reads some passwords as numbers, and alters them")
+    return value
+
+
 def boolean(value: Any) -> bool:
     word = str(value).strip().lower()
     if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
@@ -35,11 +41,11 @@ def boolean(value: Any) -> bool:
 def count(value: Any) -> int:
     if not re.fullmatch(r"[0-9]{1,9}", str(value).strip()):
         raise ValueError("give a whole number, zero or more")
-    return int(value)
+    return int(str(value).strip())
 
 
 def duration(value: Any) -> float:
-    given = str(value).strip().lower().replace(" ", "")
+    given = _unspaced(str(value).strip().lower())
     number = r"[0-9]{1,9}(?:\.[0-9]+)?"
     if re.fullmatch(number, given):
         return float(given)
@@ -70,11 +76,12 @@ def one_of(*choices: str) -> Callable[[Any], str]:
 
 
 def items(value: Any) -> list[Any]:
-    """A list, or its text: JSON, or items between commas."""
+    """A list, or its text: JSON, or items between commas or blanks."""
     if isinstance(value, list | tuple):
         return list(value)
     if isinstance(value, str):
-        return [item.strip(" \t\"'") for item in value.strip().strip("[]").split(",") if item.strip()]
+        parts = re.findall(r"""["'][^"',]*["']|[^\s,;]+""", value.strip().strip("[]"))
+        return [part.strip("\"'") for part in parts]
     return [value]
 
 
@@ -89,7 +96,7 @@ def mapping(value: Any) -> dict[str, Any]:
     if isinstance(value, str):
         try:
             value = json.loads(value)
-        except ValueError:
+        except (ValueError, RecursionError):
             value = None
     if not isinstance(value, Mapping):
         raise ValueError("give a mapping; on the command line, as JSON")
@@ -103,9 +110,12 @@ def duration_or_all(value: Any) -> float:
 def versions(value: Any) -> tuple[Version, ...]:
     """One version, or several to go through in order."""
     for item in items(value):
-        if not isinstance(item, str):
-            raise ValueError("YAML read it as a number; give all three parts, in quotes, such as '1.33.4'")
-        if not re.fullmatch(r"v?[0-9]{1,4}\.[0-9]{1,4}\.[0-9]{1,4}", item.strip()):
+        if isinstance(item, float):
+            raise ValueError(
+                "YAML read it as a number, as an INI inventory does too, and so 1.30 becomes 1.3; "
+                "give all three parts, such as 1.33.4"
+            )
+        if not re.fullmatch(r"v?[0-9]{1,4}\.[0-9]{1,4}\.[0-9]{1,4}", str(item).strip()):
             raise ValueError("give a version with three parts, such as 1.33.4")
     found = tuple(Version.parse(item.strip()) for item in items(value))
     if list(found) != sorted(set(found)):
@@ -114,7 +124,7 @@ def versions(value: Any) -> tuple[Version, ...]:
 
 
 def batch(value: Any) -> str:
-    given = text(value).replace(" ", "")
+    given = _unspaced(text(value))
     if not re.fullmatch(r"[1-9][0-9]{0,5}|([1-9][0-9]?|100)%", given):
         raise ValueError("give a number of workers above zero, or a percentage such as 20%")
     return given
@@ -188,6 +198,11 @@ def certificate_names(value: Any) -> tuple[str, ...]:
         ):
             raise ValueError(f"give {name!r} as an IP address or a DNS name, without scheme or port")
     return tuple(str(ipaddress.ip_address(n)) if is_address(n) else n.lower() for n in names(value))
+
+
+def _unspaced(given: str) -> str:
+    """A blank between digits stays, so that `1 30` is not taken for 130."""
+    return re.sub(r"(?<![0-9. ]) +| +(?![0-9. ])", "", given)
 
 
 def plain(value: Any) -> Any:

@@ -6,8 +6,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from ansible.errors import AnsibleError
+
 from . import _settings
-from ._inventory import Inventory, Listed
+from ._inventory import HOST_VARIABLES, Inventory, Listed, misspelt_groups
 from ._settings import Settings
 from ._values import plain
 
@@ -15,28 +17,74 @@ from ._values import plain
 def read(
     variables: Mapping[str, Any], resolve: Callable[[Any], Any], with_spares: bool
 ) -> tuple[Inventory, Settings, list[str]]:
-    """From one host's task variables. A setting may stand on any control-plane or etcd host or group."""
+    """From one host's task variables. A setting may stand on any host or group of the cluster."""
     hostvars = variables["hostvars"]
     inventory = Inventory.of_groups(variables["groups"])
     inventory = inventory if with_spares else replace(inventory, spares=())
-    core = {name: hostvars[name] for name in inventory.core}
-    listed = {name: Listed.read(core.get(name) or hostvars[name]) for name in (*core, *inventory.workers)}
+    reader = _Reader()
+    names, listed = set(variables), {}
+    # By setting: the first host that has it, its value there, and a host with another value.
+    sources: dict[str, str] = {}
+    given: dict[str, Any] = {}
+    differing: dict[str, str] = {}
+    for host in dict.fromkeys((*inventory.core, *inventory.workers)):
+        own = hostvars[host]
+        names.update(own)
+        listed[host] = reader.listed(host, own)
+        for name, value in reader.settings(host, own).items():
+            if sources.setdefault(name, host) != host and value != given[name]:
+                differing.setdefault(name, host)
+            given.setdefault(name, value)
     limit = frozenset(plain(variables["ansible_play_hosts_all"])) if "ansible_limit" in variables else None
-    own = hostvars[variables["inventory_hostname"]]
-    given, problems = (
-        {},
-        _settings.misspellings(name for each in (variables, *core.values()) for name in each),
-    )
-    for name in _settings.VARIABLES:
-        values = {host: plain(each[name]) for host, each in core.items() if name in each}
-        here = plain(resolve(variables[name])) if name in variables else None
-        from_play = name in variables and (name not in own or plain(own[name]) != here)
-        given[name] = here if from_play or not values else next(iter(values.values()))
-        differing = [host for host, value in values.items() if value != given[name]]
-        if differing and not from_play:
-            problems.append(
-                f"{name} differs between {next(iter(values))} and {differing[0]}, but holds for the whole "
-                "cluster. Set it once, for the group all."
-            )
-    settings, wrong = _settings.read(given)
+
+    host = variables["inventory_hostname"]
+    here, own = reader.settings(host, variables, resolve), _Reader().settings(host, hostvars[host])
+    from_play = {name: value for name, value in here.items() if name not in own or own[name] != value}
+    problems = [*misspelt_groups(variables["groups"]), *_settings.misspellings(names)]
+    problems += [
+        f"{name} differs between {sources[name]} and {other}, but holds for the whole cluster. "
+        "Set it once, for the group all."
+        for name, other in differing.items()
+        if name not in from_play
+    ]
+    settings, wrong = _settings.read({**here, **given, **from_play})
+    problems += reader.problems.values()
     return replace(inventory, listed=listed, limit=limit), settings, problems + wrong
+
+
+class _Reader:
+    """Ansible renders a template or opens a vault only when the value is asked for, and may fail then."""
+
+    def __init__(self) -> None:
+        # By variable, for the first host on which it failed.
+        self.problems: dict[str, str] = {}
+
+    def listed(self, host: str, variables: Mapping[str, Any]) -> Listed:
+        found = {}
+        for names in HOST_VARIABLES.values():
+            for name in names:
+                found.update(self._one(host, variables, name, plain))
+                if found.get(name):
+                    break
+        return Listed.read(found)
+
+    def settings(
+        self, host: str, variables: Mapping[str, Any], resolve: Callable[[Any], Any] = plain
+    ) -> dict[str, Any]:
+        found = {}
+        for name in _settings.VARIABLES:
+            found.update(self._one(host, variables, name, resolve))
+        return found
+
+    def _one(
+        self, host: str, variables: Mapping[str, Any], name: str, resolve: Callable[[Any], Any]
+    ) -> dict[str, Any]:
+        try:
+            return {name: plain(resolve(variables[name]))} if name in variables else {}
+        except AnsibleError as error:
+            self.problems.setdefault(
+                name,
+                f"{host}: {name} cannot be read: {str(error).rstrip('.')}. Give the vault's password, or "
+                "define what the value refers to. The playbooks gather no facts.",
+            )
+            return {}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from plugins.plugin_utils._inventory import Inventory, Listed
+from plugins.plugin_utils._inventory import Inventory, Listed, misspelt_groups
 
 
 def test_groups_are_sorted_and_their_old_names_count() -> None:
@@ -31,3 +31,12 @@ def test_our_variables_win_over_kubesprays_unless_they_are_empty() -> None:
     ours = {"quorate_address": " 10.0.0.1 ", "quorate_node_name": "", "quorate_member_name": None}
     theirs = {"ip": "10.0.0.2", "kube_override_hostname": "n", "etcd_member_name": 7}
     assert Listed.read({**ours, **theirs}) == Listed(address="10.0.0.1", node_name="n", member_name="7")
+
+
+def test_a_slip_in_the_name_of_one_of_our_groups_is_noticed() -> None:
+    groups = {"quorate_removed": "a", "quorate-spare": "b", "quorate_lab": "c", "quorate_remove": "d"}
+    assert [problem.partition("? ")[0] for problem in misspelt_groups(groups)] == [
+        "The group quorate-spare means nothing to this collection. Did you mean quorate_spare",
+        "The group quorate_removed means nothing to this collection. Did you mean quorate_remove",
+    ]
+    assert misspelt_groups({"quorate_spares": "a", "quorate_spare": "ab"}) == []

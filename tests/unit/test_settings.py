@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import math
+import re
 from collections.abc import Callable
+from datetime import timedelta
 from typing import Any
 
 import pytest
@@ -12,6 +15,7 @@ from hypothesis import strategies as st
 
 from plugins.plugin_utils import _settings
 from plugins.plugin_utils import _values as values
+from tests.fuzz import fuzz, pieced
 
 Reader = Callable[[Any], Any]
 ANYTHING = st.recursive(
@@ -29,6 +33,8 @@ GOOD: list[tuple[Reader, list[tuple[Any, Any]]]] = [
     (values.absolute_path, [("/a/b/", "/a/b"), ("/", "/"), ("/a..b", "/a..b")]),
     (values.one_of("apt", "dnf"), [("APT", "apt")]),
     (values.names, [("a, b", ("a", "b")), ('["a", "b"]', ("a", "b")), ([" a"], ("a",)), ("[]", ())]),
+    (values.names, [("a b", ("a", "b")), ("a\nb;c,", ("a", "b", "c")), ("'a b', c", ("a b", "c"))]),
+    (values.password, [(" 0123 ", " 0123 ")]),
     (values.mapping, [('{"a": 1}', {"a": 1}), ({1: 2}, {"1": 2})]),
     (values.duration_or_all, [(" ALL", math.inf), ("2d", 172800)]),
     (values.versions, [("v1.33.4", ((1, 33, 4),)), ("[1.9.0, '1.10.0']", ((1, 9, 0), (1, 10, 0)))]),
@@ -49,15 +55,16 @@ BAD: list[tuple[Reader, list[Any]]] = [
     (values.text, [["a"], {}, True]),
     (values.boolean, ["maybe", 2]),
     (values.count, [-1, 1.5, True, "1e3"]),
-    (values.duration, [-1, "5x", "m", "1m30", "nan", True]),
+    (values.duration, [-1, "5x", "m", "1m30", "nan", True, "1 30", "1 .5m"]),
     (values.positive_duration, [0, "0s"]),
     (values.absolute_path, ["a/b", "/a/../b", "~/a"]),
     (values.one_of("apt", "dnf"), ["zypper"]),
     (values.names, [1234, ["a", 1e10], ["a", " "], {"a": 1}]),
-    (values.mapping, ["a=1", "[1]", ["a"]]),
+    (values.mapping, ["a=1", "[1]", ["a"], "[" * 2000]),
+    (values.password, [83, 1.3, True, ["a"]]),
     (values.duration_or_all, ["every"]),
     (values.versions, [1.33, "1.33", "1.33.4-rc.1", "1.34.1,1.33.4", "1.33.4,v1.33.4"]),
-    (values.batch, [0, "0%", "101%", 1.5, True]),
+    (values.batch, [0, "0%", "101%", 1.5, True, "1 0"]),
     (values.percentage, [101, -1, "half"]),
     (values.restore_source, ["latest", "/a/../b"]),
     (values.flags, ["--v=4", {"v=4": None}, {"--": 1}, {"a": {"b": 1}}]),
@@ -126,3 +133,56 @@ def test_a_misspelt_variable_gets_a_suggestion() -> None:
         "There is no variable quorate_max_step. Did you mean quorate_max_steps?",
         "There is no variable quorate_zzzzzzzzzzzz. Rename it: that prefix is the collection's.",
     ]
+
+
+@pytest.mark.parametrize("name", ["qourate_timeout", "quorat_timeout", "QUORATE_TIMEOUT", "quorate-timeout"])
+def test_a_slip_in_the_prefix_gets_a_suggestion(name: str) -> None:
+    assert _settings.misspellings([name]) == [f"There is no variable {name}. Did you mean quorate_timeout?"]
+
+
+def test_other_peoples_variables_are_left_alone() -> None:
+    theirs = ["vault_quorate_backup_password", "quorum_timeout", "corporate_files", "_quorate_x", "timeout"]
+    assert _settings.misspellings(theirs) == []
+
+
+def test_a_group_given_as_a_variable_is_named_as_one() -> None:
+    assert "That is a group" in _settings.misspellings(["quorate_remove"])[0]
+
+
+def test_neither_a_password_nor_text_that_was_meant_as_a_structure_is_quoted() -> None:
+    _, problems = _settings.read(
+        {"quorate_backup_password": 4711, "quorate_install_urls": "https://a:4711@b"}
+    )
+    assert len(problems) == 2 and "4711" not in "".join(problems)
+
+
+@fuzz
+@given(st.lists(st.integers(0, 999), min_size=4, max_size=4), st.sampled_from(["", " "]))
+def test_a_duration_is_what_the_standard_library_makes_of_its_parts(parts: list[int], blank: str) -> None:
+    text = blank.join(f"{amount}{blank}{unit}" for amount, unit in zip(parts, "dhms", strict=True))
+    days, hours, minutes, seconds = parts
+    assert values.duration(text) == timedelta(days, seconds, minutes=minutes, hours=hours).total_seconds()
+
+
+@fuzz
+@given(st.lists(st.text("ab1.-:*", min_size=1, max_size=5), max_size=4))
+def test_a_list_is_the_same_however_it_is_typed(names: list[str]) -> None:
+    spellings = (names, json.dumps(names), repr(names), ",".join(names), ", ".join(names), " ".join(names))
+    assert {values.names(each) for each in spellings} == {tuple(names)}
+
+
+NEARLY_VALUES = st.recursive(
+    st.none() | st.integers() | pieced(*"1.sm%,/[]' \n\x1f", "1.33.4", "true", "\u0663", most=4),
+    lambda inner: (
+        st.lists(inner, max_size=2)
+        | st.dictionaries(st.sampled_from(["a", "/a", "hostPath", "readOnly", "pathType"]), inner, max_size=2)
+    ),
+    max_leaves=3,
+)
+
+
+@fuzz
+@given(NEARLY_VALUES)
+def test_every_problem_comes_with_the_way_out(value: Any) -> None:
+    _, problems = _settings.read(dict.fromkeys(_settings.VARIABLES, value))
+    assert [p for p in problems if not re.search(r"[:;] (give|choose|name|put|write) |must be", p)] == []

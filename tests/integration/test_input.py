@@ -1,0 +1,174 @@
+"""Inventories, vaults and `-e` text, as a real ansible-playbook delivers them. No host is contacted."""
+
+import base64
+import io
+import json
+import os
+import pickle
+import subprocess
+import sys
+import zlib
+from pathlib import Path
+
+import pytest
+from ansible.parsing.vault import VaultLib, VaultSecret
+
+from plugins.plugin_utils._inventory import Inventory, Listed
+from plugins.plugin_utils._settings import Settings
+from plugins.plugin_utils._versions import Version
+from tests.lab.shell import REPOSITORY
+
+# A run's first task, which reads all input, and then the state that it hands to the loop.
+PLAY = """
+- hosts: all:localhost
+  gather_facts: false
+  tasks:
+    - ansible.builtin.import_role: {name: quorate.controlplane.quorate, tasks_from: begin}
+      vars: {__quorate_goal: scale}
+    - ansible.builtin.debug: {msg: "STATE {{ __quorate.state }} END"}
+      run_once: true
+"""
+INI = """
+[kube-master]
+cp[1:2]
+[kube-node]
+w1 ip=10.0.0.9
+[all:vars]
+ansible_connection=local
+"""
+YAML = """
+kube_control_plane: {hosts: {cp1: , cp2: }}
+kube_node: {hosts: {w1: {ip: 10.0.0.9}}}
+all:
+  vars:
+    ansible_connection: local
+"""
+INVENTORY = Inventory(
+    control_plane=("cp1", "cp2"),
+    workers=("w1",),
+    listed={"cp1": Listed(), "cp2": Listed(), "w1": Listed(address="10.0.0.9")},
+)
+SECRET = "0123 {{ not a template }}"
+SETTINGS = Settings(
+    allow_outage=True,
+    timeout=300,
+    lb_settle=30,
+    lock_ttl=30,
+    kube_version=(Version(1, 30, 10),),
+    remove_members=("a", "0123"),
+    apiserver_args={"v": ["4"], "profiling": ["false"]},
+    backup_password=SECRET,
+)
+AS_TEXT = [
+    "quorate_allow_outage=true",
+    "quorate_timeout=5m",
+    "quorate_lb_settle=30",
+    "quorate_lock_ttl=30s",
+    "quorate_kube_version=1.30.10",
+    "quorate_remove_members=a,0123",
+    """quorate_apiserver_args='{"v": 4, "profiling": false}'""",
+    "quorate_backup_password={{vault_quorate_backup_password}}",
+]
+
+
+class Unpickler(pickle.Unpickler):
+    def find_class(self, module, name):
+        return super().find_class(module.removeprefix("ansible_collections.quorate.controlplane."), name)
+
+
+def vaulted(text):
+    sealed = VaultLib().encrypt(text, VaultSecret(b"opens")).decode()
+    return "!vault |\n" + "".join(f"      {line}\n" for line in sealed.splitlines())
+
+
+@pytest.fixture
+def play(tmp_path):
+    def run(name, inventory, *options):
+        (tmp_path / name).write_text(inventory)
+        (tmp_path / "play.yml").write_text(PLAY)
+        (tmp_path / "password").write_text("opens")
+        done = subprocess.run(
+            [Path(sys.executable).with_name("ansible-playbook"), "-i", name, *options, "play.yml"],
+            env={**os.environ, "ANSIBLE_COLLECTIONS_PATH": str(REPOSITORY / "playbooks/collections")},
+            cwd=tmp_path,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=300,
+        )
+        assert "Traceback" not in done.stdout and SECRET not in done.stdout, done.stdout
+        return done
+
+    return run
+
+
+def read_by(done):
+    assert done.returncode == 0, done.stdout
+    state = zlib.decompress(base64.b64decode(done.stdout.partition("STATE ")[2].partition(" END")[0]))
+    run = Unpickler(io.BytesIO(state)).load()
+    return run.inventory, run.settings
+
+
+def test_yaml_with_a_vault_value(play):
+    variables = f"""\
+    quorate_allow_outage: yes
+    quorate_timeout: {vaulted("5m")}
+    quorate_lb_settle: "{{{{ 3 * 10 }}}}"
+    quorate_kube_version: v1.30.10
+    quorate_remove_members: [a, "0123"]
+    quorate_apiserver_args: {{--v: 4, profiling: no}}
+    quorate_backup_password: {vaulted(SECRET)}
+"""
+    done = play("hosts.yml", YAML + variables, "--vault-password-file=password")
+    assert read_by(done) == (INVENTORY, SETTINGS)
+
+
+@pytest.mark.parametrize("where", ["ini", "command line"])
+def test_text_with_a_vault_file(play, tmp_path, where):
+    (tmp_path / "group_vars").mkdir()
+    vault = f"vault_quorate_backup_password: !unsafe {json.dumps(SECRET)}"
+    (tmp_path / "group_vars/all.yml").write_bytes(VaultLib().encrypt(vault, VaultSecret(b"opens")))
+    lines = AS_TEXT if where == "ini" else ["quorate_timeout=1"]
+    options = [] if where == "ini" else [f"--extra-vars={each}" for each in AS_TEXT]
+    done = play("hosts.ini", INI + "\n".join(lines), "--vault-password-file=password", *options)
+    assert read_by(done) == (INVENTORY, SETTINGS)
+
+
+def reasons_of(done):
+    assert done.returncode != 0 and "Refused. Nothing was changed:" in done.stdout, done.stdout
+    refusal = done.stdout.partition("Refused. Nothing was changed:\n")[2].partition("\n[ERROR]")[0]
+    return [line.removeprefix("  - ") for line in refusal.splitlines() if line.startswith("  - ")]
+
+
+def test_every_mistake_in_an_ini_inventory_is_named_at_once(play):
+    mistakes = """\
+quorate_kube_version=1.30
+quorate_backup_password=47.110
+quorate_drain_timeout=60
+[kube-node]
+w2 quorate_adress=10.0.0.8 quorate_drain_timeout=90
+[quorate_removed]
+cp2
+"""
+    done = play("hosts.ini", INI + mistakes, "-e", "quorate_timout=5m")
+    starts = [
+        "The group quorate_removed means nothing to this collection. Did you mean quorate_remove?",
+        "There is no variable quorate_adress. Did you mean quorate_address?",
+        "There is no variable quorate_timout. Did you mean quorate_timeout?",
+        "quorate_drain_timeout differs between cp1 and w2",
+        "quorate_kube_version (1.3) will not do: YAML read it as a number",
+        "quorate_backup_password will not do: put it in quotes",
+    ]
+    for reason, start in zip(reasons_of(done), starts, strict=True):
+        assert reason.startswith(start)
+    assert "47.11" not in done.stdout
+
+
+def test_a_value_that_ansible_cannot_work_out_is_named_with_its_host(play):
+    inventory = YAML.replace("cp2: ", 'cp2: {ip: "{{ ansible_default_ipv4.address }}"}')
+    inventory += f"    quorate_kube_version: 1.30\n    quorate_backup_password: {vaulted(SECRET)}"
+    vault, fact, number = reasons_of(play("hosts.yml", inventory))
+    assert vault.startswith("cp1: quorate_backup_password cannot be read") and "vault secrets" in vault
+    assert fact.startswith("cp2: ip cannot be read") and "'ansible_default_ipv4' is undefined" in fact
+    assert "1.30 becomes 1.3" in number
