@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator
-from itertools import combinations
 
 from ..module_utils._pods.manifest import APISERVER, MANIFEST_DIR
 from ._cluster import Cluster
@@ -27,12 +26,7 @@ def not_one_cluster(cluster: Cluster, *, etcd_alone: bool = False) -> Iterator[s
             f"None of {listing(inventory.core)} runs a control plane, and this collection creates no "
             "cluster. List the hosts of a running one, also those that are to leave."
         )
-    for one, other in combinations(cluster.seen, 2):
-        if (one.hostname, one.addresses) == (other.hostname, other.addresses):
-            yield (
-                f"{one.name} and {other.name} are the same machine. List it once. To remove the member "
-                "that it ran before, give that member's ID in quorate_remove_members."
-            )
+    yield from _twins(cluster)
     authorities: dict[str, list[str]] = {}
     for host in cluster.seen:
         if host.authority:
@@ -49,6 +43,21 @@ def not_one_cluster(cluster: Cluster, *, etcd_alone: bool = False) -> Iterator[s
                 f"{host.name}: {MANIFEST_DIR} holds {listing(host.stray_manifests)}, which the kubelet may "
                 "run in place of the real manifest. Move it out of that directory."
             )
+
+
+def _twins(cluster: Cluster) -> Iterator[str]:
+    """Workers count too, where the goal has looked at them."""
+    core = cluster.inventory.core
+    machines: dict[tuple[str, ...], str] = {}
+    for host in map(cluster.host, (*core, *cluster.inventory.workers)):
+        first = machines.setdefault((host.hostname, *host.addresses), host.name) if host.seen else host.name
+        if first != host.name and host.name in core:
+            yield (
+                f"{first} and {host.name} are the same machine. List it once. To remove the member "
+                "that it ran before, give that member's ID in quorate_remove_members."
+            )
+        elif first != host.name:
+            yield f"{first} and the worker {host.name} are the same machine. Give it one name in all groups."
 
 
 def _is_blank(cluster: Cluster, name: str) -> bool:

@@ -124,6 +124,9 @@ def refusals() -> Stories:
     return {
         "No version": old(kube_version=None),
         "An unsupported version": old(kube_version="1.35.0"),
+        "A worker is a control-plane node under another name": old().machine(
+            "w1", hostname="cp3", address="10.0.0.3"
+        ),
         "A downgrade": old(kube_version="1.32.1"),
         "A skipped minor": old(at="1.31.2"),
         "A skipped minor, while patches are to be shared": old(at="1.31.2").machine("cp1", patched=True),
