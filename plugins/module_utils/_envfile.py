@@ -23,12 +23,17 @@ _ENTRY = re.compile(
 
 def parse(text: str, source: object = "The environment file") -> dict[str, str]:
     """The variables that the text sets. Of a repeated key, the last counts."""
-    entries = [entry for entry in _ENTRY.finditer(text.lstrip(_BOM)) if entry["key"]]
-    for entry in entries:
-        if entry["bare"].startswith(("'", '"')):
-            line = entry.string.count("\n", 0, entry.start("bare")) + 1
-            raise Refused(f"{source} has a quote in line {line} that is never closed. Close it.")
-    return {entry["key"]: _value(entry) for entry in entries}
+    body = text.lstrip(_BOM)
+    found, previous = {}, ""
+    for entry in _ENTRY.finditer(body):
+        mistake = entry["key"] and _mistake(entry, previous)
+        if mistake:
+            line = body.count("\n", 0, entry.start()) + 1
+            raise Refused(f"{source} has {mistake.format(line)}")
+        if entry["key"]:
+            found[entry["key"]] = _value(entry)
+        previous = entry[0]
+    return found
 
 
 def edit(text: str, changes: Mapping[str, str | None]) -> str:
@@ -63,6 +68,14 @@ def edit(text: str, changes: Mapping[str, str | None]) -> str:
             export = "export " if _is_exported(key, entries) else ""
             edited += f"{export}{key}={_written(value, quoted=False)}{newline}"
     return text[: len(text) - len(body)] + edited
+
+
+def _mistake(entry: re.Match[str], previous: str) -> str:
+    if entry["bare"].startswith(("'", '"')):
+        return "a quote in line {} that is never closed. Close it."
+    if entry["key"].isupper() and re.fullmatch(r"[ \t]*[#;].*\\\r?\n", previous):
+        return "a comment that ends in a backslash, so some versions of systemd skip line {}. Remove it."
+    return ""
 
 
 def _is_exported(key: str, entries: list[re.Match[str]]) -> bool:

@@ -67,6 +67,12 @@ def test_an_open_quote_is_refused_since_systemd_would_swallow_the_rest():
         parse('A=1\nB="secret\nC=3\n', "/etc/etcd.env")
 
 
+def test_a_comment_that_may_run_on_into_a_setting_is_refused():
+    with pytest.raises(Refused, match="some versions of systemd skip line 3"):
+        parse("A=1\n# B=2\\\nC=3\n")
+    assert parse("# B=2,\\\n# 3\nC=3\n") == {"C": "3"}
+
+
 def test_a_megabyte_of_blanks_is_read():
     value = f"a{' ' * (1 << 20)}b"
     assert parse(f"A={value} \n") == {"A": value}
@@ -105,7 +111,7 @@ def test_any_text_is_refused_or_edited_in_nothing_but_what_was_asked(text, chang
     try:
         before = parse(text)
     except Refused as refusal:
-        assert "never closed" in str(refusal)
+        assert "never closed" in str(refusal) or "ends in a backslash" in str(refusal)
         return
     expected = {key: value for key, value in {**before, **changes}.items() if value is not None}
     assert parse(edit(text, changes)) == expected
