@@ -19,7 +19,9 @@ SHORTFALLS = []
 _RACES = {
     "moving etcd's leadership": "etcdserver: (leader changed|request timed out)",
     "stopping etcd": "rpc error: .*(missing HTTP content-type|error reading from server)",
-    "kube-apiserver has closed its port": "^kept-alive connection: (RemoteDisconnected|ConnectionResetError)",
+    "kube-apiserver has closed its port": (
+        "^kept-alive connection: (RemoteDisconnected|ConnectionResetError|.*apiserver is shutting down)"
+    ),
 }
 
 
