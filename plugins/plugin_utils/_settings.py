@@ -17,6 +17,7 @@ PREFIX = "quorate_"
 
 
 def _setting(read: Callable[[Any], Any], default: Any) -> Any:
+    # pylint: disable=invalid-field-call  # Only the body of Settings calls this.
     if isinstance(default, dict):
         return field(default_factory=dict, metadata={"read": read})
     return field(default=default, metadata={"read": read})

@@ -21,7 +21,7 @@ class Metrics:
     @property
     def quota(self) -> int | None:
         name = "etcd_server_quota_backend_bytes"
-        return next((int(float(value)) for found, _, value in self._samples if found == name), None)
+        return next((int(float(value)) for found, _labels, value in self._samples if found == name), None)
 
     @property
     def active_peers(self) -> set[str]:

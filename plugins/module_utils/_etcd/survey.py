@@ -116,7 +116,7 @@ def _discount_silent_peers(view: View, tls: Tls) -> None:
     probes = [view.probes[voter.id] for voter in view.healthy_voters]
     witnesses = [(probe.url, probe.metrics) for probe in probes if probe.metrics]
     down = {voter.id for voter in view.voters if not view.probes[voter.id].healthy}
-    unheard = {peer for _, metrics in witnesses for peer in metrics.active_peers & down}
+    unheard = {peer for _url, metrics in witnesses for peer in metrics.active_peers & down}
 
     def all_heard() -> None:
         for url, before in witnesses if unheard else ():
@@ -130,7 +130,7 @@ def _discount_silent_peers(view: View, tls: Tls) -> None:
     if view.leader and view.probes[view.leader.id].url in dict(witnesses):
         with contextlib.suppress(QuorateError):
             wait_for("a heartbeat's answer", all_heard, Deadline(_HEARTBEATS_SECONDS))
-        for _, metrics in witnesses:
+        for _url, metrics in witnesses:
             metrics.silent = unheard
 
 

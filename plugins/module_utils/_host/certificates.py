@@ -58,7 +58,7 @@ def describe(with_pem: bool) -> list[dict[str, Any]]:
 
 def _describe(path: str, pem: bytes, ca: str, with_pem: bool) -> dict[str, Any]:
     # The file may hold the key too, which must not leave with it.
-    (certificate, *_), now = CERTIFICATE.findall(pem) or [b""], time.time()
+    (certificate, *_chain), now = CERTIFICATE.findall(pem) or [b""], time.time()
     facts = pki.describe(certificate)
     return {
         "path": path,

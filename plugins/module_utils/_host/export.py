@@ -163,7 +163,7 @@ def _unpack(file: IO[bytes], secret: bytes, target: Path) -> str:
         try:
             with gzip.GzipFile("", "rb", fileobj=pipe) as plain, tarfile.open(None, "r|", plain) as archive:
                 for entry in archive:
-                    name, _, base = entry.name.partition("/")
+                    name, _slash, base = entry.name.partition("/")
                     content = archive.extractfile(entry) if entry.isfile() and base in _FILES else None
                     if content:
                         require_space(target.parent, entry.size, "the imported backup")
@@ -197,7 +197,8 @@ def _openssl(direction: str, secret: bytes, stdin: int, stdout: int) -> Iterator
             start_new_session=True,
         )
     pipe = process.stdin or process.stdout
-    assert pipe and process.stderr
+    if not (pipe and process.stderr):
+        raise AssertionError("openssl was started without its pipes.")
     with process:
         # If openssl ends early, its own complaint says why.
         with contextlib.suppress(BrokenPipeError), pipe:

@@ -101,7 +101,8 @@ def resume(timeout: float, settle: float) -> dict[str, Any]:
 
 
 def retire_files(paths: list[str]) -> dict[str, Any]:
-    return {"changed": any([roll.set_aside(Path(path)) for path in paths])}  # noqa: C419
+    moved = [roll.set_aside(Path(path)) for path in paths]
+    return {"changed": any(moved)}
 
 
 def _unpark_apiserver(gate: Gate, parked: bool) -> None:
@@ -132,6 +133,6 @@ def _require_margin(allow_outage: bool) -> None:
 
 
 def _give_up_leadership(timeout: float) -> None:
-    own, _ = own_member()
+    own, _voters = own_member()
     if own and own["is_leader"]:
         membership.move_leader_away(*local.default_access(), own["id"], Deadline(timeout))

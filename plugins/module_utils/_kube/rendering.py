@@ -49,15 +49,15 @@ def default_flags(config: dict[str, Any]) -> dict[str, list[str]]:
     bare = copy.deepcopy(config)
     for component in ("etcd", *CONTROL_PLANE):
         configuration.set_field(bare, component, "extraArgs", None)
-    rendered, _ = _render(bare, "", with_etcd=bool(roll.configured("etcd")))
-    return {component: list(fresh.flags) for component, (_, fresh) in rendered.items()}
+    rendered, _same_version = _render(bare, "", with_etcd=bool(roll.configured("etcd")))
+    return {component: list(fresh.flags) for component, (_live, fresh) in rendered.items()}
 
 
 def keep_hand_edits(patches: str) -> dict[str, Any]:
     """Write this node's edits of flags, mounts and environment into kubeadm-config."""
     kube = Kube.local()
     config = records.cluster_configuration(kube)
-    rendered, _ = _render(config, patches)
+    rendered, _same_version = _render(config, patches)
     edits = {
         component: {**edit, "environment": _added_environment(*rendered[component])}
         for component, edit in hand_edits(config, patches).items()

@@ -81,7 +81,7 @@ def logs(component: str) -> list[Path]:
             stamped.append((path.stat().st_mtime, path))
         except OSError:
             continue
-    return [path for _, path in sorted(stamped)]
+    return [path for _stamp, path in sorted(stamped)]
 
 
 def last_lines(log: Path) -> list[str]:

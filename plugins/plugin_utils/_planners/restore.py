@@ -95,8 +95,8 @@ def _path(settings: Settings) -> str:
     return "" if settings.restore_from == SURVIVOR else settings.restore_from
 
 
-def _call(name: str, action: str, /, **params: Any) -> Call:
-    return Call.private("etcd_member/recover", name, action, **params)
+def _call(host: str, action: str, /, **params: Any) -> Call:
+    return Call.private("etcd_member/recover", host, action, **params)
 
 
 def _founder(cluster: Cluster) -> Host:

@@ -35,7 +35,7 @@ class Database:
             raise ValueError("its cluster version is damaged")
         self.cluster_version = version.decode()
         # Each is a member's ID and a type.
-        self.alarms = {(m.integer(1), m.integer(2)) for m in (Message(k) for k, _ in reader.pairs(b"alarm"))}
+        self.alarms = {(m.integer(1), m.integer(2)) for m in (Message(k) for k, _v in reader.pairs(b"alarm"))}
 
     def write_restored(self, file: BinaryIO, founder: Founder, bump: int) -> None:
         """A copy with one member and no alarms. etcd compacts it at the bumped revision as it starts."""

@@ -47,7 +47,9 @@ class Reader:
         metas = [meta for meta in map(self._meta, (0, *_PAGE_SIZES)) if meta]
         if not metas:
             raise ValueError("it is no bbolt database")
-        _, _, self.page_size, _, root, _, _, pages, _ = max(metas, key=lambda meta: meta[-1])
+        _magic, _version, self.page_size, _flags, root, _sequence, _free, pages, _txid = max(
+            metas, key=lambda meta: meta[-1]
+        )
         self.size: int = pages * self.page_size
         if os.fstat(self._handle).st_size < self.size:
             raise ValueError("it is cut short")
@@ -71,16 +73,18 @@ class Reader:
         number = int.from_bytes(self._buckets.get(bucket, b"")[:8], "little")
         if not number:
             return max((element.key for element in self._elements(bucket)), default=b"")
-        for _ in range(_MAX_DEPTH):
+        for _depth in range(_MAX_DEPTH):
             start = number * self.page_size
-            found, kind, count, _ = _PAGE.unpack(self._read(start, _PAGE.size))
+            found, kind, count, _further = _PAGE.unpack(self._read(start, _PAGE.size))
             if found != number or kind not in (_BRANCH, _LEAF):
                 raise ValueError(f"its page {number} is damaged")
             if not count:
                 return b""
             position = start + _PAGE.size + (count - 1) * _ELEMENT_BYTES
             if kind == _LEAF:
-                _, distance, key_size, _ = _LEAF_ELEMENT.unpack(self._read(position, _ELEMENT_BYTES))
+                _flags, distance, key_size, _value_size = _LEAF_ELEMENT.unpack(
+                    self._read(position, _ELEMENT_BYTES)
+                )
                 return self._read(position + distance, key_size)
             number = _BRANCH_ELEMENT.unpack(self._read(position, _ELEMENT_BYTES))[2]
         raise ValueError("its pages form a loop")
@@ -125,7 +129,7 @@ class Reader:
         position = number * self.page_size
         if position < self.size:
             node = os.pread(self._handle, self.page_size, position)
-            found, _, _, further = _PAGE.unpack_from(node.ljust(_PAGE.size, b"\0"))
+            found, _kind, _count, further = _PAGE.unpack_from(node.ljust(_PAGE.size, b"\0"))
             size = (1 + further) * self.page_size
             if found == number and size <= min(self.size - position, _MAX_NODE_BYTES):
                 return os.pread(self._handle, size, position) if further else node
@@ -188,6 +192,7 @@ class _Writer:
         used = _PAGE.size
         for element in elements:
             size = _ELEMENT_BYTES + len(element.key) + len(element.value)
+            # pylint: disable-next=invalid-unary-operand-type  # It does not know that Struct.size is an int.
             if len(group) > 1 and size > -used % self._page_size:
                 if full:
                     yield full
@@ -198,7 +203,7 @@ class _Writer:
 
 
 def _parse(node: bytes) -> tuple[int, list[_Element]]:
-    number, kind, count, _ = _PAGE.unpack_from(node.ljust(_PAGE.size, b"\0"))
+    number, kind, count, _further = _PAGE.unpack_from(node.ljust(_PAGE.size, b"\0"))
     table_end = _PAGE.size + count * _ELEMENT_BYTES
     if kind not in (_BRANCH, _LEAF) or table_end > len(node):
         raise ValueError(f"its page {number} is damaged")

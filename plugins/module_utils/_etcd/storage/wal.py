@@ -150,7 +150,7 @@ def _is_torn(record: bytes, position: int) -> bool:
 
 
 def _remainder(value: int) -> int:
-    for _ in range(8):
+    for _bit in range(8):
         value = (value >> 1) ^ (0x82F63B78 if value & 1 else 0)
     return value
 

@@ -42,7 +42,7 @@ class Apt(PackageManager):
 
     def _state(self, program: str) -> tuple[str, str]:
         answer = self._query("dpkg-query", "--show", "--showformat=${db:Status-Status} ${Version}", program)
-        status, _, revision = answer.partition(" ")
+        status, _space, revision = answer.partition(" ")
         return status or "not-installed", revision
 
     def _source_files(self) -> list[Path]:

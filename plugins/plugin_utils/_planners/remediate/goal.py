@@ -78,7 +78,7 @@ def _as_it_stands(listed: Cluster, name: str, entry: Entry) -> Entry:
 def _with_replacements(cluster: Cluster, entries: dict[str, Entry]) -> Cluster:
     """The inventory as it should be by now: a spare that was used stands in its host's groups."""
     inventory = cluster.inventory
-    for _ in entries:
+    for _each in entries:
         for name, entry in entries.items():
             if (
                 entry.replaces in inventory.core

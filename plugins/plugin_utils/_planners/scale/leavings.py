@@ -127,7 +127,8 @@ def _draining(cluster: Cluster, departure: Departure) -> tuple[list[Call], list[
 def _forget(cluster: Cluster, departure: Departure) -> Step:
     """The Node goes before the member, which may be all that tells which Node it is."""
     node = departure.node
-    assert node
+    if not node:
+        raise AssertionError("The departure has no Node.")
     address = departure.member.address if departure.member else cluster.address(departure.host or "")
     if node.addresses and address not in node.addresses and not departure.member:
         # Of a dead host, the inventory may know only a name, or an address for SSH.

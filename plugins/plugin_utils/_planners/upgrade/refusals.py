@@ -77,7 +77,7 @@ def warnings(cluster: Cluster, steps: Sequence[Step]) -> Iterator[str]:
                 f"--limit leaves out {listing(behind)}. Kubelets follow once every API server is {asked[-1]}."
             )
     pin = versions.pinned_tag(cluster)
-    told = any(kind.endswith("pin_etcd") for kind, _ in (*cluster.done, *(step.key for step in steps)))
+    told = any(kind.endswith("pin_etcd") for kind, _subject in (*cluster.done, *(step.key for step in steps)))
     if pin and pin == cluster.api.our_etcd_pin and not told:
         yield f"An earlier run pinned etcd to {pin} in kubeadm-config, until kubeadm's own choice reaches it."
     if cluster.settings.hand_edits == "drop":

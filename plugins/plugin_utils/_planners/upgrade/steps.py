@@ -113,7 +113,7 @@ def _target(cluster: Cluster) -> Version | None:
 
 def _snapshot(cluster: Cluster) -> Step | None:
     """One for the run: a later one would hold a half-upgraded cluster."""
-    taken = any(kind == "snapshot" or kind.startswith("upgrade_") for kind, _ in cluster.done)
+    taken = any(kind == "snapshot" or kind.startswith("upgrade_") for kind, _subject in cluster.done)
     return None if taken else snapshot.ensure(cluster, "upgrade")
 
 
@@ -160,7 +160,8 @@ def _node(cluster: Cluster, name: str, target: Version, first: bool) -> Step:
 
 def _kubelet(cluster: Cluster, name: str, target: Version) -> list[Call]:
     settings, node, in_plane = cluster.settings, cluster.node_of(name), name in cluster.control_plane
-    assert node
+    if not node:
+        raise AssertionError(f"{name} has no Node.")
     server = next((each for each in cluster.serving() if each != name), name)
     lack = preparation.kubernetes_programs(cluster, name, target)
     drain = Call.private(
