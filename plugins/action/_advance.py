@@ -125,7 +125,7 @@ class ActionModule(ActionBase):
 
 
 def _for_role(run: Run, call: Call) -> dict[str, Any]:
-    role, _, tasks = call.tasks.partition("/")
+    role, _slash, tasks = call.tasks.partition("/")
     return {
         **call.args,
         "role": role,

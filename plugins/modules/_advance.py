@@ -8,7 +8,7 @@ module: _advance
 short_description: Private. Plan, and choose the loop's next turn
 description:
   - Runs on the controller. It is private to the collection's roles, and can change in any release.
-author: The quorate.controlplane contributors
+author: The quorate.controlplane contributors (!UNKNOWN)
 options:
   goal:
     description: Begins a run with this goal. Without it, the run under way goes on.

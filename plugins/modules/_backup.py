@@ -8,7 +8,10 @@ module: _backup
 short_description: Private. Take, encrypt and decrypt backups
 description:
   - Take, encrypt and decrypt backups.
-author: The quorate.controlplane contributors
+author: The quorate.controlplane contributors (!UNKNOWN)
+options:
+  action:
+    choices: [take, seal_newest, discard_export, unseal]
 extends_documentation_fragment:
   - quorate.controlplane._private
   - quorate.controlplane._private.run

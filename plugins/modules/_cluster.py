@@ -8,7 +8,10 @@ module: _cluster
 short_description: Private. Change Nodes and the cluster's own records through the local API server
 description:
   - Change Nodes and the cluster's own records through the local API server.
-author: The quorate.controlplane contributors
+author: The quorate.controlplane contributors (!UNKNOWN)
+options:
+  action:
+    choices: [drain, uncordon, await_kubelet, record, pin_etcd, write_ledger, delete_node, follow_membership]
 extends_documentation_fragment:
   - quorate.controlplane._private
   - quorate.controlplane._private.run

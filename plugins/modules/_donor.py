@@ -8,7 +8,10 @@ module: _donor
 short_description: Private. Seal keys and settings for a new host
 description:
   - Seal keys and settings for a new host.
-author: The quorate.controlplane contributors
+author: The quorate.controlplane contributors (!UNKNOWN)
+options:
+  action:
+    choices: [control_plane, etcd_member, files, etcd_client]
 extends_documentation_fragment:
   - quorate.controlplane._private
   - quorate.controlplane._private.run

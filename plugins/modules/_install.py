@@ -8,7 +8,10 @@ module: _install
 short_description: Private. Fetch and install kubeadm, the kubelet and etcd
 description:
   - Fetch and install kubeadm, the kubelet and etcd.
-author: The quorate.controlplane contributors
+author: The quorate.controlplane contributors (!UNKNOWN)
+options:
+  action:
+    choices: [fetch, install]
 extends_documentation_fragment:
   - quorate.controlplane._private
   - quorate.controlplane._private.run

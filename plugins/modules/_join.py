@@ -8,7 +8,21 @@ module: _join
 short_description: Private. Equip a new host, and start its member and its control plane
 description:
   - Equip a new host, and start its member and its control plane.
-author: The quorate.controlplane contributors
+author: The quorate.controlplane contributors (!UNKNOWN)
+options:
+  action:
+    choices:
+      - recipient
+      - equip
+      - receive
+      - reach_peers
+      - shield
+      - start_member
+      - start_control_plane
+      - finish
+      - listen
+      - note_peers
+      - stop_listening
 extends_documentation_fragment:
   - quorate.controlplane._private
   - quorate.controlplane._private.run

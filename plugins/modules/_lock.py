@@ -8,7 +8,10 @@ module: _lock
 short_description: Private. Take and release this host's share of the cluster lock
 description:
   - Take and release this host's share of the cluster lock.
-author: The quorate.controlplane contributors
+author: The quorate.controlplane contributors (!UNKNOWN)
+options:
+  action:
+    choices: [await_free, take, release]
 extends_documentation_fragment:
   - quorate.controlplane._private
   - quorate.controlplane._private.run

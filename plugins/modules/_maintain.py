@@ -8,7 +8,10 @@ module: _maintain
 short_description: Private. Compact and defragment etcd, and clear its NOSPACE alarm
 description:
   - Compact and defragment etcd, and clear its NOSPACE alarm.
-author: The quorate.controlplane contributors
+author: The quorate.controlplane contributors (!UNKNOWN)
+options:
+  action:
+    choices: [compact, defragment, disarm]
 extends_documentation_fragment:
   - quorate.controlplane._private
   - quorate.controlplane._private.run

@@ -8,7 +8,21 @@ module: _node
 short_description: Private. Restart, stop, resume, repoint or clean a host's components
 description:
   - Restart, stop, resume, repoint or clean a host's components.
-author: The quorate.controlplane contributors
+author: The quorate.controlplane contributors (!UNKNOWN)
+options:
+  action:
+    choices:
+      - mark
+      - resume
+      - restart
+      - retire_files
+      - restart_kubelet
+      - restart_kubelet_apart
+      - await_pods
+      - stop_control_plane
+      - clean
+      - repoint_kubeconfigs
+      - set_etcd_environment
 extends_documentation_fragment:
   - quorate.controlplane._private
   - quorate.controlplane._private.run

@@ -8,7 +8,10 @@ module: _observe
 short_description: Private. Describe a host and its cluster
 description:
   - Describe a host and its cluster.
-author: The quorate.controlplane contributors
+author: The quorate.controlplane contributors (!UNKNOWN)
+options:
+  action:
+    choices: [observe]
 extends_documentation_fragment:
   - quorate.controlplane._private
   - quorate.controlplane._private.run

@@ -8,7 +8,10 @@ module: _recover
 short_description: Private. Take this host's part in a restore
 description:
   - Take this host's part in a restore.
-author: The quorate.controlplane contributors
+author: The quorate.controlplane contributors (!UNKNOWN)
+options:
+  action:
+    choices: [check_backup, stop, found, forget_data]
 extends_documentation_fragment:
   - quorate.controlplane._private
   - quorate.controlplane._private.run

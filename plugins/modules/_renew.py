@@ -8,7 +8,10 @@ module: _renew
 short_description: Private. Sign and place renewed certificates
 description:
   - Sign and place renewed certificates.
-author: The quorate.controlplane contributors
+author: The quorate.controlplane contributors (!UNKNOWN)
+options:
+  action:
+    choices: [sign, place]
 extends_documentation_fragment:
   - quorate.controlplane._private
   - quorate.controlplane._private.run

@@ -8,7 +8,10 @@ module: _upgrade
 short_description: Private. Prepare and upgrade one node with kubeadm
 description:
   - Prepare and upgrade one node with kubeadm.
-author: The quorate.controlplane contributors
+author: The quorate.controlplane contributors (!UNKNOWN)
+options:
+  action:
+    choices: [note, prepare_kubernetes, prepare_etcd, keep_hand_edits, control_plane, kubelet_configuration]
 extends_documentation_fragment:
   - quorate.controlplane._private
   - quorate.controlplane._private.run

@@ -15,7 +15,7 @@ description:
     not come fail without being touched.
   - A serving API server is restarted only while another serves, or when it is the cluster's only one.
   - An interrupted call is finished by the next.
-author: The quorate.controlplane contributors
+author: The quorate.controlplane contributors (!UNKNOWN)
 requirements:
   - requests
   - PyYAML

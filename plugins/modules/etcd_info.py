@@ -1,17 +1,18 @@
 #!/usr/bin/python
-# GNU General Public License v3.0 or later (see LICENSE)
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 
 from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: etcd_info
 short_description: List an etcd cluster's members, each probed itself
+version_added: 0.1.0
 description:
   - Lists voters and learners with their health and sizes, the leader, and the alarms.
   - Dead members and a lost quorum are reported, not failed on. The module fails only if no endpoint gives a
     member list.
   - All members are asked at once, and each gets 2 seconds to answer. Nothing is written to etcd.
-author: The quorate.controlplane contributors
+author: The quorate.controlplane contributors (!UNKNOWN)
 extends_documentation_fragment:
   - quorate.controlplane._etcd
 attributes:

@@ -1,11 +1,12 @@
 #!/usr/bin/python
-# GNU General Public License v3.0 or later (see LICENSE)
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 
 from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: etcd_learner_add
 short_description: Add a learner to an etcd cluster
+version_added: 0.1.0
 description:
   - Adds a member without a vote, which cannot cost quorum. Start etcd on the newcomer with
     RV(initial_cluster) and C(--initial-cluster-state=existing), then call
@@ -25,7 +26,7 @@ options:
       - The newcomer's C(--name), for RV(initial_cluster). No other member may have it.
       - Without it, the newcomer stands there under its member ID. A member that has started keeps its name.
     type: str
-author: The quorate.controlplane contributors
+author: The quorate.controlplane contributors (!UNKNOWN)
 extends_documentation_fragment:
   - quorate.controlplane._etcd
   - quorate.controlplane._private.run

@@ -1,11 +1,12 @@
 #!/usr/bin/python
-# GNU General Public License v3.0 or later (see LICENSE)
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 
 from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: etcd_member_remove
 short_description: Remove one member from an etcd cluster, if quorum allows
+version_added: 0.1.0
 description:
   - Removes the member that exactly one of O(peer_urls), O(name) and O(member_id) names, alive or dead. An
     absent member is no change.
@@ -36,7 +37,7 @@ options:
     description: Refuse if the member is a voter. Use it to undo a join that failed.
     type: bool
     default: false
-author: The quorate.controlplane contributors
+author: The quorate.controlplane contributors (!UNKNOWN)
 extends_documentation_fragment:
   - quorate.controlplane._etcd
   - quorate.controlplane._private.run

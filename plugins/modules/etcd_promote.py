@@ -1,11 +1,12 @@
 #!/usr/bin/python
-# GNU General Public License v3.0 or later (see LICENSE)
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 
 from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: etcd_promote
 short_description: Promote an etcd learner once it has really caught up
+version_added: 0.1.0
 description:
   - Waits until the learner is fit to vote, then promotes it through the leader. A voter is no change.
   - Fit means that the learner answers, has a leader, and has applied a log entry that was committed during
@@ -29,7 +30,7 @@ options:
       - O(timeout) then limits a standstill, not the whole call. Use it for large databases.
     type: bool
     default: false
-author: The quorate.controlplane contributors
+author: The quorate.controlplane contributors (!UNKNOWN)
 extends_documentation_fragment:
   - quorate.controlplane._etcd
   - quorate.controlplane._private.run
