@@ -18,9 +18,10 @@ build_ignore:
   - .*
   - "*.tar.gz"
   - Makefile
+  - changelogs/.plugin-cache.yaml
   - conftest.py
   - molecule
   - playbooks/collections
   - pyproject.toml
-  - requirements-dev.*
+  - requirements-*
   - tests
