@@ -1,0 +1,121 @@
+"""The collection as users get it: built, installed outside the checkout, and run by its full name.
+
+QUORATE_TEST_ANSIBLE names the `bin` directory of another ansible-core to do all this with.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.lab.shell import REPOSITORY
+
+BIN = Path(os.environ.get("QUORATE_TEST_ANSIBLE") or Path(sys.executable).parent).absolute()
+CODE = ("meta/*", "playbooks/*.yml", "plugins/**/*.py", "roles/**/*.yml")
+OTHER = {"CHANGELOG.md", "FILES.json", "LICENSE", "MANIFEST.json", "README.md", "changelogs", "docs"}
+
+
+def run(home, *argv, status=0):
+    """Runs a program in `home`, with none of this user's Ansible or git settings and collections."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("ANSIBLE", "GIT"))}
+    (home / "ansible.cfg").write_text("[defaults]\ncollections_path = .\ncollections_scan_sys_path = false\n")
+    done = subprocess.run(
+        argv,
+        env={**inherited, "HOME": str(home)},
+        cwd=home,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=600,
+    )
+    assert done.returncode == status, done.stdout
+    return done.stdout
+
+
+def install(home, source):
+    run(home, BIN / "ansible-galaxy", "collection", "install", source)
+    return home / "ansible_collections/quorate/controlplane"
+
+
+def play(home, playbook, *options, status):
+    """The one host's SSH client is `false`, so nothing is ever connected to."""
+    (home / "inventory.ini").write_text("[kube_control_plane]\ncp1 ansible_ssh_executable=false\n")
+    output = run(home, BIN / "ansible-playbook", "-i", "inventory.ini", playbook, *options, status=status)
+    assert "WARNING" not in output, output
+    return output
+
+
+def assert_only_the_product(names):
+    assert {name.split("/")[0] for name in names} == OTHER | {pattern.split("/")[0] for pattern in CODE}
+    assert {str(path.relative_to(REPOSITORY)) for each in CODE for path in REPOSITORY.glob(each)} <= names
+    assert "playbooks/collections" not in names
+
+
+@pytest.fixture(scope="module")
+def tarball(tmp_path_factory):
+    home = tmp_path_factory.mktemp("build")
+    run(home, BIN / "ansible-galaxy", "collection", "build", REPOSITORY)
+    (built,) = home.glob("*.tar.gz")
+    return built
+
+
+@pytest.fixture
+def git_url(tmp_path_factory):
+    """A repository of the working tree, so that changes count before they are committed."""
+    home = tmp_path_factory.mktemp("git")
+    git = ("git", f"--git-dir={home}/scratch.git", f"--work-tree={REPOSITORY}")
+    run(home, "git", "init", "--bare", "scratch.git")
+    run(home, *git, "add", "--all")
+    run(home, *git, "-c", "user.name=test", "-c", "user.email=test@example.org", "commit", "-m", "Test")
+    return f"git+file://{home}/scratch.git"
+
+
+def test_the_tarball_holds_no_lab_tests_or_links(tarball):
+    with tarfile.open(tarball) as archive:
+        members = archive.getmembers()
+    assert_only_the_product({member.name for member in members})
+    assert [member.name for member in members if not (member.isfile() or member.isdir())] == []
+
+
+@pytest.mark.parametrize("source", ["tarball", "git_url"])
+def test_an_installed_playbook_refuses_a_misspelt_variable(source, request, tmp_path):
+    installed = install(tmp_path, request.getfixturevalue(source))
+    paths = list(installed.rglob("*"))
+    assert_only_the_product({str(path.relative_to(installed)) for path in paths})
+    assert [path for path in paths if path.is_symlink()] == []
+
+    output = play(tmp_path, "quorate.controlplane.scale", "-e", "quorate_timout=30", status=2)
+    assert "There is no variable quorate_timout. Did you mean quorate_timeout?" in output
+
+
+def test_the_installed_loop_reports_an_unreachable_host(tarball, tmp_path):
+    install(tmp_path, tarball)
+    output = play(tmp_path, "quorate.controlplane.health", "-e", "quorate_report=report.json", status=2)
+    assert "cp1: The host could not be inspected" in output
+    assert json.loads((tmp_path / "report.json").read_text())["outcome"] == "unhealthy"
+
+
+def test_an_installed_private_module_is_packed_and_run(tarball, tmp_path):
+    """It gets as far as its own check of the options, which comes after all its imports."""
+    install(tmp_path, tarball)
+    tasks = [{"quorate.controlplane._observe": {"action": "guess"}}]
+    (tmp_path / "play.yml").write_text(
+        json.dumps([{"hosts": "localhost", "gather_facts": False, "tasks": tasks}])
+    )
+    output = play(tmp_path, "play.yml", "-e", f"ansible_remote_tmp={tmp_path}/remote", status=2)
+    assert "value of action must be one of: observe, got: guess" in output
+
+
+def test_each_private_module_has_an_action_plugin():
+    """One without makes ansible-core 2.18 warn, as meta/runtime.yml explains."""
+    routed = yaml.safe_load((REPOSITORY / "meta/runtime.yml").read_text())["plugin_routing"]["modules"]
+    modules, actions = (
+        {path.stem for path in REPOSITORY.glob(f"plugins/{kind}/_*.py")} for kind in ("modules", "action")
+    )
+    assert set(routed) == modules - actions
