@@ -4,6 +4,11 @@ LAYOUT ?= stacked
 NODES ?= 3
 SPARE ?= 1
 VERSION ?= 1.33.4
+CORE ?= 2.18.19
+CORE_PYTHON ?= $(PYTHON)
+CORE_VENV ?= .venv-core-$(CORE)
+SANITY_PYTHON ?= default
+SANITY_VENV ?= .venv-sanity
 
 SCENARIOS := $(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml))
 # As many as fit in CI.
@@ -16,7 +21,7 @@ TOOLS := .venv/installed
 LAB := .venv/bin/python -m tests.lab
 
 .NOTPARALLEL:
-.PHONY: test test-all lint unit integration scenario demo lab-up lab-down
+.PHONY: test test-all lint unit integration sanity compat scenario demo lab-up lab-down
 
 test: lint unit integration $(QUICK_SCENARIOS:%=scenario-%)
 
@@ -33,6 +38,22 @@ unit: $(TOOLS)
 
 integration: $(TOOLS)
 	.venv/bin/pytest -q tests/integration
+
+# On an installed copy, outside the checkout: ansible-test passes over whatever git ignores.
+sanity: export PATH := $(abspath $(SANITY_VENV))/bin:$(PATH)
+sanity: $(SANITY_VENV)/installed
+	antsibull-changelog lint-changelog-yaml --strict changelogs/changelog.yaml
+	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; exec </dev/null 2>&1; \
+	export ANSIBLE_COLLECTIONS_PATH="$$scratch"; \
+	ansible-galaxy collection build --output-path "$$scratch"; \
+	ansible-galaxy collection install "$$scratch"/*.tar.gz; \
+	cd "$$scratch/ansible_collections/quorate/controlplane"; \
+	antsibull-docs lint-collection-docs --plugin-docs .; \
+	install -D -m 644 "$(CURDIR)/tests/sanity/ignore.txt" tests/sanity/ignore-2.19.txt; \
+	ansible-test sanity --python $(SANITY_PYTHON)
+
+compat: $(TOOLS) $(CORE_VENV)/installed
+	QUORATE_TEST_ANSIBLE=$(CORE_VENV)/bin .venv/bin/pytest -q tests/integration/test_packaging.py
 
 scenario: scenario-$(or $(S),default)
 
@@ -54,4 +75,14 @@ lab-down: $(TOOLS)
 $(TOOLS): requirements-dev.txt
 	$(PYTHON) -m venv .venv
 	.venv/bin/pip install --quiet --requirement requirements-dev.txt
+	touch $@
+
+$(SANITY_VENV)/installed: requirements-sanity.txt
+	$(PYTHON) -m venv $(SANITY_VENV)
+	$(SANITY_VENV)/bin/pip install --quiet --requirement requirements-sanity.txt
+	touch $@
+
+$(CORE_VENV)/installed:
+	$(CORE_PYTHON) -m venv $(CORE_VENV)
+	$(CORE_VENV)/bin/pip install --quiet ansible-core==$(CORE)
 	touch $@
