@@ -112,8 +112,10 @@ def _target(cluster: Cluster) -> Version | None:
 
 
 def _snapshot(cluster: Cluster) -> Step | None:
-    """One for the run: a later one would hold a half-upgraded cluster."""
-    taken = any(kind == "snapshot" or kind.startswith("upgrade_") for kind, _subject in cluster.done)
+    """One for the run: a later one would hold a half-upgraded cluster. None precedes a kubelet's step."""
+    taken = any(
+        kind in ("snapshot", "upgrade_etcd", "upgrade_control_plane") for kind, _subject in cluster.done
+    )
     return None if taken else snapshot.ensure(cluster, "upgrade")
 
 
