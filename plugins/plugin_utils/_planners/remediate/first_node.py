@@ -11,8 +11,11 @@ _ATTEMPT, _UNHEALTHY = "first attempt", "first unhealthy"
 
 
 def plan(cluster: Cluster) -> Plan | None:
-    """None unless every host was seen, and none has etcd data, a backup or a working API server."""
-    hosts = [cluster.host(name) for name in cluster.wanted]
+    """None unless every host was seen, and none has etcd data, a backup or a working API server.
+
+    Spares and hosts that are to leave count too: the cluster may live on one of them.
+    """
+    hosts = [cluster.host(name) for name in cluster.inventory.core]
     if not cluster.control_plane or not all(
         host.seen and not host.errors and not host.missing_packages for host in hosts
     ):
