@@ -67,7 +67,8 @@ def remedy(cluster: Cluster, name: str, entry: Entry) -> str:
     ):
         return REPLACE if entry.remedy in (REBUILD, REJOIN) and entry.retries and spare(cluster) else REJOIN
     failed = down(cluster, name)
-    if cluster.is_new(name) and not changes.has_started(cluster, name) and not _squatter(cluster, name):
+    is_new = name in changes.new_control_planes(cluster)
+    if is_new and not changes.has_started(cluster, name) and not _squatter(cluster, name):
         return REJOIN
     # The kubelet has restarted a crashing member often enough. A restart brings back a parked manifest,
     # but not a lost one.
@@ -81,7 +82,7 @@ def remedy(cluster: Cluster, name: str, entry: Entry) -> str:
         failed
         and not entry.remedy
         and not no_data
-        and not cluster.is_new(name)
+        and not is_new
         and not (crashing and _can_rebuild(cluster, name))
     ):
         return RESTART
@@ -104,8 +105,8 @@ def spare(cluster: Cluster) -> str:
 
 
 def _can_rebuild(cluster: Cluster, name: str) -> bool:
-    """With external etcd, only a member is rebuilt in place, not a control plane."""
-    return bool(member_to_remove(cluster, name)) and (
+    """With external etcd, only a member is rebuilt in place, not a control plane. The only voter never is."""
+    return bool(member_to_remove(cluster, name) and len(cluster.etcd.voters) > 1) and (
         cluster.stacked or not rolling.is_up(cluster, name, "etcd")
     )
 
