@@ -59,6 +59,10 @@ def _plan(listed: Cluster) -> Plan:
     ]
     active = [name for name, entry in entries.items() if entry.active and name in cluster.wanted]
     result = _carry_out(cluster, entries, active[0]) if active else _choose(cluster, entries)
+    if active and result.refusals and any(each.name != active[0] for each in diagnosis.patients(cluster)):
+        # A host that has fallen ill since may be what stands in the way.
+        instead = _choose(cluster, entries)
+        result = instead if instead.steps else result
     return replace(result, warnings=[*warnings, *result.warnings])
 
 
@@ -106,13 +110,13 @@ def _choose(cluster: Cluster, entries: dict[str, Entry]) -> Plan:
     if any(("begin_remedy", name) in cluster.done for name in names):
         tried = next(patient for patient in ill if ("begin_remedy", patient.name) in cluster.done)
         return Plan(refusals=[f"{tried.name} is still unhealthy: {tried.symptom} The next run tries more."])
-    warnings, exhausted = [], []
+    warnings, exhausted, blocked = [], [], []
 
     def may_still_join(patient: Patient) -> bool:
         entry = ledger.current(cluster, noted[patient.name])
         return changes.is_joining(cluster, patient.name) and bool(ledger.seconds_to_wait(cluster, entry))
 
-    for patient in sorted(ill, key=may_still_join, reverse=True):
+    for patient in sorted((p for p in ill if not noted[p.name].active), key=may_still_join, reverse=True):
         entry = ledger.current(cluster, noted[patient.name])
         wait = ledger.seconds_to_wait(cluster, entry)
         if ledger.is_exhausted(cluster, entry):
@@ -126,7 +130,16 @@ def _choose(cluster: Cluster, entries: dict[str, Entry]) -> Plan:
             if changes.is_joining(cluster, patient.name):
                 break
         else:
-            return _begin(cluster, noted, patient, entry)
+            try:
+                result = _begin(cluster, noted, patient, entry)
+            except Refusal as refusal:
+                result = Plan(refusals=[str(refusal)])
+            if not result.refusals:
+                return result
+            # The next host's illness may be what stands in the way.
+            blocked.append(result)
+    if blocked:
+        return blocked[0]
     steps = _note(cluster, entries, noted)
     return Plan(refusals=exhausted) if exhausted and not steps else Plan(steps, warnings=warnings)
 
@@ -160,7 +173,8 @@ def _begin(cluster: Cluster, entries: dict[str, Entry], patient: Patient, entry:
         member,
         entry.replaces,
     )
-    entries, title = dict(entries), f"Begin to {remedy} {name}"
+    entries = {host: replace(each, active=False) for host, each in entries.items()}
+    title = f"Begin to {remedy} {name}"
     if remedy == REPLACE:
         name = diagnosis.spare(cluster)
         if not name:
