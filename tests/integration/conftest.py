@@ -18,6 +18,12 @@ runpy.run_module("plugins.modules." + sys.argv.pop(), run_name="__main__")
 """
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--replay", type=int, default=0, metavar="N", help="also replay the model's first N seeded traces"
+    )
+
+
 @pytest.fixture(scope="session")
 def tls(tmp_path_factory):
     return make_pki(tmp_path_factory.mktemp("pki"))

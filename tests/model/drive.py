@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from plugins.plugin_utils._report import Report
 from plugins.plugin_utils._run import Run, Turn
-from plugins.plugin_utils._steps import Step
 
 from .calls import Failed, Part, perform, split
 from .situation import Situation
@@ -18,7 +17,7 @@ TURN_SECONDS = 10
 
 def interruptions(asked: Situation) -> Iterator[tuple[Part, Situation]]:
     """The situation after each part of each call of a run."""
-    world, done = asked.world.copy(), list[Step]()
+    world, done = asked.world.copy(), set[tuple[str, str]]()
     for _ in range(_MOST_TURNS):
         steps = asked.plan(world, done=done).steps
         if not steps:
@@ -26,7 +25,7 @@ def interruptions(asked: Situation) -> Iterator[tuple[Part, Situation]]:
         for part in split(steps[0].threads):
             perform(world, part)
             yield part, replace(asked, world=world.copy())
-        done.append(steps[0])
+        done.add(steps[0].key)
     raise AssertionError("the run does not end")
 
 
@@ -35,24 +34,39 @@ def until(asked: Situation, last: str) -> Situation:
     return next(situation for part, situation in interruptions(asked) if str(part) == last)
 
 
+def loop_of(asked: Situation, name: str = "this", check_mode: bool = False) -> Run:
+    return Run(name, "a test", asked.inventory, asked.settings, Report(asked.playbook, check_mode, 0))
+
+
+def take(
+    loop: Run, asked: Situation, turn: Turn, number: int, before: Callable[[Part], object] = lambda part: None
+) -> Turn | None:
+    """One turn of the real loop, on the situation's own world."""
+    assert number < _MOST_TURNS, turn.title
+    failures = []
+    for thread in turn.threads:
+        try:
+            for part in split([thread]):
+                before(part)
+                perform(asked.world, part)
+        except Failed as failure:
+            failures.append(str(failure))
+    seen = {name: asked.report(asked.world, name) for name in turn.observe}
+    return loop.advance(seen, failures, TURN_SECONDS * number)
+
+
 def run(
-    asked: Situation, *, check_mode: bool = False, before: Callable[[Part], object] = lambda part: None
+    asked: Situation,
+    *,
+    name: str = "this",
+    check_mode: bool = False,
+    before: Callable[[Part], object] = lambda part: None,
 ) -> tuple[Run, list[str]]:
-    """The real loop, on the situation's own world. Returns it, and the titles of its turns."""
-    loop = Run("this", "a test", asked.inventory, asked.settings, Report(asked.playbook, check_mode, 0))
+    """A whole run. Returns its loop, and the titles of its turns."""
+    loop = loop_of(asked, name, check_mode)
     turn: Turn | None = loop.begin()
     titles: list[str] = []
     while turn:
         titles.append(turn.title)
-        assert len(titles) < _MOST_TURNS, titles[-5:]
-        failures = []
-        for thread in turn.threads:
-            try:
-                for part in split([thread]):
-                    before(part)
-                    perform(asked.world, part)
-            except Failed as failure:
-                failures.append(str(failure))
-        seen = {name: asked.report(asked.world, name) for name in turn.observe}
-        turn = loop.advance(seen, failures, TURN_SECONDS * len(titles))
+        turn = take(loop, asked, turn, len(titles), before)
     return loop, titles

@@ -2,65 +2,109 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Iterator
 
 from . import invariants
 from .answers import CLIENT, rendered
 from .situation import Situation
+from .state import Move
 from .world import API, DAY, LOCAL, PLANE, Machine, World, client_url, kubeadm_etcd, numbers
 
 Checks = dict[str, object]
 
 
-def broken_by(asked: Situation, before: World, after: World, actor: str) -> Iterator[str]:
-    if before.margin >= 0 > after.margin and asked.playbook != "restore":
-        yield "2: quorum is lost"
-    for voter in set(before.voters) - set(after.voters) if asked.playbook != "restore" else ():
-        if not any(voter.id in each.members for m in before.machines.values() for each in m.snapshots):
-            yield f"8: {voter.name} is removed with no snapshot"
-    old, new = before.machines.get(actor), after.machines.get(actor)
-    for component in ("etcd", *PLANE, "kubelet") if old and new else ():
-        assert old and new
+def broken_by(asked: Situation, move: Move) -> Iterator[str]:
+    before, after, actor = move.before, move.after, move.actor
+    if asked.playbook != "restore" and before.members != after.members:
+        yield "7: the members change"
+    if actor:
+        yield from _version_changes(before, after, actor)
+
+
+def _version_changes(before: World, after: World, actor: str) -> Iterator[str]:
+    old, new = before.machines[actor], after.machines[actor]
+    for component in ("etcd", *PLANE, "kubelet"):
+        if old.version(component) == new.version(component):
+            continue
         was, now = numbers(old.version(component)), numbers(new.version(component))
         if now < was or (component != "kubelet" and now[1] > was[1] + 1):
-            yield f"{component} on {actor} goes from {was} to {now}"
-        if now != was and component != "kubelet" and not any(m.snapshots for m in before.machines.values()):
-            yield f"8: {component} is upgraded with no snapshot"
-        servers = [numbers(m.version(API)) for m in after.machines.values() if API in m.pods]
-        if now != was and component == "kubelet" and now > min(servers):
+            yield f"5: {component} on {actor} goes from {was} to {now}"
+        if component != "kubelet" and not before.has_fresh_snapshot:
+            yield f"8: {component} is upgraded with no fresh snapshot"
+        oldest = min(numbers(m.version(API)) for m in after.machines.values() if API in m.pods)
+        if component == "kubelet" and now > oldest:
             yield f"the kubelet on {actor} is newer than an API server"
-        if now != was and component == API and now[1] > min(servers)[1] + 1:
+        if component == API and now[1] > oldest[1] + 1:
             yield "the API servers are two minor versions apart"
 
 
-def misjudged(asked: Situation, before: World, after: World, actor: str) -> Iterator[str]:
+def misjudged(asked: Situation, move: Move) -> Iterator[str]:
+    if asked.playbook != "restore":
+        yield from _member_stops(asked, move)
+        yield from _apiserver_stops(asked, move)
+        yield from invariants.readmitted_early(move)
+    before, after, actor = move.before, move.after, move.actor
+    if actor and before.machines[actor].versions != after.machines[actor].versions:
+        for name, machine in after.machines.items():
+            if name != actor and machine.up and (machine.pending or "upgrading" in machine.marks):
+                yield f"5: {actor} is upgraded while {name} has not passed its gate"
+    drained = [name for name, node in after.nodes.items() if node.cordoned]
+    if asked.settings.worker_batch == "1" and len(drained) > 1:
+        yield f"5: {drained} are drained together"
+    # The model takes a step's threads one after another, so the world never shows this.
+    batch = asked.settings.worker_batch
+    if move.step.kind == "upgrade_kubelet" and batch.isdigit() and len(move.step.threads) > int(batch):
+        yield f"5: {move.step.subject} is more than one batch"
+
+
+def _member_stops(asked: Situation, move: Move) -> Iterator[str]:
+    """A member that has been restarted counts as away until it has passed its gate."""
+
+    def has_majority(world: World) -> bool:
+        away = {machine.data for machine in world.machines.values() if "etcd" in machine.pending}
+        return sum(voter.id not in away for voter in world.live_voters) > len(world.voters) // 2
+
+    if has_majority(move.before) and not has_majority(move.after):
+        if not _may_pause(asked, move.after):
+            yield f"2: quorum is lost while the member on {move.actor} is away"
+        elif not move.step.notice:
+            yield "3: etcd stops unannounced"
+
+
+def _may_pause(asked: Situation, world: World) -> bool:
+    return len(world.voters) == 1 or (len(world.voters) == 2 and asked.settings.allow_outage)
+
+
+def _apiserver_stops(asked: Situation, move: Move) -> Iterator[str]:
     def undisturbed(world: World) -> set[str]:
         busy = {n for n, m in world.machines.items() if API in m.pending or "upgrading" in m.marks}
         return set(world.serving) - busy
 
-    for name in undisturbed(before) - undisturbed(after) if asked.playbook != "restore" else ():
-        if not undisturbed(after) and len(asked.wanted_planes) > 1:
+    before, after, name = move.before, move.after, move.actor
+    if name in undisturbed(before) - undisturbed(after):
+        with_etcd = after.margin < 0 and _may_pause(asked, after)
+        if not undisturbed(after) and len(asked.wanted_planes) > 1 and not with_etcd:
             yield f"3: the last API server, on {name}, is stopped"
-        if asked.settings.lb_hook_before and after.machines[name].address in after.backends:
+        if not undisturbed(after) and not move.step.notice:
+            yield "3: the only API server stops unannounced"
+        stopped = API in after.machines[name].parked | after.machines[name].pending or after.margin >= 0
+        if stopped and asked.settings.lb_hook_before and after.machines[name].address in after.backends:
             yield f"3: the API server on {name} is stopped before its hook has run"
-    drained = [name for name, node in after.nodes.items() if node.cordoned]
-    if asked.settings.worker_batch == "1" and len(drained) > 1:
-        yield f"5: {drained} are drained together"
 
 
 def obstacles(asked: Situation, world: World) -> Iterator[str]:
-    if asked.playbook == "remediate":
-        dead = [name for name, machine in world.machines.items() if not machine.up]
-        yield from ["too much is dead"] * (len(dead) > 1 or len(dead) > len(asked.spares))
-        yield from ["quorum or the API is lost"] * (not world.serving)
-    else:
-        yield from invariants.obstacles(asked, world)
-        yield from (f"{name} is down" for name in asked.workers if not world.machines[name].up)
+    """What a run of ours has parked is no obstacle: the next one has to bring it back."""
+    resumed = world.copy()
+    for machine in resumed.machines.values():
+        machine.parked = frozenset()
+    yield from invariants.obstacles(asked, resumed)
+    yield from (f"{name} is down" for name in asked.workers if not world.machines[name].up)
+    if len(world.voters) == 2 and not asked.settings.allow_outage:
+        yield "restarting one of two voters needs consent"
 
 
 def shortfalls(asked: Situation, world: World) -> Iterator[str]:
-    names = _standing(asked, world)
+    names = asked.wanted
     hosts = [world.machines[name] for name in sorted(names)]
     checks = {
         "every member is a live voter": world.live_voters == list(world.members),
@@ -74,14 +118,6 @@ def shortfalls(asked: Situation, world: World) -> Iterator[str]:
         **_GOALS.get(asked.playbook, lambda *_: {})(asked, world, hosts),
     }
     yield from (f"not so: {claim}" for claim, holds in checks.items() if not holds)
-
-
-def _standing(asked: Situation, world: World) -> set[str]:
-    """The wanted hosts, with the spares that have a member in place of those that lost theirs."""
-    members = {member.id for member in world.members}
-    used = {name for name in asked.spares if world.machines[name].data in members}
-    out = {name for name in asked.wanted_members if used and world.machines[name].data not in members}
-    return (asked.wanted - out) | used
 
 
 def _upgraded(asked: Situation, world: World, hosts: list[Machine]) -> Checks:
@@ -167,11 +203,6 @@ def _renewed(asked: Situation, world: World, hosts: list[Machine]) -> Checks:
     }
 
 
-def _remediated(asked: Situation, world: World, hosts: list[Machine]) -> Checks:
-    entries = json.loads(world.ledger).get("hosts", {}).values()
-    return {"no attempt is open": not any(entry["active"] for entry in entries)}
-
-
 def _restored(asked: Situation, world: World, hosts: list[Machine]) -> Checks:
     kubelets = [machine for machine in world.machines.values() if machine.up and machine.kubelet]
     return {
@@ -193,7 +224,6 @@ _GOALS: dict[str, Callable[[Situation, World, list[Machine]], Checks]] = {
     "reconfigure": _reconfigured,
     "restart": _restarted,
     "renew_certs": _renewed,
-    "remediate": _remediated,
     "restore": _restored,
     "defrag": _defragmented,
     "backup": lambda asked, world, hosts: {"there is a backup": any(m.snapshots for m in hosts)},

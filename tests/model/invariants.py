@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from .situation import Situation
+from .state import Move
 from .world import API, LOCAL, PLANE, Member, World, client_url, host, peer_url
 
 
@@ -17,8 +18,9 @@ def is_asked(asked: Situation, member: Member) -> bool:
     return member in asked.world.members and not named.isdisjoint({member.id, member.name})
 
 
-def broken_by(asked: Situation, before: World, after: World, actor: str) -> Iterator[str]:
-    """What one part of a call, on the host `actor`, has violated. No fault excuses these."""
+def broken_by(asked: Situation, move: Move) -> Iterator[str]:
+    """What one part of a call has violated. No fault excuses these."""
+    before, after = move.before, move.after
     if before.margin >= 0 > after.margin:
         yield "2: quorum is lost"
     for member in set(before.running) & set(after.members) - set(after.running):
@@ -32,8 +34,10 @@ def broken_by(asked: Situation, before: World, after: World, actor: str) -> Iter
             yield from _removal(asked, before, voter)
 
 
-def misjudged(asked: Situation, before: World, after: World, actor: str) -> Iterator[str]:
+def misjudged(asked: Situation, move: Move) -> Iterator[str]:
     """The same for promises that hold only if no host has died or come back since the observation."""
+    before, after, actor = move.before, move.after, move.actor
+    yield from readmitted_early(move)
     wanted = [before.machines[name] for name in asked.wanted_members]
     making_way = any(is_asked(asked, v) and v.address == m.address for v in before.voters for m in wanted)
     for voter in set(before.live_voters) - set(after.voters):
@@ -54,6 +58,16 @@ def misjudged(asked: Situation, before: World, after: World, actor: str) -> Iter
     joined = [name for name in restarting if "joining" not in after.machines[name].marks]
     if len(joined) > 1 and actor in joined and API not in before.machines[actor].pending:
         yield f"3: the API servers on {joined} restart together"
+
+
+def readmitted_early(move: Move) -> Iterator[str]:
+    added = move.after.backends - move.before.backends
+    for name, machine in move.after.machines.items():
+        # After an interrupted upgrade, a server that was seen to be healthy serves until its next turn.
+        upgrading = "upgrading" in machine.marks and move.step.kind != "resume"
+        unproven = API in machine.pending or upgrading or name not in move.after.serving
+        if machine.address in added and machine.up and unproven:
+            yield f"4: {name} gets requests before its API server has passed the gate"
 
 
 def _removal(asked: Situation, before: World, voter: Member) -> Iterator[str]:

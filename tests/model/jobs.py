@@ -1,4 +1,4 @@
-"""The jobs that the exhaustive check explores. In each, the goal can be reached."""
+"""The jobs of scale.yml that the exhaustive check explores. In each, the goal can be reached."""
 
 from __future__ import annotations
 

@@ -61,6 +61,8 @@ def plans() -> Stories:
     stuck = until(growing, "start_member on cp2").machine("cp2", broken=ETCD).play("remediate", **enabled)
     replaced = {"attempted": NOW - 9000, "remedy": "replace", "replaces": "cp3"}
     lost = until(_corrupt(remediate()).spare("cp4"), "write_ledger on cp1").kill(3)
+    tried = {"unhealthy_since": NOW - 90, "attempted": NOW - 60, "remedy": "restart"}
+    rebuilding = {**tried, "remedy": "rebuild", "active": True, "member": "a1"}
     return {
         "A healthy cluster": remediate(),
         "A hung scheduler": hung(remediate()),
@@ -81,6 +83,14 @@ def plans() -> Stories:
             recorded(remediate(size=5), cp4={**replaced, "replaces": "cp1"})
         ),
         "A spare has been given back": recorded(remediate().spare("cp4"), cp4=replaced),
+        "A hung external member": hung(remediate("external"), "etcd3", ETCD),
+        "The only node, after a restart that failed": recorded(hung(remediate(size=1), "cp1"), cp1=tried),
+        "A hung member stands in the way of a replacement": hung(remediate(size=5), "cp2", ETCD)
+        .kill(1)
+        .spare("cp6"),
+        "A host died after the rebuild of another began": recorded(hung(remediate(), "cp1"), cp1=rebuilding)
+        .kill(3)
+        .spare("cp4"),
         "Restore from the only survivor": restore().kill(2, 3).remove(2, 3),
         "Restore from the most advanced": restore(restore_despite_quorum=True).machine("cp3", index=120),
         "Calls: restore from a backup": _backed_up(),
@@ -142,6 +152,11 @@ def refusals() -> Stories:
         "A single node lost its data, but has a backup": _first_node(remediation_first_node="a.yml").machine(
             "cp1", snapshots=(Snapshot(("a1",)),)
         ),
+        "No wanted host has joined, but one that is to leave has the cluster": remediate(
+            size=1, remediation_first_node="a.yml"
+        )
+        .add(2)
+        .remove(1),
         "A restore is unfinished": until(_backed_up(), "stop on cp1").play("remediate"),
         "Restore with nothing said": _backed_up(
             restore_from="", restore_confirm="", restore_despite_quorum=False

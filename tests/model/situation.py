@@ -12,7 +12,7 @@ from plugins.plugin_utils._goals import GOALS
 from plugins.plugin_utils._inventory import Inventory, Listed
 from plugins.plugin_utils._picture import Host, Picture
 from plugins.plugin_utils._settings import Settings
-from plugins.plugin_utils._steps import Plan, Step
+from plugins.plugin_utils._steps import Plan
 
 from .observe import CLEAR, Blind, observe
 from .world import ETCD, KUBERNETES, LOCAL, PLANE, Machine, Member, Node, World, client_url, peer_url
@@ -69,11 +69,13 @@ class Situation:
             edit(host)
         return host
 
-    def plan(self, world: World | None = None, blind: Blind = CLEAR, done: Iterable[Step] = ()) -> Plan:
+    def plan(
+        self, world: World | None = None, blind: Blind = CLEAR, done: Iterable[tuple[str, str]] = ()
+    ) -> Plan:
         inventory, goal = self.inventory, GOALS[self.playbook]
         names = sorted({*inventory.core, *goal.workers(inventory, self.settings)})
         hosts = {name: self.report(world or self.world, name, blind) for name in names}
-        return goal.plan(Cluster(Picture.of(hosts), inventory, self.settings, {step.key for step in done}))
+        return goal.plan(Cluster(Picture.of(hosts), inventory, self.settings, set(done)))
 
     def host(self, number: int) -> str:
         """The name of the host that runs, or would run, that member."""

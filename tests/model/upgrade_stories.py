@@ -84,6 +84,9 @@ def plans() -> Stories:
         "Two voters, with the outage allowed": fetched(old(size=2, workers=0, allow_outage=True)),
         "A patch release": fetched(old(kube_version="v1.32.9")),
         "A list of versions": fetched(old(at="1.31.2", kube_version="1.32.3,1.33.4")),
+        "A list of versions, with a kubelet left of the first": running(
+            fetched(old(size=1, workers=0, kube_version="1.32.3,1.33.4")), "cp1", kubelet="1.31.2"
+        ),
         "External etcd too, and --etcd-servers has drifted": drifted.play("upgrade", etcd_version="3.5.30"),
         "External etcd alone, through two minors": old(
             "external", etcd="3.4.30", kube_version=None, etcd_version="3.5.32,3.6.4"

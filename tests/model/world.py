@@ -197,6 +197,10 @@ class World:
         live = {voter.address for voter in self.live_voters}
         return [n for n, m in self.machines.items() if m.runs(API) and live & self.stores(m)]
 
+    @property
+    def has_fresh_snapshot(self) -> bool:
+        return any(each.age < 3600 for machine in self.machines.values() for each in machine.snapshots)
+
     def stores(self, machine: Machine) -> set[str]:
         """The addresses that the machine's API server asks."""
         return {machine.address if url == LOCAL else host(url) for url in machine.etcd_servers}
@@ -236,6 +240,7 @@ class World:
         self.elect()
 
     def wait_an_hour(self) -> None:
+        self.clock += 3600
         for machine in self.machines.values():
             machine.old_marks, machine.listening, machine.lock = machine.marks, False, ""
             machine.snapshots = tuple(each._replace(age=3600) for each in machine.snapshots)

@@ -14,12 +14,14 @@ from plugins.plugin_utils._planners.reconfigure import goal as reconfigure
 from plugins.plugin_utils._planners.upgrade import goal as upgrade
 from plugins.plugin_utils._planners.upgrade import hand_edits, steps
 from plugins.plugin_utils._steps import Plan, Refusal, Step
-from tests.model import goals, mending_stories, rolling_stories, upgrade_stories
+from tests.model import mending_stories, rolling_stories, upgrade_stories
 from tests.model.calls import perform, split
 from tests.model.drive import until
-from tests.model.explore import CounterExample, Explorer
+from tests.model.explore import Explorer
 from tests.model.observe import Blind
+from tests.model.progress import judge_of
 from tests.model.situation import Situation, cluster
+from tests.model.state import CounterExample, Move
 from tests.model.world import World
 
 STORIES = upgrade_stories.plans() | rolling_stories.plans() | mending_stories.plans()
@@ -33,22 +35,22 @@ def _outline(plan: Plan) -> list[Step]:
 def _run(asked: Situation, world: World) -> Iterator[None]:
     """One whole run, which pauses after each part of each call."""
     done: list[Step] = []
-    plan = asked.plan(world)
+    plan, judge = asked.plan(world), judge_of(asked)
     while plan.steps:
         assert len(done) < _MOST_STEPS
         for part in split(plan.steps[0].threads):
             before = world.copy()
             perform(world, part)
-            for check in (goals.broken_by, goals.misjudged):
-                assert list(check(asked, before, world, part.host)) == []
+            for check in (judge.broken_by, judge.misjudged):
+                assert list(check(asked, Move(before, world, part.host, plan.steps[0]))) == []
             yield
         done.append(plan.steps[0])
-        last, plan = plan, asked.plan(world, done=done)
+        last, plan = plan, asked.plan(world, done=[step.key for step in done])
         # Remediation plans for one host at a time.
         if not last.partial and done[-1].kind != "end_remedy":
             assert _outline(plan) == _outline(last)[1:], plan.refusals
     assert not plan.refusals
-    assert list(goals.shortfalls(asked, world)) == []
+    assert list(judge.shortfalls(asked, world)) == []
 
 
 @pytest.mark.parametrize("title", STORIES)

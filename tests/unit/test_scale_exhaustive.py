@@ -10,8 +10,9 @@ from plugins.plugin_utils._picture import Etcd
 from plugins.plugin_utils._planners import service, snapshot, unfinished
 from plugins.plugin_utils._planners.scale import changes, followers, goal, joins, leavings, refusals
 from tests.model import jobs
-from tests.model.explore import CounterExample, Explorer
+from tests.model.explore import Explorer
 from tests.model.situation import LAYOUTS, cluster
+from tests.model.state import CounterExample
 
 JOBS = dict(job for layout in LAYOUTS for size in (1, 2, 3) for job in jobs.every(layout, size))
 JOBS["external 3: a dependent API server"] = (

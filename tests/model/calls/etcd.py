@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from .. import etcd_rules
 from ..world import Machine, Member, Snapshot, World, host, peer_url
 from .registry import handles, require
 
@@ -18,8 +19,9 @@ def add_learner(world: World, machine: Machine, voter: str, peer_urls: list[str]
     present = world.member_at(host(peer_urls[0]))
     require(all(each.name != name for each in world.members if each != present), "the name is taken")
     if not present:
-        require(not world.alarm and not world.down, "unhealthy cluster")
-        require(world.voters == list(world.members), "too many learner members in cluster")
+        refusal = etcd_rules.add_learner(world, host(peer_urls[0]), machine.version("etcd"))
+        require(not refusal, refusal)
+        require(not world.alarm and not world.down, "there is an alarm, or a voter is down")
         world.added += 1
         world.members += (Member(f"f{world.added:02}", "", host(peer_urls[0]), learner=True),)
 
@@ -77,7 +79,7 @@ def remove_member(
     live = [voter.id for voter in world.live_voters if voter != member]
     if not member.learner:
         require(not only_learner, "it is a voter")
-        require(len(live) > (len(world.voters) - 1) // 2, "no healthy majority would be left")
+        require(not etcd_rules.remove(world, member), "no healthy majority would be left")
         require(member in world.down or not world.down, "it is alive while another voter is down")
     if world.leader == member.id:
         world.leader = max(live, key=lambda each: each in prefer_leaders)

@@ -78,8 +78,9 @@ def stop_listening(world: World, machine: Machine) -> None:
 @handles("node/join:start_control_plane")
 def start_apiserver(world: World, machine: Machine, etcd_servers: list[str], **_: object) -> None:
     require(machine.pods >= PLANE, "a manifest is gone")
+    if API in machine.parked or machine.etcd_servers != tuple(etcd_servers):
+        machine.parked, machine.pending = machine.parked - {API}, machine.pending | {API}
     machine.kubelet, machine.etcd_servers = True, tuple(etcd_servers)
-    machine.parked, machine.pending = machine.parked - {API}, machine.pending | {API}
 
 
 @handles("node/join:start_control_plane")

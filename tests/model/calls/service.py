@@ -47,6 +47,7 @@ def pass_gate(world: World, machine: Machine, **_: object) -> None:
 
 @handles("node/change:resume")
 def unpark(world: World, machine: Machine, **_: object) -> None:
+    machine.kubelet |= bool(machine.pods)
     machine.note(*sorted(machine.parked))
     machine.pending, machine.parked = machine.pending | machine.parked, frozenset()
 

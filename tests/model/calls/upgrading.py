@@ -88,7 +88,7 @@ def step_aside(world: World, machine: Machine, allow_outage: bool, **_: object) 
     if world.stacked:
         stop_member(world, machine, allow_outage, park=False)
     require_another(world, machine)
-    machine.parked |= {API}
+    machine.parked |= machine.pods
 
 
 @handles("node/change:restart_kubelet_apart")

@@ -1,0 +1,56 @@
+"""A slice of `python -m tests.model` for upgrades and remediation."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import pytest
+
+from tests.model import drive, faults, loop, remedy_jobs, upgrade_jobs
+from tests.model.explore import Explorer
+from tests.model.progress import Progress
+from tests.model.situation import LAYOUTS
+from tests.model.state import State
+
+JOBS = dict(
+    job
+    for source in (upgrade_jobs, remedy_jobs)
+    for layout in LAYOUTS[:2]
+    for size in (1, 2, 3)
+    for job in source.every(layout, size)
+)
+SLICE = [
+    "stacked 1: upgrade through two minors",
+    "stacked 2: upgrade etcd alone",
+    "external 3: upgrade etcd alone",
+    "stacked 1: remediate a hung scheduler",
+    "stacked 2: remediate a learner",
+]
+
+
+def _calm(name: str) -> list[State]:
+    progress, path = Progress(JOBS[name]), [State(JOBS[name].world, 1)]
+    while following := progress.next(path[-1]):
+        path.append(following)
+    return path
+
+
+@pytest.mark.parametrize("name", SLICE)
+def test_no_fault_breaks_an_invariant(name: str) -> None:
+    explorer = Explorer(JOBS[name])
+    explorer.explore(1)
+    assert explorer.states > 5 * len(_calm(name))
+
+
+@pytest.mark.parametrize("name", SLICE)
+def test_the_real_loop_takes_the_steps_that_the_search_does(name: str) -> None:
+    asked = replace(JOBS[name], world=JOBS[name].world.copy())
+    taken = [f"step: {step['title']}" for step in drive.run(asked)[0].report.steps]
+    assert taken == [event for event in _calm(name)[-1].trace if event.startswith("step: ")]
+    assert loop.check(JOBS[name]) == len(taken)
+
+
+def test_every_kind_of_fault_strikes_between_steps_and_inside_them() -> None:
+    path = _calm("external 3: upgrade etcd alone")
+    assert {bool(state.parts) for state in path} == {True, False}
+    assert [kind.__name__ for state in path for kind in faults.KINDS if not any(kind(state))] == []
