@@ -90,6 +90,8 @@ def remedy(cluster: Cluster, name: str, entry: Entry) -> str:
         return REPLACE
     if _can_rebuild(cluster, name):
         return REBUILD
+    if is_new and not (entry.remedy == REJOIN and spare(cluster)):
+        return REJOIN
     return REPLACE if spare(cluster) or not failed else RESTART
 
 
