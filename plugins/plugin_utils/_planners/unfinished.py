@@ -55,10 +55,11 @@ def _resume(cluster: Cluster, name: str) -> Step | None:
         or (cluster.stacked and not host.etcd and host.data is None)
     ):
         return None
-    if cluster.stacked and cluster.etcd.leader and host.etcd and not cluster.member_of(name):
+    removed = cluster.etcd.leader and host.etcd and not cluster.member_of(name)
+    if cluster.stacked and removed:
         return None
     open_pods = [component for component, pod in host.pods.items() if pod.parked or pod.pending]
-    open_pods += ["etcd"] if host.etcd and host.etcd.pending else []
+    open_pods += ["etcd"] if host.etcd and host.etcd.pending and not removed else []
     owed = [mark.partition(" ")[2] for mark in host.marks if mark.startswith(WITHDRAWN)]
     hooks = [call for event in owed for call in service.readmit(cluster, name, event)]
     if not open_pods and not (hooks and host.serves):
