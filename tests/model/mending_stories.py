@@ -84,6 +84,9 @@ def plans() -> Stories:
         ),
         "A spare has been given back": recorded(remediate().spare("cp4"), cp4=replaced),
         "A hung external member": hung(remediate("external"), "etcd3", ETCD),
+        "An API server's join was cut short, with external etcd": until(
+            cluster("external", 3).add_plane("cp3").facts(clock=NOW), "start_apiserver on cp3"
+        ).play("remediate", **enabled),
         "The only node, after a restart that failed": recorded(hung(remediate(size=1), "cp1"), cp1=tried),
         "A hung member stands in the way of a replacement": hung(remediate(size=5), "cp2", ETCD)
         .kill(1)

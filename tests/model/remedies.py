@@ -106,13 +106,15 @@ def _as_scaling(asked: Situation, world: World) -> Situation:
         return heir(heirs[name]) if name in heirs else name
 
     rebuilt = tuple(e["member"] for e in entries.values() if e.get("member") and e["remedy"] == "rebuild")
+    # A host that was reinstalled, and then died, has only its address in common with its member.
+    orphans = tuple(m.id for name in heirs if (m := world.member_at(world.machines[name].address)))
     return replace(
         asked,
         world=world,
         control_plane=list(map(heir, asked.control_plane)),
         etcd=list(map(heir, asked.etcd)),
         leaving=list(heirs),
-        settings=replace(asked.settings, remove_members=rebuilt),
+        settings=replace(asked.settings, remove_members=(*rebuilt, *orphans)),
     )
 
 

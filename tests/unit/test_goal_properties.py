@@ -37,6 +37,7 @@ def _run(asked: Situation, world: World) -> Iterator[None]:
     done: list[Step] = []
     plan, judge = asked.plan(world), judge_of(asked)
     while plan.steps:
+        leader = world.leader
         assert len(done) < _MOST_STEPS
         for part in split(plan.steps[0].threads):
             before = world.copy()
@@ -45,6 +46,9 @@ def _run(asked: Situation, world: World) -> Iterator[None]:
                 assert list(check(asked, Move(before, world, part.host, plan.steps[0]))) == []
             yield
         done.append(plan.steps[0])
+        # The order of restarts follows the leader, so a member that was stopped gets its lead back.
+        world.leader = leader
+        world.elect()
         last, plan = plan, asked.plan(world, done=[step.key for step in done])
         # Remediation plans for one host at a time.
         if not last.partial and done[-1].kind != "end_remedy":

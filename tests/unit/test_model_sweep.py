@@ -8,6 +8,7 @@ import pytest
 
 from tests.model import drive, faults, loop, remedy_jobs, upgrade_jobs
 from tests.model.explore import Explorer
+from tests.model.mending_stories import ETCD, NOW, recorded
 from tests.model.progress import Progress
 from tests.model.situation import LAYOUTS
 from tests.model.state import State
@@ -54,3 +55,13 @@ def test_every_kind_of_fault_strikes_between_steps_and_inside_them() -> None:
     path = _calm("external 3: upgrade etcd alone")
     assert {bool(state.parts) for state in path} == {True, False}
     assert [kind.__name__ for state in path for kind in faults.KINDS if not any(kind(state))] == []
+
+
+def test_a_restart_that_was_cut_short_is_not_resumed_once_its_member_is_removed() -> None:
+    ill = JOBS["external 3: remediate a corrupt member"]
+    asked = recorded(
+        replace(ill), etcd1={"unhealthy_since": NOW - 90, "attempted": NOW - 60, "remedy": "restart"}
+    )
+    cut = drive.until(asked, "remove_member on etcd2").machine("etcd1", pending=ETCD)
+    assert cut.plan().steps[0].kind == "clean"
+    Explorer(cut).finish(cut.world)
