@@ -55,7 +55,7 @@ class State:
     @property
     def key(self) -> Hashable:
         step = self.step and (self.step.key, len(self.step.undo))
-        work = step, repr([part.call for part in self.parts]), self.undoing
+        work = step, tuple(part.key for part in self.parts), self.undoing
         return self.world.key(), self.done, work, self.overtaken, self.blind
 
     def then(self, event: str, world: World | None = None, cost: int = 0) -> State:

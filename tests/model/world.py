@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
@@ -97,6 +98,12 @@ class Machine:
     hung: frozenset[str] = frozenset()
     crashing: frozenset[str] = frozenset()
 
+    def copy(self) -> Machine:
+        """The search spends much of its time here, and `copy.copy` is several times slower."""
+        twin = object.__new__(Machine)
+        twin.__dict__ = self.__dict__.copy()
+        return twin
+
     def version(self, component: str) -> str:
         return dict(self.versions).get(component, ETCD if component == "etcd" else KUBERNETES)
 
@@ -158,7 +165,7 @@ class World:
 
     def copy(self) -> World:
         twin = copy.copy(self)
-        twin.machines = {name: copy.copy(machine) for name, machine in self.machines.items()}
+        twin.machines = {name: machine.copy() for name, machine in self.machines.items()}
         twin.nodes = dict(self.nodes)
         return twin
 
@@ -192,9 +199,9 @@ class World:
 
     @property
     def serving(self) -> list[str]:
-        if self.margin < 0:
-            return []
         live = {voter.address for voter in self.live_voters}
+        if len(live) <= len(self.voters) // 2:
+            return []
         return [n for n, m in self.machines.items() if m.runs(API) and live & self.stores(m)]
 
     @property
@@ -259,6 +266,7 @@ def kubeadm_etcd(version: str) -> str:
     return KUBEADM_ETCD[version.rpartition(".")[0]]
 
 
+@functools.cache
 def host(url: str) -> str:
     return urlsplit(url).hostname or ""
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from plugins.plugin_utils._steps import Call
@@ -25,6 +26,10 @@ class Part:
     handler: Handler
     # Empty for the controller.
     host: str
+
+    @cached_property
+    def key(self) -> str:
+        return repr(self.call)
 
     def __str__(self) -> str:
         return f"{self.handler.__name__} on {self.host or 'the controller'}"
