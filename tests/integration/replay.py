@@ -187,8 +187,9 @@ class Replay:
                 node.process = None
         for address, data in wanted.items():
             node = self._node(address)
-            # One that we killed has a negative code. One that left of its own accord is not started again.
-            if not node.process or (node.process.poll() or 0) < 0:
+            # As systemd or the kubelet would, since a newcomer exits if no peer answers.
+            code = node.process.poll() if node.process else -1
+            if code is not None and (code < 0 or data in members):
                 self._start(world, address, data)
             if data not in members and world.leader:
                 _eventually(f"the removed {address} to exit", lambda n=node: n.process.poll() is not None)
@@ -207,6 +208,7 @@ class Replay:
         self._ask_etcd(world)
 
     def _survey_agrees(self, world):
+        self._run_processes(world)
         try:
             members = survey.survey(*self._access(world), PATIENCE)["members"]
         except QuorateError as error:
@@ -290,6 +292,9 @@ class Replay:
             except EtcdError as error:
                 # For five seconds after a member has connected, this is the answer to most things.
                 if etcd_rules.UNHEALTHY in error.reason and refusal != etcd_rules.UNHEALTHY:
+                    raise LabError(error.reason) from None
+                # An ID comes from the URL and the second, so it may be that of the learner just removed.
+                if what.startswith("add") and "member not found" in error.reason:
                     raise LabError(error.reason) from None
                 results.append((None, error.reason))
             return True

@@ -11,7 +11,7 @@ from tests.model.situation import cluster
 from tests.model.state import State
 
 VERSIONS = ("3.4.23", "3.5.30")
-QUICK = [("3.4.23", 11), ("3.5.30", 1)]
+QUICK = [("3.4.23", 2), ("3.5.30", 1)]
 
 
 def pytest_generate_tests(metafunc):
@@ -29,7 +29,9 @@ def test_etcd_and_the_modules_do_as_the_model_says(etcd, version, seed):
     print(name, *(event for event in path[-1].trace if event.startswith("FAULT")), sep="\n  ")
     print(*collections.Counter(replay.compared).items(), sep="\n")
     outcomes = {(asked, bool(refusal)) for asked, _, refusal in replay.compared}
-    assert outcomes >= {("etcd", True), ("module", True), ("module", False)}
+    assert outcomes >= {("etcd", True), ("module", False)}
+    # Not every path has a state in which a module refuses, but these do.
+    assert len(outcomes) == 4 or (version, seed) not in QUICK
 
 
 @pytest.mark.parametrize("version", VERSIONS[1:])
