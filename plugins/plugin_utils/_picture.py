@@ -61,12 +61,6 @@ class Etcd:
         """How many more voters may fail. Below zero, quorum is lost."""
         return sum(voter.healthy for voter in self.voters) - (len(self.voters) // 2 + 1)
 
-    @property
-    def is_halted(self) -> bool:
-        """Under a CORRUPT alarm every member fails reads, though it has a leader and so a quorum."""
-        corrupt = any(alarm["type"] == "CORRUPT" for alarm in self.alarms)
-        return corrupt and bool(self.leader) and self.margin < 0
-
     def member(self, member_id: str) -> Member | None:
         return next((member for member in self.members if member.id == member_id), None)
 

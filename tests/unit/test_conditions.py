@@ -29,13 +29,6 @@ def _third_member(**facts: object) -> Situation:
     return three().odd(ALL, edit)
 
 
-def _halt(host: Host) -> None:
-    assert host.survey
-    host.survey.alarms = [{"member": "a3", "type": "CORRUPT"}]
-    for member in host.survey.members:
-        member.healthy = False
-
-
 def _certificate(starts: int, expires: int, is_ca: bool = False) -> Callable[[Host], None]:
     return sets(certificates=[Certificate("/a.crt", starts * DAY, expires * DAY, is_ca=is_ca)])
 
@@ -62,7 +55,7 @@ FAULTS = {
     f"{ETCD} Unknown NoMemberReachable Error": three().kill(1, 2, 3),
     f"{ETCD} False NoLeader Error": three().kill(2, 3),
     f"{ETCD} False AlarmNospace Error": three().facts(alarm="NOSPACE"),
-    f"{ETCD} False AlarmCorrupt Error": three().odd(ALL, _halt),
+    f"{ETCD} False AlarmCorrupt Error": three().facts(alarm="CORRUPT"),
     f"{ETCD} False ClusterIdMismatch Error": three().odd(["cp3"], sets(data=Data("/d", "c9", "a3"))),
     f"{ETCD} False MemberListMismatch Error": _third_member(member_ids=["a3"]),
     f"{ETCD} False UnknownMember Error": three().unlist("cp3"),

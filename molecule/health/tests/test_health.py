@@ -193,7 +193,11 @@ def test_a_dead_host_a_lost_quorum_and_no_member_at_all():
 
 
 def test_a_database_near_its_quota_and_an_alarm():
-    witness.write("cp1", count=24, size=1 << 20)
+    def fills():
+        witness.write("cp1", count=6, size=1 << 18)
+        return witness.status("cp1")["dbSize"] > 26 << 20
+
+    wait_until("the database to take over 80% of 32 MiB", fills)
     once({("", "EtcdClusterHealthy"): "NearQuota"})
     witness.raise_alarm("cp1")
     once({("", "EtcdClusterHealthy"): "AlarmNospace"})
@@ -201,9 +205,9 @@ def test_a_database_near_its_quota_and_an_alarm():
     once({})
 
 
-def test_a_corruption_alarm_is_not_taken_for_a_lost_quorum():
+def test_a_corruption_alarm_is_named_and_stops_remediation():
     witness.raise_alarm("cp1", "CORRUPT")
-    assert "restore.yml" not in once({("", "EtcdClusterHealthy"): "AlarmCorrupt"}).outcome.output
+    once({("", "EtcdClusterHealthy"): "AlarmCorrupt"})
     checks.refused(play("remediate.yml"), "the alarm CORRUPT", "etcdctl alarm disarm")
     witness.etcdctl("cp1", "alarm", "disarm")
     once({})

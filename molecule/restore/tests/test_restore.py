@@ -46,10 +46,7 @@ def remembered():
 
 
 def sizes():
-    return [
-        json.loads(witness.etcdctl(n, "endpoint", "status", "-w", "json"))[0]["Status"]["dbSize"] >> 20
-        for n in NODES
-    ]
+    return [witness.status(name)["dbSize"] >> 20 for name in NODES]
 
 
 def test_backups_are_private_pruned_and_leave_only_encrypted(fetched, tmp_path):

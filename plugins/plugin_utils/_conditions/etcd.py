@@ -27,14 +27,10 @@ def findings(cluster: Cluster) -> Iterator[Condition]:
         message = f"No etcd member answers ({errors or 'no host that runs one was reached'})."
         yield _CHECK.unknown("NoMemberReachable", message, _RESTORE)
         return
-    if etcd.is_halted:
-        yield from _alarms(etcd)
-        yield _CHECK.good(message="No member serves until that alarm is cleared.")
-        return
     yield from _quorum(cluster, etcd)
     yield from _agreement(cluster, etcd)
     yield from _membership(cluster, etcd)
-    yield from _alarms(etcd)
+    yield from alarms(etcd)
     yield from _storage(etcd)
     healthy = sum(voter.healthy for voter in etcd.voters)
     failures = "failure" if etcd.margin == 1 else "failures"
@@ -97,7 +93,7 @@ def _membership(cluster: Cluster, etcd: Etcd) -> Iterator[Condition]:
             yield report("NodeWithoutMember", f"{name} has no member.", "Run scale.yml.", name)
 
 
-def _alarms(etcd: Etcd) -> Iterator[Condition]:
+def alarms(etcd: Etcd) -> Iterator[Condition]:
     for alarm in etcd.alarms:
         advice = _ALARM_ADVICE.get(alarm["type"], "See that member's log.")
         message = f"etcd has the alarm {alarm['type']} on {etcd.member(alarm['member']) or alarm['member']}."

@@ -37,12 +37,12 @@ def _plan(listed: Cluster) -> Plan:
     entries = {name: _as_it_stands(listed, name, entry) for name, entry in ledger.read(listed).items()}
     cluster = _with_replacements(listed, entries)
     reasons = [*not_one_cluster(cluster), *unfinished.restore_under_way(cluster)]
-    if not reasons and cluster.etcd.is_halted:
-        reasons = [str(finding) for finding in etcd.findings(cluster) if finding.severity]
     if not reasons and (not cluster.etcd.leader or cluster.etcd.margin < 0):
         reasons = [
             "etcd has lost its quorum, which no remedy may risk. Bring the voters back, or run restore.yml."
         ]
+    # etcd takes no writes under an alarm. Components exit because of that, and no attempt could be counted.
+    reasons = reasons or list(map(str, etcd.alarms(cluster.etcd)))
     if not reasons and not cluster.picture.api:
         reasons = ["No API server serves, so no attempt could be counted. Run health.yml, then restart.yml."]
     if not reasons and all(host.ledger is None for host in cluster.seen):
