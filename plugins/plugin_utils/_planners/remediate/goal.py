@@ -226,7 +226,8 @@ def _restart(cluster: Cluster, name: str) -> Plan:
 def _rejoin(cluster: Cluster, name: str, entry: Entry) -> Plan:
     others = {patient.name for patient in diagnosis.patients(cluster)} - {name}
     unjoined = {*changes.new_members(cluster), *changes.new_control_planes(cluster)} & others
-    waiting = {other for other in unjoined if not cluster.member_of(other)}
+    # One that still has its Node stays in, or that Node would pass for a stranger's.
+    waiting = {other for other in unjoined if not (cluster.member_of(other) or cluster.node_of(other))}
     narrowed = replace(
         cluster,
         inventory=cluster.inventory.without(waiting),
