@@ -8,7 +8,7 @@ import pytest
 
 from tests.model import drive, faults, loop, remedy_jobs, upgrade_jobs
 from tests.model.explore import Explorer
-from tests.model.mending_stories import ETCD, NOW, recorded
+from tests.model.mending_stories import ETCD, NOW, recorded, remediate
 from tests.model.progress import Progress
 from tests.model.situation import LAYOUTS
 from tests.model.state import State
@@ -64,4 +64,12 @@ def test_a_restart_that_was_cut_short_is_not_resumed_once_its_member_is_removed(
     )
     cut = drive.until(asked, "remove_member on etcd2").machine("etcd1", pending=ETCD)
     assert cut.plan().steps[0].kind == "clean"
+    Explorer(cut).finish(cut.world)
+
+
+@pytest.mark.parametrize("last", ["remove_member on cp1", "move_files_aside on cp3"])
+def test_a_host_that_dies_halfway_through_the_rebuild_of_another_is_replaced(last: str) -> None:
+    ill = remediate(size=5).machine("cp3", broken=ETCD, crashing=ETCD).spare("cp6")
+    cut = drive.until(ill, last).kill(2)
+    assert cut.plan().steps[0].title == "Begin to replace cp2 with cp6 (attempt 1)"
     Explorer(cut).finish(cut.world)
