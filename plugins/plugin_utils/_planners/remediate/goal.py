@@ -228,10 +228,13 @@ def _rejoin(cluster: Cluster, name: str, entry: Entry) -> Plan:
     unjoined = {*changes.new_members(cluster), *changes.new_control_planes(cluster)} & others
     # One that still has its Node stays in, or that Node would pass for a stranger's.
     waiting = {other for other in unjoined if not (cluster.member_of(other) or cluster.node_of(other))}
+    # A host that was reinstalled before its replacement got that far no longer shows which member it ran.
+    blank = entry.replaces and not cluster.member_of(entry.replaces)
+    orphan = diagnosis.member_to_remove(cluster, entry.replaces) if blank else ""
     narrowed = replace(
         cluster,
         inventory=cluster.inventory.without(waiting),
-        settings=replace(cluster.settings, remove_members=(entry.member,) if entry.member else ()),
+        settings=replace(cluster.settings, remove_members=tuple(filter(None, (entry.member, orphan)))),
     )
 
     def tolerates(finding: Condition) -> bool:
