@@ -73,3 +73,11 @@ def test_a_host_that_dies_halfway_through_the_rebuild_of_another_is_replaced(las
     cut = drive.until(ill, last).kill(2)
     assert cut.plan().steps[0].title == "Begin to replace cp2 with cp6 (attempt 1)"
     Explorer(cut).finish(cut.world)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_dead_host_that_comes_back_blank_while_it_is_replaced_loses_its_member(layout: str) -> None:
+    dead = remediate(layout).kill(1)
+    cut = drive.until(dead.spare(dead.host(4)), f"equip on {dead.host(4)}").reinstall(1)
+    assert "remove_member" in [step.kind for step in cut.plan().steps]
+    Explorer(cut).finish(cut.world)
