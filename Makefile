@@ -21,7 +21,7 @@ TOOLS := .venv/installed
 LAB := .venv/bin/python -m tests.lab
 
 .NOTPARALLEL:
-.PHONY: test test-all lint unit integration sanity compat scenario demo lab-up lab-down
+.PHONY: test test-all lint unit integration sanity compat model scenario demo lab-up lab-down
 
 test: lint unit integration $(QUICK_SCENARIOS:%=scenario-%)
 
@@ -54,6 +54,10 @@ sanity: $(SANITY_VENV)/installed
 
 compat: $(TOOLS) $(CORE_VENV)/installed
 	QUORATE_TEST_ANSIBLE=$(CORE_VENV)/bin .venv/bin/pytest -q tests/integration/test_packaging.py
+
+model: $(TOOLS)
+	.venv/bin/python -m tests.model
+	.venv/bin/pytest -q tests/integration/test_model_replay.py --replay 20
 
 scenario: scenario-$(or $(S),default)
 

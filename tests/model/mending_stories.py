@@ -94,6 +94,9 @@ def plans() -> Stories:
         "A host died after the rebuild of another began": recorded(hung(remediate(), "cp1"), cp1=rebuilding)
         .kill(3)
         .spare("cp4"),
+        "A rebuild that made way for another remedy goes on": recorded(
+            hung(remediate(), "cp1"), cp1={**rebuilding, "active": False, "paused": True}
+        ),
         "Restore from the only survivor": restore().kill(2, 3).remove(2, 3),
         "Restore from the most advanced": restore(restore_despite_quorum=True).machine("cp3", index=120),
         "Calls: restore from a backup": _backed_up(),
@@ -138,6 +141,7 @@ def refusals() -> Stories:
     return {
         "Health, with no host": cluster("stacked", 0).play("health"),
         "Two of three are down": remediate().kill(2, 3).spare("cp4"),
+        "An alarm": hung(remediate()).facts(alarm="CORRUPT"),
         "No API server serves": remediate().each(ALL, broken=frozenset({API})),
         "A host is to leave": replace(hung(remediate()), leaving=["cp1"]),
         "A dead host, and no spare": remediate().kill(3),

@@ -11,7 +11,7 @@ from .._errors import Refused
 from .._files import move_aside, read_text, write_atomically
 from .._pods import process, roll
 from .._pods.gate import Gate
-from . import datadir, local
+from . import datadir, local, unit
 
 # A newcomer's settings, until its member is added.
 PARKED_ENV = local.ENV_FILE.with_name("etcd.env.quorate-parked")
@@ -76,6 +76,7 @@ def retire(gate: Gate) -> list[Path | None]:
         gate.await_exit("etcd", [each.identity for each in process.find("etcd")])
     elif roll.configured("etcd"):
         roll.park("etcd", gate)
+    unit.abandon()
     return [move_aside(directory), move_aside(local.ENV_FILE), move_aside(PARKED_ENV)]
 
 

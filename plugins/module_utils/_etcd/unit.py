@@ -11,7 +11,7 @@ from .._errors import QuorateError
 from .._files import read_record, read_text, write_atomically, write_record
 from .._pods import health, process
 from .._pods.gate import Crashed
-from .._pods.roll import JOURNAL_DIR
+from .._pods.roll import JOURNAL_DIR, set_aside
 from .._wait import Deadline, NotYet, wait_for
 from .local import ENV_FILE
 
@@ -21,6 +21,11 @@ _FORMAT = 1
 
 def pending() -> bool:
     return _JOURNAL.exists()
+
+
+def abandon() -> None:
+    """For a member that has left: its successor must not resume this restart, nor roll back to it."""
+    set_aside(_JOURNAL)
 
 
 def variable(flag: str) -> str:

@@ -57,13 +57,20 @@ def _plan(listed: Cluster) -> Plan:
         for name, entry in entries.items()
         if entry.replaces in listed.inventory.core
     ]
-    active = [name for name, entry in entries.items() if entry.active and name in cluster.wanted]
-    result = _carry_out(cluster, entries, active[0]) if active else _choose(cluster, entries)
-    if active and result.refusals and any(each.name != active[0] for each in diagnosis.patients(cluster)):
-        # A host that has fallen ill since may be what stands in the way.
-        instead = _choose(cluster, entries)
-        result = instead if instead.steps else result
+    result = _resume(cluster, entries) or _choose(cluster, entries)
     return replace(result, warnings=[*warnings, *result.warnings])
+
+
+def _resume(cluster: Cluster, entries: dict[str, Entry]) -> Plan | None:
+    """A remedy that is under way. If another host's illness blocks it, it waits while that one is mended."""
+    begun = [name for name, entry in entries.items() if entry.is_open and name in cluster.wanted]
+    if not begun:
+        return None
+    result = _carry_out(cluster, entries, max(begun, key=lambda name: entries[name].active))
+    if not result.refusals or all(patient.name in begun for patient in diagnosis.patients(cluster)):
+        return result
+    instead = _choose(cluster, entries)
+    return instead if instead.steps else result
 
 
 def _as_it_stands(listed: Cluster, name: str, entry: Entry) -> Entry:
@@ -75,8 +82,9 @@ def _as_it_stands(listed: Cluster, name: str, entry: Entry) -> Entry:
     def is_in(host: str) -> bool:
         return bool(listed.member_of(host)) or listed.host(host).serves
 
-    over = name in listed.wanted or (is_in(entry.replaces) and not is_in(name))
-    return replace(entry, replaces="") if entry.replaces and over and not entry.active else entry
+    # A spare that has died since its API server started still has its Node, and would serve again.
+    over = name in listed.wanted or (is_in(entry.replaces) and not (is_in(name) or listed.node_of(name)))
+    return replace(entry, replaces="") if entry.replaces and over and not entry.is_open else entry
 
 
 def _with_replacements(cluster: Cluster, entries: dict[str, Entry]) -> Cluster:
@@ -116,7 +124,7 @@ def _choose(cluster: Cluster, entries: dict[str, Entry]) -> Plan:
         entry = ledger.current(cluster, noted[patient.name])
         return changes.is_joining(cluster, patient.name) and bool(ledger.seconds_to_wait(cluster, entry))
 
-    for patient in sorted((p for p in ill if not noted[p.name].active), key=may_still_join, reverse=True):
+    for patient in sorted((p for p in ill if not noted[p.name].is_open), key=may_still_join, reverse=True):
         entry = ledger.current(cluster, noted[patient.name])
         wait = ledger.seconds_to_wait(cluster, entry)
         if ledger.is_exhausted(cluster, entry):
@@ -173,7 +181,7 @@ def _begin(cluster: Cluster, entries: dict[str, Entry], patient: Patient, entry:
         member,
         entry.replaces,
     )
-    entries = {host: replace(each, active=False) for host, each in entries.items()}
+    entries = {host: replace(each, active=False, paused=each.is_open) for host, each in entries.items()}
     title = f"Begin to {remedy} {name}"
     if remedy == REPLACE:
         name = diagnosis.spare(cluster)
@@ -201,7 +209,7 @@ def _carry_out(cluster: Cluster, entries: dict[str, Entry], name: str) -> Plan:
     else:
         # It was lost during the attempt, and needs another remedy.
         result = Plan()
-    over = {**entries, name: replace(entry, active=False)}
+    over = {**entries, name: replace(entry, active=False, paused=False)}
     failed = ledger.write(cluster, over, but=name)
     steps = [replace(step, undo=[failed, *step.undo]) for step in result.steps]
     # The time since which it is unhealthy stays, until a later look finds it healthy.

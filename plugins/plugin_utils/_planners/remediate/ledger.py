@@ -24,6 +24,12 @@ class Entry:
     member: str = ""
     # The host whose place this one took.
     replaces: str = ""
+    # Whether the remedy is unfinished, and has made way for that of a host which blocked it.
+    paused: bool = False
+
+    @property
+    def is_open(self) -> bool:
+        return self.active or self.paused
 
 
 def read(cluster: Cluster) -> dict[str, Entry]:
