@@ -71,7 +71,7 @@ def obstacles(asked: Situation, world: World) -> Iterator[str]:
 def shortfalls(asked: Situation, world: World) -> Iterator[str]:
     scaling = _as_scaling(asked, world)
     yield from goals.shortfalls(scaling, world)
-    if any(entry["active"] for entry in _entries(world).values()):
+    if any(map(_is_unfinished, _entries(world).values())):
         yield "not so: no attempt is open"
     if (len(scaling.wanted_members), len(scaling.wanted_planes)) != (
         len(asked.wanted_members),
@@ -124,4 +124,8 @@ def _is_in_force(world: World, spare: str, entry: dict[str, Any]) -> bool:
     def is_in(name: str) -> bool:
         return bool(world.member_at(world.machines[name].address)) or name in world.serving
 
-    return bool(entry["active"] or is_in(spare) or not is_in(entry["replaces"]))
+    return bool(_is_unfinished(entry) or is_in(spare) or not is_in(entry["replaces"]))
+
+
+def _is_unfinished(entry: dict[str, Any]) -> bool:
+    return bool(entry["active"] or entry.get("paused"))
