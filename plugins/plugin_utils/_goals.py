@@ -28,8 +28,6 @@ class Goal:
     with_spares: bool = False
     honours_limit: bool = False
     read_only: bool = False
-    # Whether its scenario has yet to pass on the lab.
-    preview: bool = False
 
 
 GOALS = {
@@ -39,8 +37,8 @@ GOALS = {
     "restart": Goal(restart.plan, honours_limit=True),
     "renew_certs": Goal(renewal.plan, lambda inventory, _: inventory.workers, with_pem=True),
     "health": Goal(health.plan, read_only=True),
-    "remediate": Goal(remediate.plan, questions=remediate.questions, with_spares=True, preview=True),
-    "backup": Goal(backup.plan, preview=True),
-    "restore": Goal(restore.plan, lambda inventory, _: inventory.workers, restore.questions, preview=True),
-    "defrag": Goal(defrag.plan, preview=True),
+    "remediate": Goal(remediate.plan, questions=remediate.questions, with_spares=True),
+    "backup": Goal(backup.plan),
+    "restore": Goal(restore.plan, lambda inventory, _: inventory.workers, restore.questions),
+    "defrag": Goal(defrag.plan),
 }

@@ -64,10 +64,6 @@ class Run:
         return GOALS[self.report.playbook]
 
     def begin(self) -> Turn:
-        if self.goal.preview:
-            self._warn(
-                ["This playbook is a preview, not yet proven on a real cluster. Try it on a copy first."]
-            )
         workers = self.goal.workers(self.inventory, self.settings)
         return Turn("Observe the cluster", observe=sorted({*self.inventory.core, *workers}))
 
