@@ -6,7 +6,7 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from plugins.plugin_utils._picture import Host
+from plugins.plugin_utils._picture import Data, Host
 
 from .drive import until
 from .situation import Situation, cluster
@@ -77,6 +77,9 @@ def plans() -> Stories:
         "A learner that nobody promoted": learner,
         "A stuck learner while growing from 1 to 3": stuck,
         "The run died with two members left": until(_corrupt(remediate()), "remove_member on cp1"),
+        "The removed member's data cannot be read": until(_corrupt(remediate()), "remove_member on cp1").odd(
+            ["cp3"], sets(data=Data("/var/lib/etcd", "", ""))
+        ),
         "The inventory still lacks the spare": until(remediate().kill(3).spare("cp4"), "finish on cp4"),
         "The host died while it was being rebuilt": lost,
         "A replaced host has joined again, beside its spare": _corrupt(

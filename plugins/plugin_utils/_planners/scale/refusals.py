@@ -186,7 +186,9 @@ def _newcomer(cluster: Cluster, name: str, going: list[Departure]) -> Iterator[s
             f"{name} would advertise {address}, which is none of its addresses ({listing(host.addresses)}). "
             "Set quorate_address to the one at which the members reach it."
         )
-    if host.data and not host.data.cluster_id and not cluster.member_of(name):
+    # The corrupt data of a member, or of one that has just been removed, is moved aside with its settings.
+    explained = cluster.member_of(name) or changes.is_stale(cluster, name)
+    if host.data and not host.data.cluster_id and not explained:
         yield (
             f"{name}: {host.data.path} holds etcd data that cannot be read. "
             "If nothing needs it, move it away."
