@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from .shell import run
 
 NAMESPACE = "quorate-lab"
@@ -56,15 +54,8 @@ def detach(name: str) -> None:
 
 def block(name: str, rule: str, hook: str = "input") -> None:
     """Drop what matches an nftables rule, such as `tcp dport 2380`, at one node."""
-    chain = f"chain {hook} {{ type filter hook {hook} priority 0; {rule} counter drop; }}"
-    table = f"table inet lab {{ {chain}; }}\n"
+    table = f"table inet lab {{ chain {hook} {{ type filter hook {hook} priority 0; {rule} drop; }}; }}\n"
     run("ip", "netns", "exec", namespace_of(name), "nft", "-f", "-", stdin=table)
-
-
-def dropped(name: str) -> int:
-    """How many packets the node's blocks have dropped."""
-    rules = run("ip", "netns", "exec", namespace_of(name), "nft", "list", "table", "inet", "lab")
-    return sum(map(int, re.findall(r"counter packets (\d+)", rules)))
 
 
 def unblock(name: str) -> None:

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 import sys
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +11,7 @@ from typing import Any
 
 from . import external_etcd, network, programs
 from .node import Node
-from .shell import REPOSITORY, LabError, run
+from .shell import REPOSITORY, run
 
 
 @dataclass(frozen=True)
@@ -30,30 +28,10 @@ def ask(host: str) -> Testimony:
     return Testimony(**json.loads(_in_lab("testify", host)))
 
 
-def leading_host(hosts: Sequence[str]) -> str:
-    """The leader's host, by the first of these that knows one. Member names need not be host names."""
-    for host in hosts:
-        with contextlib.suppress(LabError):
-            leader = f"{status(host)['leader']:x}"
-            listed = json.loads(etcdctl(host, "member", "list", "-w", "json"))["members"]
-            urls = "".join(url for each in listed if f"{each['ID']:x}" == leader for url in each["peerURLs"])
-            for node in Node.existing():
-                if f"//{node.address}:" in urls:
-                    return node.name
-    raise LabError(f"None of {', '.join(hosts)} knows a leader.")
-
-
-def hashes(hosts: Sequence[str]) -> dict[str, int]:
-    """Each member's hash of its keys, at one revision."""
-    revision = min(status(host)["header"]["revision"] for host in hosts)
-    replies = {host: etcdctl(host, "endpoint", "hashkv", f"--rev={revision}", "-w", "json") for host in hosts}
-    return {host: json.loads(reply)[0]["HashKV"]["hash"] for host, reply in replies.items()}
-
-
 def status(host: str) -> dict[str, Any]:
     """As etcdctl reports it."""
-    reply = etcdctl(host, "--dial-timeout=1s", "--command-timeout=1s", "endpoint", "status", "-w", "json")
-    return {"leader": 0, **json.loads(reply)[0]["Status"]}
+    reply = etcdctl(host, "endpoint", "status", "-w", "json")
+    return dict(json.loads(reply)[0]["Status"])
 
 
 def raise_alarm(host: str, kind: str = "NOSPACE") -> None:
