@@ -21,11 +21,15 @@ TOOLS := .venv/installed
 LAB := .venv/bin/python -m tests.lab
 
 .NOTPARALLEL:
-.PHONY: test test-all lint unit integration sanity compat model scenario demo lab-up lab-down
+.PHONY: test test-all checks lint unit integration sanity compat model scenario demo lab-up lab-down
 
-test: lint unit integration $(QUICK_SCENARIOS:%=scenario-%)
+test: checks $(QUICK_SCENARIOS:%=scenario-%)
 
-test-all: lint unit integration $(SCENARIOS:%=scenario-%)
+test-all: checks $(SCENARIOS:%=scenario-%)
+
+# Side by side, since each uses one core at most. Scenarios need the machine to themselves.
+checks: $(TOOLS)
+	$(MAKE) lint unit & others=$$!; $(MAKE) integration; status=$$?; wait $$others && exit $$status
 
 lint: $(TOOLS)
 	.venv/bin/ruff check .

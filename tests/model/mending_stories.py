@@ -35,6 +35,11 @@ def _corrupt(asked: Situation) -> Situation:
     return asked.machine(asked.host(3), broken=ETCD, crashing=ETCD)
 
 
+def _unreadable(host: Host) -> None:
+    if host.data and host.data.member_id == "a3":
+        host.data = Data(host.data.path, "", "")
+
+
 def _first_node(**wish: Any) -> Situation:
     return remediate(size=1, **wish).machine("cp1", data="", broken=PLANE | ETCD)
 
@@ -78,7 +83,7 @@ def plans() -> Stories:
         "A stuck learner while growing from 1 to 3": stuck,
         "The run died with two members left": until(_corrupt(remediate()), "remove_member on cp1"),
         "The removed member's data cannot be read": until(_corrupt(remediate()), "remove_member on cp1").odd(
-            ["cp3"], sets(data=Data("/var/lib/etcd", "", ""))
+            ["cp3"], _unreadable
         ),
         "The inventory still lacks the spare": until(remediate().kill(3).spare("cp4"), "finish on cp4"),
         "The host died while it was being rebuilt": lost,
