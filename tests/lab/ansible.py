@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import os
 import subprocess
 import sys
 import time
@@ -29,9 +30,11 @@ class Outcome:
 
 
 class Play:
-    """A running ansible-playbook."""
+    """A running ansible-playbook. With `home`, that is its home and its working directory."""
 
-    def __init__(self, playbook: str | Path, *options: str, **variables: Any) -> None:
+    def __init__(
+        self, playbook: str | Path, *options: str, home: Path | None = None, **variables: Any
+    ) -> None:
         name = OUTPUT / "runs" / f"{time.strftime('%H%M%S')}-{time.time_ns() % 10**6:06}"
         name.parent.mkdir(parents=True, exist_ok=True)
         self.log, self.report = name.with_suffix(".log"), name.with_suffix(".json")
@@ -42,7 +45,13 @@ class Play:
         ]
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+                cwd=home,
+                env={**os.environ, "HOME": str(home)} if home else None,
             )
 
     def await_output(self, text: str) -> None:

@@ -52,9 +52,11 @@ def detach(name: str) -> None:
     run("ip", "netns", "del", namespace_of(name), check=False)
 
 
-def block(name: str, rule: str, hook: str = "input") -> None:
-    """Drop what matches an nftables rule, such as `tcp dport 2380`, at one node."""
-    table = f"table inet lab {{ chain {hook} {{ type filter hook {hook} priority 0; {rule} drop; }}; }}\n"
+def block(name: str, rule: str, hook: str = "input", verdict: str = "drop") -> None:
+    """Drop or reject what matches an nftables rule, such as `tcp dport 2380`, at one node."""
+    table = (
+        f"table inet lab {{ chain {hook} {{ type filter hook {hook} priority 0; {rule} {verdict}; }}; }}\n"
+    )
     run("ip", "netns", "exec", namespace_of(name), "nft", "-f", "-", stdin=table)
 
 

@@ -92,6 +92,10 @@ class Node:
         wait_until(
             f"runc to forget {self.name}", lambda: run(*_RUNC, "delete", "--force", self.name) == "", 60
         )
+        self.hang_up()
+
+    def hang_up(self) -> None:
+        """End the controller's SSH connection to it, and every session in that."""
         control = RUNTIME / "ssh" / self.address
         if control.exists():
             run("ssh", "-S", control, "-O", "exit", self.address, check=False)

@@ -11,7 +11,7 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from . import network
+from . import network, witness
 from .kubeadm import KUBECONFIG
 from .shell import OUTPUT, REPOSITORY, RUNTIME, LabError, wait_until, write
 
@@ -73,6 +73,11 @@ def stop(name: str = "probe") -> Figures:
         raise LabError(f"The probe could not read its writes back:\n{_LOG.read_text()[-2000:]}")
     write(OUTPUT / f"{name}.json", _RESULT.read_text())
     return Figures(**json.loads(_RESULT.read_text()))
+
+
+def sweep(member: str) -> None:
+    """Delete what the probe wrote, so that the next job meets the same cluster."""
+    witness.etcdctl(member, "del", "--prefix", "/registry/configmaps/default/p")
 
 
 def kill() -> None:

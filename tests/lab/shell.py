@@ -44,7 +44,9 @@ def progress(what: str) -> Iterator[None]:
     print(f"lab: {what}: {time.monotonic() - start:.0f} s", file=sys.stderr, flush=True)
 
 
-def wait_until(what: str, condition: Callable[[], object], timeout: float = 120) -> None:
+def wait_until(
+    what: str, condition: Callable[[], object], timeout: float = 120, interval: float = 0.3
+) -> None:
     """Wait until the condition returns something true and raises no LabError."""
     end = time.monotonic() + timeout
     while True:
@@ -56,7 +58,7 @@ def wait_until(what: str, condition: Callable[[], object], timeout: float = 120)
             seen = error
         if time.monotonic() > end:
             raise LabError(f"Timed out after {timeout:g} s waiting for {what}. Last seen: {seen}")
-        time.sleep(0.3)
+        time.sleep(interval)
 
 
 def cached(name: str, build: Callable[[Path], None]) -> Path:

@@ -1,0 +1,52 @@
+"""`python -m tests.bench`: time the collection and the baseline on the same jobs."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+
+from tests.lab.shell import OUTPUT, LabError, write
+
+from . import jobs, picture, summary
+from .jobs import BASELINE, OURS
+from .trial import Trial
+
+
+def results(layouts: list[str], rounds: int) -> Iterator[jobs.Result]:
+    if "external" in layouts:
+        yield from jobs.external(rounds)
+    for side in (OURS, BASELINE) * rounds if "stacked" in layouts else ():
+        yield from jobs.stacked(side)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m tests.bench")
+    parser.add_argument("--rounds", type=int, choices=range(1, 6), default=3)
+    parser.add_argument("--layout", choices=("stacked", "external"), help="only the jobs on this layout")
+    args = parser.parse_args()
+    trials: dict[tuple[str, str], list[Trial]] = defaultdict(list)
+    for job, side, trial in results([args.layout] if args.layout else ["stacked", "external"], args.rounds):
+        print(f"bench: that was {job}, {side}", flush=True)
+        trials[job, side].append(trial)
+        figures = summary.summarise(trials)
+        write(OUTPUT / "bench.json", json.dumps(figures, indent=1) + "\n")
+        if job == "upgrade" and job in figures:
+            ours, baseline = (_median(trials[job, each]) for each in (OURS, BASELINE))
+            picture.draw(ours, baseline, OUTPUT / "upgrade.png")
+    misses = list(summary.misses(figures))
+    print(summary.table(figures), *misses, sep="\n")
+    return int(bool(misses))
+
+
+def _median(trials: list[Trial]) -> Trial:
+    return sorted(trials, key=lambda trial: trial.seconds)[len(trials) // 2]
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except LabError as error:
+        sys.exit(f"bench: {error}")

@@ -1,0 +1,127 @@
+"""The jobs, the labs that they run on, and the proof that each side really did the job."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tests import checks
+from tests.lab import cluster, inventory, probe, witness
+from tests.lab.network import address_of
+from tests.lab.shell import run
+from tests.lab.spec import Spec
+
+from .baseline import etcd, kubeadm
+from .baseline.remote import sh
+from .trial import Marks, Trial, measure, playbook, script
+
+OURS, BASELINE = "ours", "baseline"
+PLANES = ["cp1", "cp2", "cp3"]
+_KUBERNETES, _ETCD = ("1.32.3", "1.33.4"), ("3.5.16", "3.5.30")
+_FLAG = ("event-ttl", "2h")
+_GRACEFUL = {"shutdown-delay-duration": "10s", "shutdown-watch-termination-grace-period": "5s"}
+# The lab's balancer takes 4 s to notice a server.
+_VARIABLES: dict[str, object] = {"quorate_lb_settle": 5}
+
+# A job's key, a side, and what was measured.
+Result = tuple[str, str, Trial]
+
+
+def stacked(side: str) -> Iterator[Result]:
+    """One side takes a new lab through four jobs."""
+    spec = Spec(
+        control_plane=PLANES[:1],
+        spares=PLANES[1:],
+        version=_KUBERNETES[0],
+        later_versions=[_KUBERNETES[1]],
+        etcd_version=_ETCD[0],
+        later_etcd_versions=[_ETCD[1]],
+        apt=True,
+        apiserver_args=_GRACEFUL,
+        variables=_VARIABLES,
+    )
+    with _lab(spec):
+        for job in (scale, noop, reconfigure, upgrade):
+            yield job.__name__, side, job(side)
+            probe.sweep(PLANES[0])
+
+
+def external(rounds: int) -> Iterator[Result]:
+    """The sides take turns on one lab, each time replacing the oldest member with a new host."""
+    hosts = [f"etcd{number}" for number in range(1, 4 + 2 * rounds)]
+    with _lab(Spec(PLANES, hosts[:3], spares=hosts[3:], apiserver_args=_GRACEFUL, variables=_VARIABLES)):
+        for turn in range(2 * rounds):
+            side = (OURS, BASELINE)[turn % 2]
+            yield "replace", side, replace(side, hosts[turn], hosts[turn + 1 : turn + 4])
+            probe.sweep(hosts[turn + 1])
+
+
+def scale(side: str) -> Trial:
+    inventory.edit({"kube_control_plane": PLANES})
+    if side == OURS:
+        trial = measure(lambda: playbook("scale.yml"))
+    else:
+        trial = measure(lambda: script(kubeadm.scale, PLANES[0], PLANES[1:], _KUBERNETES[0]))
+    checks.assert_voters(*PLANES)
+    checks.assert_control_plane(*PLANES)
+    return trial
+
+
+def noop(side: str) -> Trial:
+    def ping() -> Marks:
+        program = Path(sys.executable).with_name("ansible")
+        run(program, "-i", inventory.PATH, "kube_control_plane", "--become", "-m", "ping")
+        return []
+
+    trial = measure(ping if side == BASELINE else lambda: playbook("scale.yml"))
+    assert not trial.marks, trial.marks
+    return trial
+
+
+def reconfigure(side: str) -> Trial:
+    if side == OURS:
+        trial = measure(lambda: playbook("reconfigure.yml", quorate_apiserver_args=dict([_FLAG])))
+    else:
+        trial = measure(lambda: script(kubeadm.reconfigure, PLANES, *_FLAG))
+    assert [checks.flags(name)[_FLAG[0]] for name in PLANES] == [_FLAG[1]] * 3
+    return trial
+
+
+def upgrade(side: str) -> Trial:
+    if side == OURS:
+        versions = {"quorate_kube_version": _KUBERNETES[1], "quorate_etcd_version": _ETCD[1]}
+        trial = measure(lambda: playbook("upgrade-cluster.yml", **versions))
+    else:
+        trial = measure(lambda: script(kubeadm.upgrade, PLANES, _KUBERNETES[1], *_ETCD))
+    for name in PLANES:
+        found = [checks.running_version(name, program) for program in ("kube-apiserver", "kubelet", "etcd")]
+        assert found == [_KUBERNETES[1], _KUBERNETES[1], _ETCD[1]], (name, found)
+    return trial
+
+
+def replace(side: str, old: str, members: list[str]) -> Trial:
+    inventory.edit({"etcd": members, "quorate_remove": [old]})
+    if side == OURS:
+        trial = measure(lambda: playbook("scale.yml"))
+    else:
+        version = witness.ask(old).version
+        trial = measure(lambda: script(etcd.replace, old, members[-1], members[:-1], PLANES, version))
+    checks.assert_voters(*members)
+    wanted = {f"https://{address_of(name)}:2379" for name in members}
+    assert all(set(checks.flags(name)["etcd-servers"].split(",")) == wanted for name in PLANES)
+    return trial
+
+
+@contextmanager
+def _lab(spec: Spec) -> Iterator[None]:
+    cluster.require_vacant()
+    try:
+        cluster.up(spec)
+        # Neither side pays for the first SSH handshake.
+        for name in (*spec.hosts, "lb"):
+            sh(name, "true")
+        yield
+    finally:
+        cluster.down()
