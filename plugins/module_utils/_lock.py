@@ -66,9 +66,10 @@ def renew(run: str, owner: str, ttl: float) -> None:
 
 
 def release(run: str) -> dict[str, Any]:
+    """An expired record of another run goes too."""
     with _flock("guard", fcntl.LOCK_EX):
         now = current()
-        if now and now["run"] == run:
+        if now and (now["run"] == run or not now["live"]):
             (DIRECTORY / "lock.json").unlink()
     return {"changed": False}
 

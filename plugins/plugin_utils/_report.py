@@ -52,7 +52,8 @@ class Report:
 
 
 def entry(step: Step) -> dict[str, Any]:
-    return {name: getattr(step, name) for name in ("kind", "subject", "title", "reason", "voters", "margin")}
+    names = ("kind", "subject", "title", "reason", "voters", "margin", "margin_during")
+    return {name: getattr(step, name) for name in names}
 
 
 def describe(plan: Plan, with_diff: bool) -> str:
@@ -69,5 +70,11 @@ def describe(plan: Plan, with_diff: bool) -> str:
 def _outlook(step: Step) -> str:
     if not step.voters:
         return ""
-    margin = f"margin {step.margin}" if step.margin > 0 else "NO MARGIN"
-    return f"; then {step.voters} voter{'s' * (step.voters != 1)}, {margin}"
+    meanwhile = (
+        f"; meanwhile {_margin(step.margin_during)}" if max(step.margin_during, 0) < step.margin else ""
+    )
+    return f"{meanwhile}; then {step.voters} voter{'s' * (step.voters != 1)}, {_margin(step.margin)}"
+
+
+def _margin(voters: int) -> str:
+    return f"margin {voters}" if voters > 0 else "NO MARGIN"

@@ -24,6 +24,8 @@ from ._steps import Call, Plan, Step
 _SETTLING_SECONDS = 90
 # Steps that leave the cluster as it is, and so need neither settling nor a review.
 _QUIET = ("fetch", "snapshot", "note_health", "share_patches")
+# Steps that cannot hurt, and whose effect shows only on their own hosts. Between two, only those are observed.
+_ASIDE = ("install", "equip", "check_peers", "fetch", "snapshot")
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,7 @@ class Run:
     _waited: bool = False
     _locked: bool = False
     _undoing: bool = False
+    _partly_seen: bool = False
 
     @property
     def goal(self) -> Goal:
@@ -105,6 +108,9 @@ class Run:
             return Turn("Wait for the lock of an earlier run", calls, self.begin().observe)
 
         plan = self.goal.plan(cluster)
+        partly_seen, self._partly_seen = self._partly_seen, False
+        if partly_seen and not (plan.steps and plan.steps[0].kind in _ASIDE):
+            return Turn("Observe the cluster", observe=self.inventory.core)
         # A step that is planned again straight after it was taken has had no effect.
         stuck = plan.steps and self._done and _same(plan.steps[0], self._done[-1])
         stirred = any(step.kind not in _QUIET for step in self._done)
@@ -136,6 +142,9 @@ class Run:
     def _follow(self, plan: Plan, now: float) -> Turn | None:
         self._remaining = len(plan.steps)
         if not plan.steps:
+            # A host that was away when the last run ended still has that run's expired lock.
+            may_write = not (self.report.check_mode or self.goal.read_only)
+            self._locked |= may_write and any(host.lock for host in self._hosts.values())
             return self._end("converged")
         allowed = self._allowed(plan)
         if not allowed and not self._done and self.settings.max_steps:
@@ -157,7 +166,9 @@ class Run:
         self.messages += filter(None, [step.notice])
         title = f"Step {len(self._done) + 1} of {len(self._done) + len(plan.steps)}: {step.title}"
         touched = {call.host for thread in step.threads for call in thread} & set(self._hosts)
-        return Turn(title, step.threads, sorted({*self.inventory.core, *touched}), allowed + 1)
+        self._partly_seen = allowed > 1 and all(each.kind in _ASIDE for each in plan.steps[:2])
+        observe = touched if self._partly_seen else {*self.inventory.core, *touched}
+        return Turn(title, step.threads, sorted(observe), allowed + 1)
 
     def _allowed(self, plan: Plan) -> int:
         """How many of the steps this run may take."""

@@ -43,9 +43,13 @@ class Step:
     diff: Sequence[str] = ()
     # Whether a run may end here of its own accord.
     may_stop: bool = True
+    # Whether it stops a voter for a while.
+    pauses_voter: bool = False
     # The state of etcd after the step.
     voters: int = 0
     margin: int = 0
+    # How many voters may fail at the step's worst moment.
+    margin_during: int = 0
 
     @property
     def key(self) -> tuple[str, str]:
@@ -85,6 +89,7 @@ def unroll(cluster: Cluster, rules: Sequence[Rule], warnings: Iterable[str] = ()
     draft = cluster.draft()
     steps: list[Step] = []
     while len(steps) < _STEPS_PER_HOST * (len(draft.inventory.core) + len(draft.inventory.workers)):
+        before = draft.etcd.margin
         try:
             step = next(filter(None, (rule(draft) for rule in rules)), None)
         except Refusal as refusal:
@@ -92,7 +97,9 @@ def unroll(cluster: Cluster, rules: Sequence[Rule], warnings: Iterable[str] = ()
         if not step:
             return Plan(steps, warnings=list(warnings))
         draft.done.add(step.key)
-        steps.append(replace(step, voters=len(draft.etcd.voters), margin=draft.etcd.margin))
+        after = draft.etcd.margin
+        during = min(before, after - step.pauses_voter)
+        steps.append(replace(step, voters=len(draft.etcd.voters), margin=after, margin_during=during))
     raise AssertionError(f"The plan does not end: {[step.title for step in steps[-5:]]}")
 
 

@@ -105,6 +105,9 @@ class Progress:
         for check in [self.judge.broken_by] + [self.judge.misjudged] * (not state.overtaken):
             for problem in check(self.asked, move):
                 raise CounterExample(problem, after.trace)
+        starting = [each for each in world.machines.values() if "etcd" in each.pending and each.runs("etcd")]
+        if step.voters and not state.misled and world.margin - len(starting) < step.margin_during:
+            raise CounterExample(f"2: the plan promised margin {step.margin_during} meanwhile", after.trace)
         return after if after.parts else self._end_step(after, step)
 
     def _end_step(self, state: State, step: Step) -> State:

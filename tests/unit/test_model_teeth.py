@@ -110,6 +110,12 @@ PLANNERS: dict[str, tuple[Sabotage, Callable[[], Situation], int, str]] = {
         0,
         "2: the plan promised",
     ),
+    "the margin while a member restarts": (
+        swap(rolling, "Step", lambda *args, pauses_voter: Step(*args)),
+        lambda: _etcd_alone(3),
+        0,
+        "2: the plan promised margin 1 meanwhile",
+    ),
     "no SSH is not death": (
         both(swap(Etcd, "is_alive", lambda *_: False), stub(diagnosis, "_still_announces", False)),
         lambda: remediate("external").spare("etcd4").machine("etcd1", ssh=False),

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
+from dataclasses import replace
 
 import pytest
 
-from plugins.plugin_utils._run import Run
+from plugins.plugin_utils._run import Run, Turn
 from tests.model import drive, invariants
 from tests.model.calls import Failed, Part
 from tests.model.situation import LAYOUTS, Situation, cluster
@@ -163,6 +164,16 @@ def test_a_crashed_runs_lock_is_waited_out() -> None:
     assert (turns[1:3], run.report.outcome) == (["Wait for the lock of an earlier run", TAKE], "converged")
 
 
+@pytest.mark.parametrize(("check_mode", "expected"), [(False, [OBSERVE, RELEASE]), (True, [OBSERVE])])
+def test_an_expired_lock_is_cleared_by_a_run_with_nothing_to_do(
+    check_mode: bool, expected: list[str]
+) -> None:
+    expired = {"run": "earlier", "live": False}
+    asked = cluster("stacked", 3).odd(["cp2"], lambda host: setattr(host, "lock", expired))
+    run, turns = drive.run(asked, check_mode=check_mode)
+    assert (turns, run.report.outcome) == (expected, "converged")
+
+
 def test_a_working_runs_lock_refuses_a_run_and_warns_a_check() -> None:
     asked = growing().machine("cp2", lock="other")
     run, _ = drive.run(asked)
@@ -187,8 +198,32 @@ def test_a_step_without_effect_is_not_taken_twice() -> None:
 def test_a_refusal_after_a_step_counts_only_if_it_lasts(looks: int, outcome: str) -> None:
     asked, trouble = growing(), list[str]()
     asked.odd(["cp1"], lambda host: host.stray_manifests.extend([trouble.pop()] if trouble else []))
-    run, turns = drive.run(asked, before=at("install on cp2", lambda: trouble.extend(["x.bak"] * looks)))
-    assert (run.report.outcome, turns[3:5]) == (outcome, [SETTLE, SETTLE])
+    run, turns = drive.run(asked, before=at("note_peers on cp2", lambda: trouble.extend(["x.bak"] * looks)))
+    assert (run.report.outcome, turns[5:7]) == (outcome, [SETTLE, SETTLE])
+
+
+def test_the_cluster_is_left_alone_while_newcomers_are_prepared_and_seen_whole_before_it_changes() -> None:
+    asked, observed = growing(), []
+    loop = drive.loop_of(asked)
+    turn: Turn | None = loop.begin()
+    while turn and "as a learner" not in turn.title:
+        observed.append(" ".join(turn.observe))
+        turn = drive.take(loop, asked, turn, len(observed))
+    assert observed == ["cp1 cp2 cp3", "cp1 cp2 cp3", "cp2 cp3", "cp2 cp3", "cp1 cp2 cp3"]
+
+
+def test_a_plan_from_a_partial_look_changes_nothing_in_the_cluster() -> None:
+    asked = growing()
+    ready = drive.until(asked, "note_peers on cp3").world
+
+    def prepared_meanwhile() -> None:
+        asked.world.machines.update(
+            {name: replace(ready.machines[name], lock="this") for name in ("cp2", "cp3")}
+        )
+
+    _, turns = drive.run(asked, before=at("install on cp3", prepared_meanwhile))
+    assert turns[3] == OBSERVE
+    assert "as a learner" in turns[4]
 
 
 def test_the_report_has_the_plan_the_steps_and_the_snapshot() -> None:

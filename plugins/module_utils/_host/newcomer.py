@@ -7,6 +7,7 @@ need no token and no uploaded key, and leave etcd's membership and the order of 
 from __future__ import annotations
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Sequence
 
@@ -109,13 +110,17 @@ def start_control_plane(name: str, etcd_servers: Sequence[str], timeout: float) 
     gate = Gate(timeout, settle=0)
     MANIFEST_DIR.mkdir(exist_ok=True)
     _start_kubelet()
+    manifests = []
     for component in CONTROL_PLANE:
         manifest = roll.configured(component)
         if not manifest:
             raise Refused(f"The manifest of {component} is gone. Remove this host and add it again.")
         if component == APISERVER and etcd_servers:
             manifest.set_flags({"etcd-servers": ",".join(etcd_servers)})
-        roll.roll(manifest, gate, rollback=False)
+        manifests.append(manifest)
+    # Side by side, as kubeadm starts them.
+    with ThreadPoolExecutor(len(manifests)) as pool:
+        list(pool.map(lambda manifest: roll.roll(manifest, gate, rollback=False), manifests))
     kube = Kube.local()
 
     def registered() -> None:

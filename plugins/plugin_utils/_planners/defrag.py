@@ -91,6 +91,7 @@ def _defragment(cluster: Cluster) -> Step | None:
             reason,
             threads,
             notice=notice,
+            pauses_voter=True,
         )
     return None
 

@@ -73,7 +73,17 @@ def restart(
     calls = [*first, *(service.out_of_service(cluster, name, calls) if stops_api else calls)]
     # A version is never rolled back, so there is nothing to return to.
     undo = service.back_in_service(cluster, name) if stops_api and kind != "upgrade_etcd" else []
-    return Step(kind, f"{component} on {name}", title, reason, [calls], undo, notice, diff)
+    return Step(
+        kind,
+        f"{component} on {name}",
+        title,
+        reason,
+        [calls],
+        undo,
+        notice,
+        diff,
+        pauses_voter=component == "etcd",
+    )
 
 
 def outage(cluster: Cluster, name: str, *, member: bool, apiserver: bool) -> str:

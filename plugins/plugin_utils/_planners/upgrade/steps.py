@@ -104,6 +104,7 @@ def kubelets(cluster: Cluster) -> Step | None:
         "every API server is there",
         threads,
         notice=notice,
+        pauses_voter=stops and cluster.stacked,
     )
 
 
