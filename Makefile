@@ -4,6 +4,8 @@ LAYOUT ?= stacked
 NODES ?= 3
 SPARE ?= 1
 VERSION ?= 1.33.4
+SEED ?= 1
+ROUNDS ?= 3
 CORE ?= 2.18.19
 CORE_PYTHON ?= $(PYTHON)
 CORE_VENV ?= .venv-core-$(CORE)
@@ -21,7 +23,7 @@ TOOLS := .venv/installed
 LAB := .venv/bin/python -m tests.lab
 
 .NOTPARALLEL:
-.PHONY: test test-all checks lint unit integration sanity compat model scenario demo lab-up lab-down
+.PHONY: test test-all checks lint unit integration sanity compat model faults bench scenario demo lab-up lab-down
 
 test: checks $(QUICK_SCENARIOS:%=scenario-%)
 
@@ -62,6 +64,12 @@ compat: $(TOOLS) $(CORE_VENV)/installed
 model: $(TOOLS)
 	.venv/bin/python -m tests.model
 	.venv/bin/pytest -q tests/integration/test_model_replay.py --replay 20
+
+faults: $(TOOLS)
+	.venv/bin/python -m tests.faults --seed $(SEED) --only "$$ONLY" $(if $(FRESH),--fresh)
+
+bench: $(TOOLS)
+	.venv/bin/python -m tests.bench --rounds $(ROUNDS)
 
 scenario: scenario-$(or $(S),default)
 

@@ -24,6 +24,8 @@ _FLAG = ("event-ttl", "2h")
 _GRACEFUL = {"shutdown-delay-duration": "10s", "shutdown-watch-termination-grace-period": "5s"}
 # The lab's balancer takes 4 s to notice a server.
 _VARIABLES: dict[str, object] = {"quorate_lb_settle": 5}
+# Neither side tells the balancer of a restart. Only new servers must be added to it.
+_NO_HOOKS = {"quorate_lb_hook_before": "", "quorate_lb_hook_after": ""}
 
 # A job's key, a side, and what was measured.
 Result = tuple[str, str, Trial]
@@ -82,7 +84,9 @@ def noop(side: str) -> Trial:
 
 def reconfigure(side: str) -> Trial:
     if side == OURS:
-        trial = measure(lambda: playbook("reconfigure.yml", quorate_apiserver_args=dict([_FLAG])))
+        trial = measure(
+            lambda: playbook("reconfigure.yml", quorate_apiserver_args=dict([_FLAG]), **_NO_HOOKS)
+        )
     else:
         trial = measure(lambda: script(kubeadm.reconfigure, PLANES, *_FLAG))
     assert [checks.flags(name)[_FLAG[0]] for name in PLANES] == [_FLAG[1]] * 3
@@ -92,7 +96,7 @@ def reconfigure(side: str) -> Trial:
 def upgrade(side: str) -> Trial:
     if side == OURS:
         versions = {"quorate_kube_version": _KUBERNETES[1], "quorate_etcd_version": _ETCD[1]}
-        trial = measure(lambda: playbook("upgrade-cluster.yml", **versions))
+        trial = measure(lambda: playbook("upgrade-cluster.yml", **versions, **_NO_HOOKS))
     else:
         trial = measure(lambda: script(kubeadm.upgrade, PLANES, _KUBERNETES[1], *_ETCD))
     for name in PLANES:
@@ -104,7 +108,7 @@ def upgrade(side: str) -> Trial:
 def replace(side: str, old: str, members: list[str]) -> Trial:
     inventory.edit({"etcd": members, "quorate_remove": [old]})
     if side == OURS:
-        trial = measure(lambda: playbook("scale.yml"))
+        trial = measure(lambda: playbook("scale.yml", **_NO_HOOKS))
     else:
         version = witness.ask(old).version
         trial = measure(lambda: script(etcd.replace, old, members[-1], members[:-1], PLANES, version))

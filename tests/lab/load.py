@@ -21,7 +21,6 @@ import yaml
 
 from .network import ENDPOINT
 
-CLIENTS = 6
 PERIOD = 0.25
 TIMEOUT = 10
 LONGEST_RUN = 3600
@@ -55,7 +54,8 @@ class Client:
 
 
 class Load:
-    def __init__(self, kubeconfig: Path) -> None:
+    def __init__(self, kubeconfig: Path, clients: int) -> None:
+        self.clients = clients
         self.context = _tls(kubeconfig)
         self.label = f"p{time.time_ns()}"
         self.stop = threading.Event()
@@ -67,7 +67,7 @@ class Load:
 
     def client(self, number: int) -> None:
         client = Client(self.context, keep_alive=number % 2 == 0)
-        self.stop.wait(PERIOD * number / CLIENTS)
+        self.stop.wait(PERIOD * number / self.clients)
         for count in range(int(LONGEST_RUN / PERIOD)):
             start, name = time.monotonic(), f"{self.label}-{number}-{count}"
             if self._timed(
@@ -155,11 +155,11 @@ def _tls(kubeconfig: Path) -> ssl.SSLContext:
     return context
 
 
-def main(kubeconfig: Path, result: Path) -> None:
-    load, start = Load(kubeconfig), time.time()
+def main(kubeconfig: Path, result: Path, count: int) -> None:
+    load, start = Load(kubeconfig, count), time.time()
     signal.signal(signal.SIGTERM, lambda *_: load.stop.set())
     threading.Thread(target=load.watch, daemon=True).start()
-    clients = [threading.Thread(target=load.client, args=(number,)) for number in range(CLIENTS)]
+    clients = [threading.Thread(target=load.client, args=(number,)) for number in range(count)]
     for client in clients:
         client.start()
     result.with_suffix(".started").touch()
@@ -171,4 +171,4 @@ def main(kubeconfig: Path, result: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    main(Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]))

@@ -47,14 +47,15 @@ class Figures:
         return "\n".join([summary, *failures[:10]])
 
 
-def start() -> None:
+def start(clients: int = 6) -> None:
     if _running():
         raise LabError("The probe is running already.")
     started = _RESULT.with_suffix(".started")
     for path in (_RESULT, started):
         path.unlink(missing_ok=True)
     with _LOG.open("w") as log:
-        command = [*network.INSIDE, sys.executable, "-m", "tests.lab.load", str(KUBECONFIG), str(_RESULT)]
+        arguments = map(str, (KUBECONFIG, _RESULT, clients))
+        command = [*network.INSIDE, sys.executable, "-m", "tests.lab.load", *arguments]
         process = subprocess.Popen(
             command, cwd=REPOSITORY, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
         )

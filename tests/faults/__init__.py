@@ -1,0 +1,1 @@
+"""Faults injected into real runs on the lab: `make faults`."""

@@ -1,0 +1,53 @@
+"""`python -m tests.faults`: start labs and run jobs on them until every case has been tried."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+
+from tests.lab import cluster
+from tests.lab.shell import LabError
+
+from .cases import RESULTS, Ledger
+from .jobs import KINDS, LAYOUTS
+from .walk import Stuck, Walk
+
+
+def use_lab(layout: str, ledger: Ledger, seed: int) -> None:
+    def wanted(kinds: set[str]) -> bool:
+        return any(ledger.open_at(kind, layout) for kind in kinds)
+
+    cluster.require_vacant()
+    try:
+        for job in LAYOUTS[layout](wanted):
+            Walk(job, layout, ledger, seed).run()
+    except Stuck as error:
+        print(f"faults: FAILED: {error}", flush=True)
+    finally:
+        cluster.down()
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m tests.faults")
+    parser.add_argument("--only", default="", help="a regular expression for the cases, named STEP/FAULT")
+    parser.add_argument("--seed", type=int, default=1, help="decides when in its step each fault strikes")
+    parser.add_argument("--fresh", action="store_true", help="forget the cases that have passed")
+    args = parser.parse_args()
+    ledger = Ledger(args.only, args.fresh)
+    if not ledger.chosen:
+        parser.error(f"No case matches {args.only!r}. An example: join_member.stacked/partition")
+    tried = -1
+    while ledger.open and tried < (tried := ledger.tries.total()):
+        for layout in LAYOUTS:
+            if any(ledger.open_at(kind, layout) for kind in KINDS[layout]):
+                use_lab(layout, ledger, args.seed)
+    passed = sum(map(ledger.passed, ledger.chosen))
+    print(ledger.table(), f"{passed} of {len(ledger.chosen)} cases passed. See {RESULTS}", sep="\n")
+    return int(passed < len(ledger.chosen))
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except LabError as error:
+        sys.exit(f"faults: {error}")
