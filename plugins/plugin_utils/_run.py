@@ -24,7 +24,7 @@ from ._steps import Call, Plan, Step
 _SETTLING_SECONDS = 90
 # Steps that leave the cluster as it is, and so need neither settling nor a review.
 _QUIET = ("fetch", "snapshot", "note_health", "share_patches")
-# Steps that cannot hurt, and whose effect shows only on their own hosts. Between two, only those are observed.
+# Steps that cannot hurt, and show only on their own hosts. Between two of them, only those are observed.
 _ASIDE = ("install", "equip", "check_peers", "fetch", "snapshot")
 
 
