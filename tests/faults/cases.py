@@ -73,8 +73,9 @@ class Ledger:
 
     def note(self, result: Result) -> None:
         self.tries[result.case] += 1
-        if result.fired or self.tries[result.case] == _TRIES:
-            self.open.remove(result.case)
+        self.open.remove(result.case)
+        if not result.fired and self.tries[result.case] < _TRIES:
+            self.open.append(result.case)
         self.results[result.case] = result
         self.save()
 

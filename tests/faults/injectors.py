@@ -158,9 +158,10 @@ class FullDisk(Fault):
             {"" if snapshot else "cp -a /run/under/. /run/small"}
             mount --bind /run/small {self._directory}; umount /run/small"""
         self.node.run("bash", "-ec", script)
-        # Shrinking fills a large file system at once. What is freed later is filled by writing.
+        # Shrinking fills a large file system at once, if the module holds still. Freed space is refilled.
         fill = f"""cd {self._directory}; until {begun}; do sleep 0.002; done
-            mount -o remount,size=$(( $(df --output=used . | tail -1) + 4 ))k .
+            pkill -STOP -x python3; mount -o remount,size=$(( $(df --output=used . | tail -1) + 4 ))k .
+            pkill -CONT -x python3
             while sleep 0.02; do cat /dev/zero >> .filler; done"""
         self.node.run("systemd-run", "--unit=lab-filler", "--collect", "bash", "-c", fill.replace("$", "$$"))
 

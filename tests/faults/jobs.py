@@ -15,6 +15,7 @@ from .injectors import TIMEOUT
 
 _VARIABLES: dict[str, object] = {"quorate_timeout": TIMEOUT, "quorate_lb_settle": 1, "quorate_lock_ttl": 5}
 _JOIN = {"install", "equip", "check_peers", "join_member"}
+_PLANE = {"start_control_plane", "stop_control_plane"}
 _LEAVE = {"snapshot", "remove_member", "clean"}
 _RECORD = {"record_endpoints", "record_initial_cluster"}
 _KUBERNETES = {"fetch", "snapshot", "upgrade_control_plane", "upgrade_kubelet"}
@@ -39,8 +40,7 @@ class Job:
 
 def stacked(wanted: Wanted) -> Iterator[Job]:
     hosts = [f"cp{number}" for number in range(1, 5)]
-    growing = _JOIN | {"start_control_plane"}
-    nodes = hosts[:1] if wanted(growing) else hosts[:3]
+    nodes = hosts[:1] if wanted({"equip", "check_peers"}) else hosts[:3]
     cluster.up(
         Spec(
             control_plane=nodes,
@@ -56,7 +56,8 @@ def stacked(wanted: Wanted) -> Iterator[Job]:
     if len(nodes) == 1:
         inventory.edit({"kube_control_plane": hosts[:3]})
         yield Job("scale", "scale.yml", hosts[:3], hosts[:3])
-    while wanted(growing | _LEAVE | {"stop_control_plane"}):
+    # What is left of the other kinds is left to the external layout.
+    while wanted(_PLANE | {"join_member"}):
         inventory.edit({"kube_control_plane": hosts[1:], "quorate_remove": hosts[:1]})
         yield Job("replace", "scale.yml", hosts[1:], hosts[1:])
         hosts = _reinstall_first(hosts)
@@ -106,11 +107,7 @@ def external(wanted: Wanted) -> Iterator[Job]:
 LAYOUTS = {"stacked": stacked, "external": external}
 # The kinds of step that each layout's jobs take.
 KINDS = {
-    "stacked": _JOIN
-    | _LEAVE
-    | _KUBERNETES
-    | _ETCD
-    | {"start_control_plane", "stop_control_plane", "pin_etcd"},
+    "stacked": _PLANE | _KUBERNETES | _ETCD | {"join_member", "pin_etcd"},
     "external": _JOIN | _LEAVE | _ETCD | _RECORD | {"repoint_apiserver"},
 }
 
