@@ -192,10 +192,17 @@ class SlowLearner(Fault):
     def prepare(cls) -> None:
         witness.write(truth.leader()[0].name, cls._MEGABYTES, 1 << 20)
 
+    @staticmethod
+    def tidy(voters: list[str]) -> None:
+        """Make the database small again."""
+        witness.etcdctl(voters[0], "compact", "--physical", str(witness.status(voters[0])["header"]["revision"]))
+        for name in voters:
+            witness.etcdctl(name, "--command-timeout=60s", "defrag")
+
     def strike(self) -> None:
         self._began = time.monotonic()
-        rate = self._MEGABYTES * 1024 // (TIMEOUT + 15)
-        network.block(self.node.name, f"tcp dport 2380 limit rate over {rate} kbytes/second")
+        rate = witness.status(truth.leader()[0].name)["dbSize"] // 1024 // (TIMEOUT + 15)
+        network.block(self.node.name, f"{_FROM_NODES} limit rate over {rate} kbytes/second")
 
     def proof(self) -> str:
         seconds = time.monotonic() - self._began

@@ -60,6 +60,8 @@ class Walk:
             result.converged, result.lost_writes = True, lost
         self.ledger.save()
         probe.sweep(self.job.voters[0])
+        if self._large:
+            SlowLearner.tidy(self.job.voters)
 
     def _play(self) -> bool:
         """One run, from a directory and a home of its own. True if it had no fault, and converged."""
