@@ -25,8 +25,8 @@ options:
     required: true
   follow_progress:
     description:
-      - Start O(timeout) anew whenever a learner that is behind is seen to advance, or is being sent the
-        database.
+      - Start O(timeout) anew whenever a learner that is behind is seen to advance, or answers the leader
+        while it is being sent the database.
       - O(timeout) then limits a standstill, not the whole call. Use it for large databases.
     type: bool
     default: false

@@ -80,18 +80,34 @@ def test_no_promotion_while_a_voter_is_down(etcd, module):
     assert leader.members()[learner.peer_url][1]
 
 
-@one_version
-def test_follow_progress_outlasts_the_timeout_while_the_database_arrives(etcd, module):
-    cluster = etcd(1, snapshot_count=5)
+def receiving_learner(cluster, megabytes, bytes_per_second):
     voter = cluster[0]
-    cluster.fill(12)
+    cluster.fill(megabytes)
     # A restart drops the log, so that the learner needs the whole database.
     voter.kill()
     voter.start()
     voter.await_serving()
     learner = cluster.add_learner(relayed=True, start=False)
-    learner.relay.bytes_per_second = 1_200_000
+    learner.relay.bytes_per_second = bytes_per_second
     learner.start(cluster.initial_cluster())
+    return learner
+
+
+@one_version
+def test_follow_progress_gives_up_on_a_learner_that_hangs_while_the_database_arrives(etcd, module):
+    cluster = etcd(1, snapshot_count=5)
+    learner = receiving_learner(cluster, 6, 50_000)
+    wait_until("the database to begin to arrive", lambda: list(learner.data_dir.glob("member/snap/tmp*")), 60)
+    learner.freeze()
+    times_out(
+        module, cluster, "being sent the database, but has gone silent", timeout=4, follow_progress=True
+    )
+
+
+@one_version
+def test_follow_progress_outlasts_the_timeout_while_the_database_arrives(etcd, module):
+    cluster = etcd(1, snapshot_count=5)
+    voter, learner = cluster[0], receiving_learner(cluster, 12, 1_200_000)
     times_out(module, cluster, "still receiving the database", timeout=2)
 
     start = time.monotonic()

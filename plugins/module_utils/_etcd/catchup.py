@@ -10,10 +10,12 @@ from .._errors import TimedOut
 from .._wait import Deadline, NotYet, wait_for
 from .client import Client, Member
 from .cluster import Cluster
+from .metrics import Metrics
 from .survey import PATIENCE, View
 
 _POLL = 0.05
 _RECEIVING = "the learner is behind: it is still receiving the database. Allow more time."
+_STALLED = "the learner is being sent the database, but has gone silent. Check its host, and its peer port."
 _MORE_THAN_HEARTBEATS = 64 << 10
 
 
@@ -22,7 +24,8 @@ class CatchUp:
         self._cluster = cluster
         self._follow_progress = follow_progress
         self._applied = self._db_size = 0
-        self._sent = 0.0
+        self._sent = self._heard = 0.0
+        self._lately_heard = Deadline(PATIENCE)
 
     def prove(self, view: View, learner: Member, leader: Member, through: Client) -> None:
         """Raises NotYet with all that is wrong. The freshest evidence comes last: promote right after."""
@@ -32,8 +35,7 @@ class CatchUp:
         sender = view.probes[leader.id].metrics
         # It may have announced its name already, but it serves no client until it has the database.
         if not probe.status and sender and sender.is_sending_database_to(learner.id):
-            self._note_progress()
-            raise NotYet(_RECEIVING)
+            raise NotYet(self._how_receiving(sender, learner))
         if not probe.status:
             raise NotYet(
                 f"the learner is unreachable: {probe.error}. Check that it runs, and its client port."
@@ -55,10 +57,20 @@ class CatchUp:
             )
         # A member serves no client until it has the database, so only the sender shows this progress.
         before, self._sent = self._sent, metrics.bytes_to(learner.id)
-        if metrics.is_sending_database_to(learner.id) or self._sent - before > _MORE_THAN_HEARTBEATS:
+        if metrics.is_sending_database_to(learner.id):
+            return self._how_receiving(metrics, learner)
+        if self._sent - before > _MORE_THAN_HEARTBEATS:
             self._note_progress()
             return _RECEIVING
         return "the learner is behind: it is connected, but has not announced itself yet. See its log."
+
+    def _how_receiving(self, sender: Metrics, learner: Member) -> str:
+        """etcd counts the bytes only at the end, and sends to a hung learner for ever. So ask who answers."""
+        before, self._heard = self._heard, sender.bytes_from(learner.id)
+        if self._heard != before:
+            self._lately_heard.restart()
+            self._note_progress()
+        return _RECEIVING if self._lately_heard.remaining else _STALLED
 
     def _lag(self, view: View, learner: Member, leader: Client) -> list[str]:
         # On an idle cluster equal indexes prove nothing. This question adds an entry to the log.
