@@ -3,6 +3,7 @@ bugfixes:
   - The plan now says where the margin during a step is less than the one after it, as while a member restarts.
     The report has that as ``margin_during``.
   - A run with nothing to do now removes an expired lock from a host that was away when the last run ended.
+  - A learner that takes longer than ``quorate_timeout`` to replay the log is waited for, not removed again.
 minor_changes:
   - A new node's API server, controller manager and scheduler start side by side.
   - While newcomers are prepared, only they are observed between steps.

@@ -195,7 +195,9 @@ class SlowLearner(Fault):
     @staticmethod
     def tidy(voters: list[str]) -> None:
         """Make the database small again."""
-        witness.etcdctl(voters[0], "compact", "--physical", str(witness.status(voters[0])["header"]["revision"]))
+        witness.etcdctl(
+            voters[0], "compact", "--physical", str(witness.status(voters[0])["header"]["revision"])
+        )
         for name in voters:
             witness.etcdctl(name, "--command-timeout=60s", "defrag")
 

@@ -1,11 +1,14 @@
 """etcd_promote against learners that etcd itself would promote."""
 
 import re
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import requests
 
+from tests.integration.etcd_cluster import unused_url
 from tests.lab.shell import wait_until
 
 one_version = pytest.mark.parametrize("version", ["3.5.30"])
@@ -116,3 +119,43 @@ def test_follow_progress_outlasts_the_timeout_while_the_database_arrives(etcd, m
     )
     assert result["changed"] and time.monotonic() - start > 4, result
     assert voter.members()[learner.peer_url] == (learner.id, False)
+
+
+def test_follow_progress_outlasts_the_timeout_while_the_log_is_replayed(etcd, module):
+    cluster = etcd(1, relayed=True)
+    voter = cluster[0]
+    for number in range(40):
+        voter.ctl("put", f"bulk/{number}", stdin="x" * 200_000)
+    learner = cluster.add_learner(relayed=True, start=False)
+    voter.relay.bytes_per_second = learner.relay.bytes_per_second = 600_000
+    learner.start(cluster.initial_cluster())
+
+    start = time.monotonic()
+    result = module(
+        "etcd_promote", cluster.access(), peer_urls=[learner.peer_url], timeout=8, follow_progress=True
+    )
+    assert result.get("changed") and time.monotonic() - start > 8, result
+
+
+@one_version
+def test_new_writes_are_no_progress_for_a_learner_that_cannot_be_asked(etcd, module):
+    cluster = etcd(1)
+    learner = cluster.add_learner(start=False)
+    learner.advertised_url = unused_url()
+    learner.start(cluster.initial_cluster())
+    learner.await_serving()
+    done = threading.Event()
+
+    def write():
+        """Returns whether the module gave up while writes still came."""
+        for _ in range(300):
+            cluster[0].ctl("put", "busy", stdin="x" * 200_000)
+            if done.wait(0.05):
+                return True
+        return False
+
+    with ThreadPoolExecutor(1) as pool:
+        writing = pool.submit(write)
+        times_out(module, cluster, "learner is unreachable", timeout=3, follow_progress=True)
+        done.set()
+    assert writing.result()

@@ -24,7 +24,9 @@ class CatchUp:
         self._cluster = cluster
         self._follow_progress = follow_progress
         self._applied = self._db_size = 0
-        self._sent = self._heard = 0.0
+        self._heard = 0.0
+        self._sender: Metrics | None = None
+        self._lately_replayed = Deadline(0)
         self._lately_heard = Deadline(PATIENCE)
 
     def prove(self, view: View, learner: Member, leader: Member, through: Client) -> None:
@@ -34,11 +36,10 @@ class CatchUp:
             raise NotYet(self._why_unstarted(view, learner, leader))
         sender = view.probes[leader.id].metrics
         # It may have announced its name already, but it serves no client until it has the database.
-        if not probe.status and sender and sender.is_sending_database_to(learner.id):
-            raise NotYet(self._how_receiving(sender, learner))
         if not probe.status:
             raise NotYet(
-                f"the learner is unreachable: {probe.error}. Check that it runs, and its client port."
+                (sender and self._what_arrives(sender, learner))
+                or f"the learner is unreachable: {probe.error}. Check that it runs, and its client port."
             )
         if not probe.healthy:
             raise NotYet(f"the learner is not part of the cluster: {probe.error}. Check its peer port.")
@@ -55,14 +56,24 @@ class CatchUp:
                 f"the learner never started, or {leader} cannot reach it. "
                 f"Start etcd on it, and check that {', '.join(learner.peer_urls)} is its address and is open."
             )
-        # A member serves no client until it has the database, so only the sender shows this progress.
-        before, self._sent = self._sent, metrics.bytes_to(learner.id)
-        if metrics.is_sending_database_to(learner.id):
-            return self._how_receiving(metrics, learner)
-        if self._sent - before > _MORE_THAN_HEARTBEATS:
+        return (
+            self._what_arrives(metrics, learner)
+            or "the learner is behind: it is connected, but has not announced itself yet. See its log."
+        )
+
+    def _what_arrives(self, sender: Metrics, learner: Member) -> str:
+        """A member serves no client until it has the database or the log, so only the sender shows this."""
+        if sender.is_sending_database_to(learner.id):
+            return self._how_receiving(sender, learner)
+        before, self._sender = self._sender, sender
+        if not before:
+            return ""
+        # New writes reach a learner that has caught up, too. Only what goes well beyond them is old log.
+        sent, new = sender.bytes_to(learner.id) - before.bytes_to(learner.id), sender.logged - before.logged
+        if sent - 2 * new > _MORE_THAN_HEARTBEATS:
+            self._lately_replayed = Deadline(PATIENCE)
             self._note_progress()
-            return _RECEIVING
-        return "the learner is behind: it is connected, but has not announced itself yet. See its log."
+        return _RECEIVING if self._lately_replayed.remaining else ""
 
     def _how_receiving(self, sender: Metrics, learner: Member) -> str:
         """etcd counts the bytes only at the end, and sends to a hung learner for ever. So ask who answers."""

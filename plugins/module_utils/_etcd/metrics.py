@@ -6,7 +6,7 @@ import re
 
 # A sample that is no finite number says nothing. A timestamp may follow it.
 _SAMPLE = re.compile(
-    r"^(etcd_(?:network|server)_\w+)(?:\{(.*)\})? "
+    r"^(etcd_(?:network|server|disk_wal_write)_\w+)(?:\{(.*)\})? "
     r"([-+]?[0-9]{1,30}(?:\.[0-9]+)?(?:[eE][-+]?[0-9]{1,2})?)(?: -?[0-9]+)?\r?$",
     re.MULTILINE,
 )
@@ -22,6 +22,12 @@ class Metrics:
     def quota(self) -> int | None:
         name = "etcd_server_quota_backend_bytes"
         return next((int(float(value)) for found, _labels, value in self._samples if found == name), None)
+
+    @property
+    def logged(self) -> float:
+        """The bytes that the member has written to its log."""
+        name = "etcd_disk_wal_write_bytes_total"
+        return next((float(value) for found, _labels, value in self._samples if found == name), 0)
 
     @property
     def active_peers(self) -> set[str]:
