@@ -19,7 +19,7 @@ from .._kube import kubeconfig, nodes, records
 from .._kube.client import Kube
 from .._pods import health, manifest, process, roll
 from .._pods.manifest import APISERVER, COMPONENTS, KUBERNETES_DIR, Manifest
-from . import answers, backup, certificates, donor, install, marks, network
+from . import answers, backup, certificates, donor, install, marks, network, surroundings
 from .installers.programs import PROGRAMS
 
 _TIMEOUT = 3
@@ -53,6 +53,7 @@ def observe(
         for part in (_identity, _pods, _member, _survey):
             add(part)
         add(lambda: {"certificates": certificates.describe(with_pem)})
+        add(lambda: surroundings.describe(seen.get("kubeconfigs", {})))
     serves = bool(seen.get("pods", {}).get(APISERVER, {}).get("healthy"))
     if serves:
         add(_api)

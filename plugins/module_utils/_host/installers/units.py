@@ -65,18 +65,23 @@ WantedBy=multi-user.target
 """
 
 
-def program_of(name: str) -> Path | None:
-    """The program of this name that the unit of this name starts. It need not exist."""
+def text_of(name: str) -> str:
+    """The unit, followed by its drop-ins. Empty without one."""
     unit = _unit_file(name)
     if not unit:
-        return None
+        return ""
     drop_ins = {
         path.name: path
         for directory in reversed(_DIRECTORIES)
         for path in (directory / f"{name}.service.d").glob("*.conf")
     }
     files = [unit, *(drop_ins[key] for key in sorted(drop_ins))]
-    text = "\n".join(read_text(path) for path in files if path.is_file())
+    return "\n".join(read_text(path) for path in files if path.is_file())
+
+
+def program_of(name: str) -> Path | None:
+    """The program of this name that the unit of this name starts. It need not exist."""
+    text = text_of(name)
     commands = re.findall(r"""^[ \t]*ExecStart[ \t]*=[ \t]*[-@:+!"']*([^\s"']+)""", text, re.MULTILINE)
     program = Path(commands[-1]) if commands else None
     return program if program and program.is_absolute() and program.name == name else None

@@ -1,0 +1,124 @@
+"""Reading what other tools have put on a host, from real files."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import pytest
+import yaml
+
+from plugins.module_utils._host import surroundings
+from plugins.module_utils._host.installers import units
+
+NGINX = """
+stream {
+  upstream other { server 10.9.9.9:53; }
+  upstream api {
+    least_conn;
+    server 10.0.0.1:6443 max_fails=2;
+    server [fd00::2]:6443;  server CP3.example.org:6443;
+    # server 10.0.0.4:6443;
+    server 10.0.0.5:6443 down;
+  }
+  server { listen 16443; proxy_pass other; }
+  server {
+    listen 127.0.0.1:6443;
+    proxy_pass api;
+  }
+}
+http { server { listen 8081; location /healthz { return 200; } } }
+"""
+HAPROXY = """
+frontend other
+  bind *:16443
+  default_backend other
+backend other
+  server x 10.9.9.9:53
+
+frontend api
+  bind 127.0.0.1:6443
+  default_backend servers
+
+backend servers
+  default-server inter 15s
+  server a 10.0.0.1:6443 check
+  server b [fd00::2]:6443
+  server c cp3.example.org:6443
+# server d 10.0.0.4:6443
+  server e 10.0.0.5:6443 disabled
+"""
+SERVERS = ["10.0.0.1", "cp3.example.org", "fd00::2"]
+
+
+def write(path: Path, text: str = "") -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+@pytest.fixture(autouse=True)
+def _own_units(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(units, "_DIRECTORIES", (tmp_path / "systemd",))
+
+
+def seen(etc: Path, server: str = "https://localhost:6443") -> dict[str, Any]:
+    return surroundings.describe({"kubelet.conf": server}, etc)
+
+
+def test_a_plain_host_has_nothing(tmp_path: Path) -> None:
+    assert not any(seen(tmp_path).values())
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "servers"),
+    [
+        ("nginx/nginx.conf", NGINX, SERVERS),
+        ("nginx/nginx.conf", "stream { server { listen 6443; proxy_pass 10.0.0.1:6443; } }", ["10.0.0.1"]),
+        ("haproxy/haproxy.cfg", HAPROXY.replace("\n", "\r\n"), SERVERS),
+        ("haproxy/haproxy.cfg", "listen api\n bind :80,:6443\n server a 10.0.0.1:6443\n", ["10.0.0.1"]),
+    ],
+)
+def test_the_list_behind_the_kubelets_port(tmp_path: Path, name: str, text: str, servers: list[str]) -> None:
+    path = write(tmp_path / name, text)
+    assert seen(tmp_path)["proxy"] == {"path": str(path), "servers": servers}
+    assert seen(tmp_path, "https://127.0.0.1:443")["proxy"] is None
+    assert seen(tmp_path, "https://lb.example.org:6443")["proxy"] is None
+    write(tmp_path / "kubernetes/manifests/kube-apiserver.yaml")
+    assert seen(tmp_path)["proxy"] is None
+
+
+def test_a_static_pods_file_wins_over_one_that_was_left_behind(tmp_path: Path) -> None:
+    write(tmp_path / "nginx/nginx.conf", NGINX)
+    path = write(tmp_path / "elsewhere/haproxy.cfg", HAPROXY)
+    container = {"name": "haproxy", "volumeMounts": [{"name": "v", "mountPath": "/usr/local/etc/haproxy/"}]}
+    spec = {"containers": [container], "volumes": [{"name": "v", "hostPath": {"path": str(path.parent)}}]}
+    write(tmp_path / "kubernetes/manifests/haproxy.yml", yaml.safe_dump({"kind": "Pod", "spec": spec}))
+    assert seen(tmp_path)["proxy"]["path"] == str(path)
+
+
+@pytest.mark.parametrize(
+    "text", ["\0", "bind\nserver", "listen\nbind :6443\nserver\ndefault_backend", "server {"]
+)
+def test_a_file_that_makes_no_sense_is_no_error(tmp_path: Path, text: str) -> None:
+    for name in (
+        "nginx/nginx.conf",
+        "haproxy/haproxy.cfg",
+        "kubernetes/manifests/haproxy.yml",
+        "etcd-events.env",
+    ):
+        write(tmp_path / name, text)
+    assert not any(seen(tmp_path).values())
+
+
+def test_kube_vip_and_kubesprays_kubelet(tmp_path: Path) -> None:
+    write(tmp_path / "kubernetes/manifests/kube-vip.yaml")
+    write(tmp_path / "kubernetes/kubelet.env")
+    write(tmp_path / "systemd/kubelet.service", "[Service]\nEnvironmentFile=-/etc/kubernetes/kubelet.env\n")
+    assert [key for key, found in seen(tmp_path).items() if found] == [
+        "kube_vip",
+        "kubespray_kubelet",
+        "has_kubelet_env",
+    ]
+    write(tmp_path / "systemd/kubelet.service.d/10-kubeadm.conf", units.KUBEADM_DROP_IN)
+    assert not seen(tmp_path)["kubespray_kubelet"]
