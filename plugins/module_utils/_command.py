@@ -9,11 +9,11 @@ import subprocess
 from ._errors import QuorateError, Refused, TimedOut
 
 # sudo's secure_path often leaves these out.
-_EXTRA_DIRECTORIES = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/opt/bin")
+PROGRAM_DIRECTORIES = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/opt/bin")
 
 
 def _search_path() -> str:
-    return os.pathsep.join([os.environ.get("PATH", os.defpath), *_EXTRA_DIRECTORIES])
+    return os.pathsep.join([os.environ.get("PATH", os.defpath), *PROGRAM_DIRECTORIES])
 
 
 def find_program(name: str) -> str | None:

@@ -7,7 +7,8 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 
 from ..module_utils import _flags
-from ..module_utils._addresses import host_of, is_loopback, url
+from ..module_utils._addresses import host_of, is_loopback, port_of, url
+from ..module_utils._command import PROGRAM_DIRECTORIES
 from ..module_utils._host.marks import JOINING
 from ..module_utils._pods.manifest import APISERVER
 from ._inventory import Inventory, Listed
@@ -64,6 +65,13 @@ class Cluster:
         """The control-plane and etcd hosts that answered, those that are to leave included."""
         return [host for host in map(self.host, self.inventory.core) if host.seen]
 
+    @property
+    def is_kubespray(self) -> bool:
+        """Whether Kubespray made the cluster, so that its variables and defaults hold for newcomers."""
+        return self.api.configuration.get("certificatesDir") == "/etc/kubernetes/ssl" or any(
+            host.kubespray_kubelet and host.pods for host in self.picture.hosts.values()
+        )
+
     def host(self, name: str) -> Host:
         return self.picture.hosts.get(name) or Host(name, unseen="it was not asked")
 
@@ -78,11 +86,34 @@ class Cluster:
             return host_of(host.etcd.peer_urls[0])
         if apiserver and not (apiserver.parked and JOINING in host.marks):
             return _flags.last(apiserver.flags, "advertise-address", host.default_address)
-        return (listed.address or host.default_address or listed.ssh_address or name).lower()
+        given = listed.address
+        if listed.ip6 and ":" not in given and self._is_ipv6:
+            given = listed.ip6
+        return (given or host.default_address or listed.ssh_address or name).lower()
+
+    def access_address(self, name: str) -> str:
+        """Where Kubespray has others reach the host, if the inventory says so."""
+        listed = self.listed(name)
+        given = (
+            listed.access_ip6
+            if (listed.access_ip6 or listed.access_ip) and self._is_ipv6
+            else listed.access_ip
+        )
+        return given.lower() if given and self.is_kubespray else ""
+
+    def bin_dir(self, name: str) -> str:
+        """For new programs. In a directory that is not searched, they would not be found again."""
+        theirs = self.listed(name).bin_dir.rstrip("/")
+        return theirs if theirs in PROGRAM_DIRECTORIES and self.is_kubespray else self.settings.bin_dir
 
     def node_name(self, name: str) -> str:
         host = self.host(name)
-        return host.node_name or (self.listed(name).node_name or host.hostname or name).lower()
+        if host.node_name:
+            return host.node_name
+        default = host.hostname or name
+        if default != name and name in self.control_plane and self._names_nodes_by_inventory:
+            default = name
+        return (self.listed(name).node_name or default).lower()
 
     def member_name(self, name: str) -> str:
         host = self.host(name)
@@ -92,7 +123,7 @@ class Cluster:
 
     def names(self, name: str) -> set[str]:
         """All by which a URL or a certificate may name the host."""
-        return {name.lower(), self.node_name(name), self.address(name)}
+        return {name.lower(), self.node_name(name), self.address(name), self.access_address(name)} - {""}
 
     def is_new(self, name: str) -> bool:
         """Whether the host has no control plane yet, or one that is still joining."""
@@ -146,16 +177,34 @@ class Cluster:
             local = [
                 each for each in current if is_loopback(host_of(each)) or host_of(each) in self.names(name)
             ]
-            return local or [url("127.0.0.1", 2379)]
+            return local or [url("127.0.0.1", self.client_port)]
         return [
             next((each for each in current if self.reaches(each, member)), None) or client_url(member)
             for member in members
         ]
 
+    @property
+    def client_port(self) -> int:
+        """That of a newcomer, which is a copy of a member."""
+        return next((port_of(at, 2379) for voter in self.etcd.voters for at in voter.client_urls), 2379)
+
     def reaches(self, server: str, member: Member) -> bool:
         """Whether a client URL names the member."""
         host = self.host_of(member)
         return server in member.client_urls or host_of(server) in (self.names(host) if host else ())
+
+    @property
+    def _is_ipv6(self) -> bool:
+        return bool(self.etcd.voters) and all(":" in voter.address for voter in self.etcd.voters)
+
+    @property
+    def _names_nodes_by_inventory(self) -> bool:
+        """Kubespray's default, whatever the host is called. Its next run would lock any other Node out."""
+        return self.is_kubespray and all(
+            host.node_name in ("", (self.listed(host.name).node_name or host.name).lower())
+            for host in self.picture.hosts.values()
+            if host.name in self.inventory.core
+        )
 
     def _member_of_unseen(self, name: str) -> Member | None:
         taken = [self.member_of(host.name) for host in self.seen]
@@ -172,4 +221,5 @@ class Cluster:
 
 def client_url(member: Member) -> str:
     """Where other hosts reach the member."""
-    return next((u for u in member.client_urls if not is_loopback(host_of(u))), url(member.address, 2379))
+    beside_peer = url(member.address, port_of("".join(member.client_urls[:1]), 2379))
+    return next((u for u in member.client_urls if not is_loopback(host_of(u))), beside_peer)

@@ -25,6 +25,8 @@ HOST_VARIABLES = {
     "node_name": ("quorate_node_name", "kube_override_hostname"),
     "member_name": ("quorate_member_name", "etcd_member_name"),
 }
+# More of Kubespray's. Other inventories may mean something else by them, so none has to be readable.
+KUBESPRAY_VARIABLES = ("ip6", "access_ip", "access_ip6", "bin_dir")
 
 
 @dataclass(frozen=True)
@@ -35,13 +37,18 @@ class Listed:
     ssh_address: str = ""
     node_name: str = ""
     member_name: str = ""
+    ip6: str = ""
+    access_ip: str = ""
+    access_ip6: str = ""
+    bin_dir: str = ""
 
     @classmethod
     def read(cls, variables: Mapping[str, Any]) -> Listed:
+        sources = {**HOST_VARIABLES, **{name: (name,) for name in KUBESPRAY_VARIABLES}}
         return cls(
             **{
                 fact: next((str(plain(variables[name])).strip() for name in names if variables.get(name)), "")
-                for fact, names in HOST_VARIABLES.items()
+                for fact, names in sources.items()
             }
         )
 

@@ -144,6 +144,15 @@ class Backup:
 
 
 @dataclass
+class Proxy:
+    """An nginx or haproxy through which a node reaches the API on loopback."""
+
+    path: str
+    # The hosts in its list, without ports.
+    servers: list[str]
+
+
+@dataclass
 class Node:
     name: str
     addresses: list[str]
@@ -207,6 +216,12 @@ class Host:
     survey: Etcd | None = None
     survey_error: str = ""
     api: Api | None = None
+    # What other tools have put there; see module_utils/_host/surroundings.py.
+    proxy: Proxy | None = None
+    kube_vip: bool = False
+    kubespray_kubelet: bool = False
+    has_kubelet_env: bool = False
+    events_etcd: bool = False
     # Answers to the questions of some goals; see module_utils/_host/answers.py.
     targets: dict[str, dict[str, str]] = field(default_factory=dict)
     patches: dict[str, str] = field(default_factory=dict)
@@ -253,6 +268,7 @@ def read_host(name: str, seen: Mapping[str, Any]) -> Host:
         certificates=[_typed(Certificate, each) for each in seen.get("certificates", ())],
         backups=[_typed(Backup, each) for each in seen.get("backups", ())],
         data=seen.get("data") and _typed(Data, seen["data"]),
+        proxy=seen.get("proxy") and _typed(Proxy, seen["proxy"]),
         etcd=seen.get("etcd") and _typed(LocalMember, seen["etcd"]),
         survey=survey and _typed(Etcd, survey, members=[_typed(Member, m) for m in survey["members"]]),
         api=api and _typed(Api, api, nodes={node["name"]: _typed(Node, node) for node in api["nodes"]}),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator
 
+from ..module_utils._etcd.client import TURNED_AWAY
 from ..module_utils._pods.manifest import APISERVER, MANIFEST_DIR
 from ._cluster import Cluster
 from ._conditions import overall
@@ -37,6 +38,7 @@ def not_one_cluster(cluster: Cluster, *, etcd_alone: bool = False) -> Iterator[s
             f"The inventory names hosts of different clusters, each with its own CA: {parts}. List only one."
         )
     yield from _layout(cluster)
+    yield from _closed_to_us(cluster)
     for host in cluster.seen:
         if host.stray_manifests:
             yield (
@@ -86,6 +88,21 @@ def _layout(cluster: Cluster) -> Iterator[str]:
                 f"{host.name}: the API server uses a second etcd cluster (--etcd-servers-overrides), which "
                 "is not supported. Move those resources into the main one, or make this change by hand."
             )
+
+
+def _closed_to_us(cluster: Cluster) -> Iterator[str]:
+    """Such an etcd would pass for one without quorum, which a restore would then take down."""
+    if any(voter.healthy for voter in cluster.etcd.voters):
+        return
+    errors = [(host.name, host.survey_error) for host in cluster.seen]
+    errors += [(cluster.host_of(member) or str(member), member.error) for member in cluster.etcd.members]
+    closed = {name: error for name, error in errors if any(sign in error for sign in TURNED_AWAY)}
+    if closed:
+        cause = next(iter(closed.values()))
+        yield f"etcd runs, but cannot be asked from {listing(closed)} until you change it by hand: {cause}"
+    urls = {h.name: h.etcd.settings.get("advertise-client-urls", "") for h in cluster.seen if h.etcd}
+    if urls and all(each and "https://" not in each for each in urls.values()):
+        yield f"{listing(urls)}: etcd serves its clients without TLS, which is not supported. Turn that on."
 
 
 def ill_health(

@@ -9,7 +9,7 @@ from typing import Any
 from ansible.errors import AnsibleError
 
 from . import _settings
-from ._inventory import HOST_VARIABLES, Inventory, Listed, misspelt_groups
+from ._inventory import HOST_VARIABLES, KUBESPRAY_VARIABLES, Inventory, Listed, misspelt_groups
 from ._settings import Settings
 from ._values import plain
 
@@ -48,6 +48,8 @@ def read(
         if name not in from_play
     ]
     settings, wrong = _settings.read({**here, **given, **from_play})
+    if {**here, **given, **from_play}.get("quorate_bin_dir"):
+        listed = {name: replace(each, bin_dir="") for name, each in listed.items()}
     problems += reader.problems.values()
     return replace(inventory, listed=listed, limit=limit), settings, problems + wrong
 
@@ -66,6 +68,8 @@ class _Reader:
                 found.update(self._one(host, variables, name, plain))
                 if found.get(name):
                     break
+        for name in KUBESPRAY_VARIABLES:
+            found.update(_Reader()._one(host, variables, name, plain))
         return Listed.read(found)
 
     def settings(

@@ -12,7 +12,7 @@ import pytest
 
 from plugins.plugin_utils import _report
 from plugins.plugin_utils._steps import Call, Plan
-from tests.model import mending_stories, rolling_stories, stories, upgrade_stories
+from tests.model import mending_stories, rolling_stories, setup_stories, stories, upgrade_stories
 from tests.model.explore import Explorer
 
 DIRECTORY = Path(__file__).parent / "transcripts"
@@ -23,7 +23,12 @@ SAYS = re.compile(
 # No first plan has these. See test_remediation_retries.py and test_goal_properties.py.
 UNSHOWN = [" The next run tries more.", "etcd would lose its quorum while the member on "]
 SCALE = stories.transcripts()
-OTHERS = {"upgrade": upgrade_stories, "rolling": rolling_stories, "mending": mending_stories}
+OTHERS = {
+    "upgrade": upgrade_stories,
+    "rolling": rolling_stories,
+    "mending": mending_stories,
+    "setups": setup_stories,
+}
 TRANSCRIPTS = {
     **SCALE,
     **{name: module.plans() for name, module in OTHERS.items()},

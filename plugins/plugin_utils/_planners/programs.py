@@ -22,7 +22,7 @@ def fetch(cluster: Cluster, name: str, programs: Mapping[str, str]) -> list[Call
 
 
 def install(cluster: Cluster, name: str, programs: Mapping[str, str], *, fetched: bool = False) -> list[Call]:
-    call = _call(cluster, name, "install", programs=dict(programs), bin_dir=cluster.settings.bin_dir)
+    call = _call(cluster, name, "install", programs=dict(programs), bin_dir=cluster.bin_dir(name))
     return [call] if fetched else [*_copies(cluster, name, programs), call]
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from ...module_utils._host.marks import WITHDRAWN
 from .._cluster import Cluster
 from .._steps import Call, Refusal
+from . import endpoint
 
 JOIN, LEAVE, RESTART = "join", "leave", "restart"
 
@@ -49,8 +50,18 @@ def back_in_service(cluster: Cluster, name: str) -> list[Call]:
 
 def outage_notice(cluster: Cluster, name: str) -> str:
     """Invariant 3, for a restart of this host's API server: nothing, an announcement, or a refusal."""
-    if not cluster.host(name).serves or set(cluster.serving()) - {name}:
+    borrowed = endpoint.borrowed_address(cluster, name)
+    if borrowed:
+        raise Refusal(borrowed)
+    if not cluster.host(name).serves:
         return ""
+    if set(cluster.serving()) - {name}:
+        if cluster.settings.lb_hook_before or not endpoint.is_served_only_by(cluster, name):
+            return ""
+        return (
+            f"{name} holds the address of {cluster.api.endpoint}, so the API is away there until this "
+            "restart ends or the address moves."
+        )
     others = [other for other in cluster.control_plane if other != name and not cluster.is_new(other)]
     if others:
         raise Refusal(f"{name} has the only API server that serves. Mend the one on {others[0]} first.")

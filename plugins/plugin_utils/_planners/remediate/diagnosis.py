@@ -12,7 +12,7 @@ from ..._conditions.model import ERROR
 from ..._picture import Member
 from ..._steps import Refusal
 from .. import rolling
-from ..scale import changes
+from ..scale import changes, setups
 from .ledger import REBUILD, REJOIN, REPLACE, RESTART, Entry
 
 _SYMPTOMS = (*nodes.POD_CONDITIONS.values(), "EtcdMemberHealthy")
@@ -108,6 +108,8 @@ def spare(cluster: Cluster) -> str:
 
 def _can_rebuild(cluster: Cluster, name: str) -> bool:
     """With external etcd, only a member is rebuilt in place, not a control plane. The only voter never is."""
+    if not setups.can_be_rebuilt(cluster, name):
+        return False
     return bool(member_to_remove(cluster, name) and len(cluster.etcd.voters) > 1) and (
         cluster.stacked or not rolling.is_up(cluster, name, "etcd")
     )

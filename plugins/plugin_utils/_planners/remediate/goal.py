@@ -12,7 +12,7 @@ from ..._preflight import ill_health, not_one_cluster
 from ..._settings import Settings
 from ..._steps import Plan, Refusal, Step, listing, unroll
 from .. import rolling, unfinished
-from ..scale import changes
+from ..scale import changes, clients
 from ..scale import goal as scale
 from . import diagnosis, first_node, ledger
 from .diagnosis import Patient
@@ -253,4 +253,4 @@ def _rejoin(cluster: Cluster, name: str, entry: Entry) -> Plan:
             and finding.type != "EtcdPodHealthy"
         )
 
-    return replace(scale.plan(narrowed, tolerates), warnings=[])
+    return replace(scale.plan(narrowed, tolerates), warnings=list(clients.warnings(narrowed)))

@@ -62,9 +62,8 @@ def join_member(cluster: Cluster) -> Step | None:
         undo=_undo_join(cluster, name, urls),
     )
     host, version = cluster.host(name), cluster.etcd.voters[0].version
-    member = Member(
-        f"new-{name}", member_name, urls, [url(cluster.address(name), 2379)], False, True, "", version
-    )
+    client_urls = [url(cluster.address(name), cluster.client_port)]
+    member = Member(f"new-{name}", member_name, urls, client_urls, False, True, "", version)
     cluster.etcd.members.append(member)
     host.data = Data("", cluster.etcd.cluster_id, member.id)
     host.etcd = LocalMember("static_pod" if cluster.stacked else "systemd", urls, {"name": member_name})

@@ -11,10 +11,10 @@ from ....module_utils._host.donor import has_own_client_certificate
 from ....module_utils._host.marks import JOINING
 from ....module_utils._pods.manifest import APISERVER
 from ..._cluster import Cluster
-from ..._steps import Call, Refusal, Step, listing
+from ..._steps import Call, Step, listing
 from ..._versions import Version
 from .. import programs
-from . import changes
+from . import changes, donors
 
 # What an interrupted run prepared serves the next run for this long.
 _FRESH_SECONDS = 600
@@ -27,7 +27,7 @@ def peer_url(cluster: Cluster, name: str) -> str:
 def install(cluster: Cluster) -> Step | None:
     needs: dict[str, dict[str, str]] = {}
     for name in changes.new_control_planes(cluster):
-        donor = cluster.host(_control_plane_donor(cluster))
+        donor = cluster.host(donors.control_plane(cluster))
         wanted = ["kubeadm", "kubelet", *(["kubectl"] if donor.programs.get("kubectl") else [])]
         needs[name] = dict.fromkeys(wanted, donor.pods[APISERVER].version)
     for name in () if cluster.stacked else changes.new_members(cluster):
@@ -110,7 +110,7 @@ def _equip(cluster: Cluster, name: str) -> Call | None:
         return None
     gifts, tainted = [], False
     if as_plane:
-        donor = _control_plane_donor(cluster)
+        donor = donors.control_plane(cluster)
         params = {
             "name": cluster.member_name(name),
             "address": address,
@@ -121,13 +121,13 @@ def _equip(cluster: Cluster, name: str) -> Call | None:
             _flags.last(cluster.host(donor).pods[APISERVER].flags, "etcd-certfile")
         ):
             params = {"host": name, "address": address}
-            gifts.append({"host": _member_donor(cluster), "action": "etcd_client", "params": params})
+            gifts.append({"host": donors.signer(cluster), "action": "etcd_client", "params": params})
         node = cluster.node_of(donor)
         tainted = bool(node and node.tainted)
         _show_equipped(cluster, name, donor)
     if as_member and not cluster.stacked:
         params = {"host": name, "name": cluster.member_name(name), "address": address}
-        gifts.append({"host": _member_donor(cluster), "action": "etcd_member", "params": params})
+        gifts.append({"host": donors.member(cluster), "action": "etcd_member", "params": params})
     proofs = [proof for proof, made in ((member_proof, as_member), (plane_proof, as_plane)) if made]
     host.marks.update(dict.fromkeys(proofs, 0))
     own = {"host": name, "name": node_name, "address": address, "tainted": tainted, "proofs": proofs}
@@ -148,23 +148,3 @@ def _show_equipped(cluster: Cluster, name: str, donor: str) -> None:
 
 def _is_fresh(cluster: Cluster, name: str, proof: str) -> bool:
     return cluster.host(name).marks.get(proof, _FRESH_SECONDS) < _FRESH_SECONDS
-
-
-def _control_plane_donor(cluster: Cluster) -> str:
-    able = [name for name in cluster.serving() if cluster.host(name).has_ca_key]
-    if not able:
-        raise Refusal(
-            "No serving control-plane node has the CA's key, so no certificate can be issued. An external CA "
-            "is not supported: put ca.key on one node for this run."
-        )
-    return able[0]
-
-
-def _member_donor(cluster: Cluster) -> str:
-    able = [name for name in cluster.voting() if (etcd := cluster.host(name).etcd) and etcd.has_ca_key]
-    if not able:
-        raise Refusal(
-            "No healthy etcd host has the key of etcd's CA, so no certificate can be issued. "
-            "Put it beside the CA's certificate on one of them for this run."
-        )
-    return able[0]

@@ -10,7 +10,8 @@ from ..._cluster import Cluster
 from ..._conditions.model import Condition
 from ..._preflight import ill_health
 from ..._steps import listing
-from . import changes
+from .. import endpoint
+from . import changes, clients, setups
 from .changes import Departure
 
 MAX_MEMBERS = 7
@@ -37,6 +38,7 @@ def refusals(cluster: Cluster, tolerates: Callable[[Condition], bool]) -> list[s
         reasons += (reason for departure in going for reason in _departure(cluster, departure))
         reasons += (reason for name in coming for reason in _newcomer(cluster, name, going))
         reasons += _growth(cluster, coming) if coming else ()
+        reasons += (*setups.refusals(cluster), *clients.refusals(cluster))
     return list(dict.fromkeys(reasons))
 
 
@@ -63,6 +65,8 @@ def warnings(cluster: Cluster) -> Iterator[str]:
     ]
     if silent:
         yield f"Could not check that the kubelets of {listing(silent)} name no departing node."
+    yield from setups.warnings(cluster)
+    yield from clients.warnings(cluster)
 
 
 def _is_being_mended(cluster: Cluster, name: str) -> bool:
@@ -168,11 +172,16 @@ def _departure(cluster: Cluster, departure: Departure) -> Iterator[str]:
             f"The API server of {departure} still serves, and cannot be stopped without SSH. List the host "
             "in quorate_remove and make it reachable, or power it off."
         )
-    endpoint = {host_of(api.endpoint), *api.endpoint_addresses}
     if departure.whole and (member or node):
         if not api.endpoint and departure.host not in cluster.wanted and node and node.control_plane:
             yield f"The cluster has no controlPlaneEndpoint to which the clients of {departure} could move."
-        elif endpoint & {*changes.departed_names(cluster), *host.addresses}:
+        elif departure.host and endpoint.floats_on(cluster, departure.host):
+            yield (
+                f"{departure} is to leave, but holds the controlPlaneEndpoint's address, {api.endpoint}. "
+                "If kube-vip or keepalived put it there, stop that on this host, so that one which stays "
+                "takes it over. Otherwise move the endpoint, in kubeadm-config too."
+            )
+        elif endpoint.addresses(cluster) & {*changes.departed_names(cluster), *host.addresses}:
             yield (
                 f"The controlPlaneEndpoint, {api.endpoint}, is an address of {departure}, which is to leave. "
                 "Move it to a load balancer or to a host that stays, in kubeadm-config too."

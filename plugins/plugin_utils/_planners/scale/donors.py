@@ -1,0 +1,98 @@
+"""Which live host a newcomer is copied from."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Mapping
+
+from ....module_utils import _flags
+from ....module_utils._addresses import host_of, is_loopback
+from ....module_utils._pods.manifest import APISERVER
+from ..._cluster import Cluster
+from ..._steps import Refusal, listing
+
+# The settings in which a component says where it is itself.
+_OWN = (
+    "bind-address",
+    "listen-client-urls",
+    "listen-client-http-urls",
+    "listen-peer-urls",
+    "listen-metrics-urls",
+    "advertise-client-urls",
+    "initial-advertise-peer-urls",
+)
+
+
+def control_plane(cluster: Cluster) -> str:
+    able = [name for name in cluster.serving() if cluster.host(name).has_ca_key]
+    if not able:
+        raise Refusal(
+            "No serving control-plane node has the CA's key, so no certificate can be issued. An external CA "
+            "is not supported: put ca.key on one node for this run."
+        )
+    whole = [name for name in able if not _missing_keys(cluster, name)]
+    if not whole:
+        raise Refusal(
+            f"{able[0]} has the cluster CA's key, but lacks {listing(_missing_keys(cluster, able[0]))}, so "
+            "not all certificates can be issued. Put that there too for this run."
+        )
+
+    def foreign(name: str) -> list[str]:
+        pods = cluster.host(name).pods
+        own = _flags.last(pods[APISERVER].flags, "advertise-address")
+        return [each for pod in pods.values() for each in _other_addresses(pod.flags, own)]
+
+    return _copyable({name: foreign(name) for name in whole})
+
+
+def signer(cluster: Cluster) -> str:
+    """A host that can issue certificates for external etcd."""
+    return _signers(cluster)[0]
+
+
+def member(cluster: Cluster) -> str:
+    def foreign(name: str) -> list[str]:
+        etcd = cluster.host(name).etcd
+        flags = {flag: [value] for flag, value in etcd.settings.items()} if etcd else {}
+        return _other_addresses(flags, cluster.address(name))
+
+    return _copyable({name: foreign(name) for name in _signers(cluster)})
+
+
+def _signers(cluster: Cluster) -> list[str]:
+    able = [name for name in cluster.voting() if (etcd := cluster.host(name).etcd) and etcd.has_ca_key]
+    if not able:
+        raise Refusal(
+            "No healthy etcd host has the key of etcd's CA, so no certificate can be issued. "
+            "Put it beside the CA's certificate on one of them for this run."
+        )
+    return able
+
+
+def _missing_keys(cluster: Cluster, name: str) -> list[str]:
+    """Of the other CAs with which kubeadm signs."""
+    directory = cluster.api.configuration.get("certificatesDir") or "/etc/kubernetes/pki"
+    needed = [posixpath.join(directory, ca) for ca in ("front-proxy-ca", *["etcd/ca"] * cluster.stacked)]
+    keyless = {each.path for each in cluster.host(name).certificates if each.is_ca and not each.has_key}
+    return [f"{ca}.key" for ca in needed if f"{ca}.crt" in keyless]
+
+
+def _other_addresses(flags: _flags.Flags, own: str) -> list[str]:
+    """A copy gets the newcomer's address in place of `own`, and would keep these as they are."""
+    return [
+        f"{host} in --{flag}"
+        for flag in _OWN
+        for host in (host_of(each) for each in _flags.items(flags, flag) if not each.startswith("unix"))
+        if host not in (own.lower(), "", "0.0.0.0", "::") and not is_loopback(host)
+    ]
+
+
+def _copyable(foreign: Mapping[str, list[str]]) -> str:
+    name = min(foreign, key=lambda each: bool(foreign[each]))
+    if foreign[name]:
+        raise Refusal(
+            f"{name} has a second address or name in its settings ({listing(foreign[name])}), as with "
+            "access_ip or dual stack, and a newcomer's copy of them would keep it. Give one such host a "
+            "single address there, beside loopback or 0.0.0.0, or add the newcomer by other means."
+        )
+    return name

@@ -1,0 +1,92 @@
+"""Hosts that are set up in a way in which they cannot join or leave."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ....module_utils._addresses import is_address, is_loopback
+from ....module_utils._command import PROGRAM_DIRECTORIES
+from ..._cluster import Cluster
+from ..._picture import Host
+from ..._steps import listing
+from .. import endpoint
+from . import changes
+
+
+def refusals(cluster: Cluster) -> Iterator[str]:
+    going = [each for each in changes.departures(cluster) if each.host]
+    members = {each.host for each in going if each.member}
+    wholes = {each.host for each in going if each.whole}
+    coming = {*changes.new_members(cluster), *changes.new_control_planes(cluster)}
+    for host in cluster.seen:
+        name = host.name
+        if name in coming:
+            yield from _addresses(cluster, name)
+        if name in members and host.events_etcd:
+            yield (
+                f"{name} also runs etcd-events, a second etcd cluster, which is not supported. Take that "
+                "member out of its cluster, and disable the unit etcd-events there."
+            )
+        if name in members and name in cluster.etcd_hosts and _keeps_log_apart(host):
+            yield (
+                f"{name}: etcd keeps its log apart (--wal-dir), and a rebuilt member would start from the "
+                "old one. Remove the host, move that directory away, and add it again."
+            )
+        bare = name in changes.new_control_planes(cluster) and not host.has_kubelet_env
+        if host.kubespray_kubelet and name in cluster.control_plane and (bare or name in wholes):
+            yield (
+                f"{name} has Kubespray's kubelet unit, which needs /etc/kubernetes/kubelet.env, and a node "
+                "that joins here has no such file. Use a blank host instead. Or, once it is out of the "
+                "cluster, delete that unit and the kubelet program, and add it."
+            )
+        if name in wholes and host.kubespray_kubelet and host.pods and not host.programs.get("kubeadm"):
+            yield (
+                f"{name}: kubeadm is in none of {listing(PROGRAM_DIRECTORIES)}, so the node could not be "
+                "cleaned. Link kubeadm and kubelet from bin_dir into one of them."
+            )
+
+
+def warnings(cluster: Cluster) -> Iterator[str]:
+    coming = [
+        name for name in changes.new_control_planes(cluster) if not cluster.host(name).kubespray_kubelet
+    ]
+    if coming and cluster.is_kubespray:
+        yield (
+            f"The kubelet on {listing(coming)} is set up in kubeadm's way, which overrides Kubespray's unit. "
+            "Let Kubespray's next run there write that unit, then remove kubelet.service.d/10-kubeadm.conf "
+            "and restart the kubelet."
+        )
+
+
+def can_be_rebuilt(cluster: Cluster, name: str) -> bool:
+    host = cluster.host(name)
+    return not (_keeps_log_apart(host) or (cluster.stacked and host.kubespray_kubelet))
+
+
+def _keeps_log_apart(host: Host) -> bool:
+    return bool(host.etcd and host.etcd.settings.get("wal-dir"))
+
+
+def _addresses(cluster: Cluster, name: str) -> Iterator[str]:
+    address, access = cluster.address(name), cluster.access_address(name)
+    is_member = name in changes.new_members(cluster)
+    if is_member and not cluster.stacked and access not in ("", address):
+        yield (
+            f"{name} would listen on {address}, but its access_ip is {access}, and a newcomer has only one "
+            "address. If the members reach it at the former, take access_ip out; if the latter is on the "
+            "host, set quorate_address to it."
+        )
+    if is_member:
+        others = [voter.address for voter in cluster.etcd.voters]
+    else:
+        others = [endpoint.advertised(cluster, each) for each in cluster.serving()]
+    families = {_family(each) for each in others if is_address(each) and not is_loopback(each)}
+    if families and is_address(address) and _family(address) not in families:
+        yield (
+            f"{name} would advertise the {_family(address)} address {address}, but the cluster uses "
+            f"{listing(families)}. Set quorate_address to an address of that kind."
+        )
+
+
+def _family(address: str) -> str:
+    return "IPv6" if ":" in address else "IPv4"

@@ -1,0 +1,163 @@
+"""The situations of the transcripts of clusters that other tools have made, or that are set up unusually."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from plugins.plugin_utils._picture import Certificate, Host, Proxy
+
+from .situation import Situation, cluster
+from .stories import ALL, Stories, sets
+from .world import API
+
+Edit = Callable[[Host], None]
+VIP = "10.0.0.100"
+NGINX = "/etc/nginx/nginx.conf"
+
+
+def three(layout: str = "stacked") -> Situation:
+    return cluster(layout, 3)
+
+
+def kubespray(asked: Situation) -> Situation:
+    """Its control-plane nodes of today were set up by Kubespray."""
+    made = [name for name, machine in asked.world.machines.items() if machine.pods]
+    return asked.odd(made, sets(kubespray_kubelet=True, has_kubelet_env=True))
+
+
+def proxied(asked: Situation, *servers: str) -> Situation:
+    for name in ("w1", "w2"):
+        asked.add_worker(name, "https://localhost:6443").odd([name], sets(proxy=Proxy(NGINX, list(servers))))
+    return asked.facts(published="https://127.0.0.1:6443")
+
+
+def floating(asked: Situation, holder: str, port: int = 6443) -> Situation:
+    return asked.facts(endpoint=f"{VIP}:{port}").odd([holder], lambda host: host.addresses.append(VIP))
+
+
+def flag(component: str, name: str, value: str) -> Edit:
+    return lambda host: host.pods[component].flags.update({name: [value]})
+
+
+def setting(name: str, value: str) -> Edit:
+    def edit(host: Host) -> None:
+        assert host.etcd
+        host.etcd.settings[name] = value
+
+    return edit
+
+
+def keyless(path: str) -> Edit:
+    return lambda host: host.certificates.append(Certificate(path, -9, 9e9, is_ca=True, has_key=False))
+
+
+def _closed(host: Host) -> None:
+    host.survey, host.survey_error = None, "https://10.0.0.1:2379 has no JSON gateway (HTTP 404)."
+
+
+def _restart(asked: Situation) -> Situation:
+    return asked.play("restart", graceful_shutdown=False)
+
+
+def plans() -> Stories:
+    vip = sets(kube_vip=True)
+    return {
+        "Workers' proxies keep two servers": proxied(
+            three().remove(1).add(4), "10.0.0.1", "10.0.0.2", "cp3.example.org"
+        ),
+        "Workers' proxies list the newcomer ahead": proxied(
+            cluster("stacked", 1).remove(1).add(2), "10.0.0.1", "10.0.0.2"
+        ),
+        "Workers' proxies lose a server that is dead already": proxied(
+            three().kill(1).remove(1), "10.0.0.1", "10.0.0.2"
+        ),
+        "Workers' proxies, and a node is added": proxied(cluster("stacked", 2).add(3), "10.0.0.1"),
+        "Workers' proxies, and a spare takes over": proxied(three().kill(1).spare("cp4"), "10.0.0.1").play(
+            "remediate", remediation_after=0
+        ),
+        "Kubespray: a node is added, and the endpoint is the first one's address": kubespray(
+            cluster("beside", 2).add(3).facts(endpoint="10.0.0.1:6443")
+        ),
+        "Kubespray: a node whose etcd keeps crashing is replaced, not rebuilt": kubespray(three())
+        .machine("cp3", broken=frozenset({"etcd"}), crashing=frozenset({"etcd"}), data="")
+        .spare("cp4")
+        .play("remediate", remediation_after=0),
+        "keepalived has moved the address off the leaver": floating(three().remove(3), "cp1"),
+        "kube-vip runs on a node that stays": floating(three().remove(3).add(4), "cp1").odd(ALL, vip),
+        "A restart of the node that holds the address": _restart(floating(three(), "cp2")),
+        "The same, with a balancer on that node": _restart(floating(three(), "cp2", 8443)),
+        "A restart behind NAT": _restart(three().odd(["cp2"], flag(API, "advertise-address", "192.0.2.9"))),
+    }
+
+
+def refusals() -> Stories:
+    first = flag(API, "advertise-address", "10.0.0.1")
+    ipv6 = three().add(4).machine("cp4", address="fd00::4")
+    return {
+        "Workers' proxies would have no server left": proxied(
+            three().remove(1).add(4), "10.0.0.1", "10.0.0.9"
+        ),
+        "Workers' proxies would have one server left": proxied(three().remove(1), "cp1", "10.0.0.2"),
+        "The only server in the workers' proxies is to be rebuilt": proxied(three().ask("a1"), "10.0.0.1"),
+        "Workers with proxies are not in the inventory": replace(
+            proxied(three().remove(1), "10.0.0.1"), workers=[]
+        ),
+        "The leaver holds the floating address": floating(three().remove(1), "cp1"),
+        "kube-vip runs only on the leaver": three().remove(1).add(4).odd(["cp1"], sets(kube_vip=True)),
+        "A kubelet names the leaver by a longer name": three()
+        .remove(1)
+        .add_worker("w1", "https://cp1.example.org:6443"),
+        "cluster-info names the leaver's second address": three()
+        .remove(1)
+        .facts(published="https://192.0.2.1:6443")
+        .odd(["cp1"], lambda host: host.addresses.append("192.0.2.1")),
+        "Another API server advertises the leaver": three().remove(1).odd(["cp2"], first),
+        "A restart of an API server that advertises another": _restart(three().odd(["cp2"], first)),
+        "A restart, and all advertise the balancer": _restart(
+            three("beside").odd(ALL, flag(API, "advertise-address", VIP))
+        ),
+        "Only the cluster CA's key is there": three()
+        .add(4)
+        .odd(ALL, keyless("/etc/kubernetes/pki/front-proxy-ca.crt"))
+        .odd(ALL, keyless("/etc/kubernetes/pki/etcd/ca.crt")),
+        "Members listen on another address than they advertise": three("beside")
+        .add(4)
+        .odd(ALL, setting("listen-peer-urls", "https://192.168.0.1:2380")),
+        "Members advertise a name to clients": cluster("external", 1)
+        .add(2)
+        .odd(["etcd1"], setting("advertise-client-urls", "https://etcd1.example.org:2379")),
+        "Stacked members listen on both stacks": cluster("stacked", 1)
+        .add(2)
+        .odd(["cp1"], flag("etcd", "listen-client-urls", "https://10.0.0.1:2379,https://[fd00::1]:2379")),
+        "The newcomer's address is of the other family": ipv6,
+        "The same, for an API server alone": three("external")
+        .add_plane("cp3")
+        .machine("cp3", address="fd00::3"),
+        "Kubespray: the newcomer has an access_ip": kubespray(three("beside").add(4)).variables(
+            "cp4", access_ip="192.0.2.4"
+        ),
+        "Kubespray: a node is to be rebuilt in place": kubespray(three().ask("a1")),
+        "Kubespray: the newcomer has only the unit left": three()
+        .add(4)
+        .odd(["cp4"], sets(kubespray_kubelet=True)),
+        "Kubespray: the leaver's bin_dir is not searched": kubespray(three().remove(1)).odd(
+            ["cp1"], lambda host: host.programs.update(kubeadm="")
+        ),
+        "Kubespray: the leaver runs an events etcd that no API server uses": three("external")
+        .remove(1)
+        .odd(["etcd1"], sets(events_etcd=True)),
+        "A member with a separate log is to be rebuilt": three("external")
+        .ask("a1")
+        .odd(["etcd1"], setting("wal-dir", "/wal")),
+        "The JSON gateway is off, and a restore is asked for": three()
+        .odd(ALL, _closed)
+        .play("restore", restore_from="survivor", restore_confirm="kubernetes-ca"),
+        "etcd has no TLS": three()
+        .odd(ALL, sets(survey=None))
+        .odd(ALL, setting("advertise-client-urls", "http://10.0.0.1:2379"))
+        .play("restart", components="etcd"),
+        "The JSON gateway is off, and etcd is to restart": three()
+        .odd(ALL, _closed)
+        .play("restart", components="etcd"),
+    }

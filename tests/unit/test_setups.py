@@ -1,0 +1,128 @@
+"""What the planner makes of Kubespray's conventions and of unusual set-ups, beyond the transcripts' words."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import pytest
+
+from plugins.plugin_utils._picture import Host
+from plugins.plugin_utils._steps import Plan
+from tests.model import setup_stories
+from tests.model.explore import Explorer
+from tests.model.setup_stories import flag, keyless, kubespray, setting, three
+from tests.model.situation import Situation
+from tests.model.stories import ALL
+
+PLANS = setup_stories.plans()
+
+
+def call_of(plan: Plan, tasks: str) -> Any:
+    assert not plan.refusals, plan.refusals
+    return next(c.args for step in plan.steps for thread in step.threads for c in thread if c.tasks == tasks)
+
+
+def donors(asked: Situation) -> dict[str, str]:
+    return {gift["action"]: gift["host"] for gift in call_of(asked.plan(), "node/equip")["gifts"]}
+
+
+def peers(*urls: str) -> setup_stories.Edit:
+    def edit(host: Host) -> None:
+        for member, at in zip(host.survey.members if host.survey else (), urls, strict=True):
+            member.peer_urls = [at]
+
+    return edit
+
+
+@pytest.mark.parametrize("title", PLANS)
+def test_a_story_among_the_plans_is_not_refused(title: str) -> None:
+    plan = PLANS[title].plan()
+    assert plan.steps and not plan.refusals
+
+
+@pytest.mark.parametrize("title", [title for title, asked in PLANS.items() if asked.playbook == "scale"])
+def test_no_refusal_turns_up_halfway(title: str) -> None:
+    Explorer(PLANS[title]).finish(PLANS[title].world)
+
+
+def test_a_kubespray_node_takes_its_inventory_name_as_its_peers_did() -> None:
+    def joins_as(asked: Situation) -> str:
+        asked.add(4).machine("cp4", hostname="ubuntu")
+        return str(call_of(asked.plan(), "node/equip")["params"]["name"])
+
+    assert joins_as(three("beside")) == "ubuntu"
+    assert joins_as(kubespray(three("beside"))) == "cp4"
+    assert joins_as(kubespray(three("beside")).variables("cp4", node_name="Given")) == "given"
+    # This inventory is not the one from which Kubespray named the Nodes.
+    assert joins_as(kubespray(three("beside")).variables("cp1", node_name="other")) == "ubuntu"
+
+
+@pytest.mark.parametrize(
+    ("theirs", "given", "used"),
+    [
+        (True, "/opt/bin/", "/opt/bin"),
+        (True, "/srv/bin", "/usr/local/bin"),
+        (False, "/opt/bin", "/usr/local/bin"),
+    ],
+)
+def test_bin_dir_counts_on_kubespray_where_programs_are_found_again(
+    theirs: bool, given: str, used: str
+) -> None:
+    asked = (kubespray(three()) if theirs else three()).add(4).variables("cp4", bin_dir=given)
+    assert call_of(asked.plan(), "node/install")["params"]["bin_dir"] == used
+
+
+def test_a_dead_host_is_known_by_its_access_ip() -> None:
+    def plan(**variables: str) -> Plan:
+        asked = kubespray(three("external")).kill(1).remove(1)
+        asked.listed.pop("etcd1")
+        asked.world.machines["etcd9"] = asked.world.machines.pop("etcd1")
+        asked.etcd[0] = asked.leaving[0] = "etcd9"
+        return asked.variables("etcd9", address="192.168.0.1", **variables).plan()
+
+    assert "is run by no host of the inventory" in " ".join(plan().refusals)
+    assert call_of(plan(access_ip="10.0.1.1"), "etcd_member/remove")["member_id"] == "a1"
+
+
+def test_a_member_name_by_position_does_not_identify_a_dead_host() -> None:
+    """The host etcd1 has the member etcd3, and the other way round."""
+    asked = three("external").kill(1).remove(1)
+    asked.machine("etcd3", member_name="etcd1")
+    first, second, third = asked.world.members
+    asked.facts(members=(first._replace(name="etcd3"), second, third._replace(name="etcd1")))
+    assert call_of(asked.plan(), "etcd_member/remove")["member_id"] == first.id
+
+
+def test_ip6_is_the_address_only_in_an_ipv6_cluster() -> None:
+    def address(asked: Situation) -> str:
+        asked.add(4).variables("cp4", address="10.0.0.4", ip6="FD00::4")
+        asked.odd(["cp4"], lambda host: host.addresses.append("fd00::4"))
+        return str(call_of(asked.plan(), "etcd_member/add")["peer_urls"][0])
+
+    assert address(three()) == "https://10.0.0.4:2380"
+    assert (
+        address(three().odd(ALL, peers(*(f"https://[fd00::{n}]:2380" for n in "123"))))
+        == "https://[fd00::4]:2380"
+    )
+
+
+def test_the_plan_shows_the_members_own_ports() -> None:
+    def ports(host: Host) -> None:
+        for member in host.survey.members if host.survey else ():
+            member.peer_urls = [f"https://{member.address}:12380"]
+            member.client_urls = ["https://127.0.0.1:12379"]
+
+    plan = three("beside").add(4).odd(ALL, ports).plan()
+    assert call_of(plan, "etcd_member/add")["peer_urls"] == ["https://10.0.0.4:12380"]
+    assert "https://10.0.0.4:12379" in call_of(plan, "apiserver/restart")["flags"]["etcd-servers"]
+
+
+def test_a_host_that_cannot_be_copied_is_passed_over_for_one_that_can() -> None:
+    asked = three("beside").add(4)
+    assert donors(asked) == {"control_plane": "cp1", "etcd_member": "cp1"}
+    asked.odd(ALL, setting("listen-client-urls", "https://0.0.0.0:2379,https://[::]:2379,unix://etcd.sock:0"))
+    asked.odd(["cp1"], setting("listen-metrics-urls", "http://192.168.0.1:2381"))
+    asked.odd(["cp1"], flag("kube-scheduler", "bind-address", "192.168.0.1"))
+    asked.odd(["cp2"], keyless("/etc/kubernetes/pki/front-proxy-ca.crt"))
+    asked.odd(ALL, keyless("/etc/kubernetes/pki/etcd/ca.crt"))
+    assert donors(asked) == {"control_plane": "cp3", "etcd_member": "cp2"}
