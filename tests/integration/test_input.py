@@ -172,3 +172,38 @@ def test_a_value_that_ansible_cannot_work_out_is_named_with_its_host(play):
     assert vault.startswith("cp1: quorate_backup_password cannot be read") and "vault secrets" in vault
     assert fact.startswith("cp2: ip cannot be read") and "'ansible_default_ipv4' is undefined" in fact
     assert "1.30 becomes 1.3" in number
+
+
+KUBESPRAY = """
+[kube-master]
+node1 ip=10.0.0.1 access_ip=192.0.2.1 etcd_member_name=etcd1
+node2 ip6=fd00::2 access_ip="{{ ansible_default_ipv4.address }}" kube_override_hostname=second
+[etcd:children]
+kube-master
+[kube-node]
+node3
+[k8s-cluster:children]
+kube-master
+kube-node
+[all:vars]
+ansible_connection=local
+bin_dir=/opt/bin
+"""
+
+
+@pytest.mark.parametrize(
+    ("options", "bin_dir"), [([], "/opt/bin"), (["-equorate_bin_dir=/usr/local/bin"], "")]
+)
+def test_a_kubespray_inventory(play, options, bin_dir):
+    inventory, _ = read_by(play("hosts.ini", KUBESPRAY, *options))
+    assert inventory == Inventory(
+        control_plane=("node1", "node2"),
+        etcd=("node1", "node2"),
+        workers=("node3",),
+        lists_etcd=True,
+        listed={
+            "node1": Listed(address="10.0.0.1", access_ip="192.0.2.1", member_name="etcd1", bin_dir=bin_dir),
+            "node2": Listed(ip6="fd00::2", node_name="second", bin_dir=bin_dir),
+            "node3": Listed(bin_dir=bin_dir),
+        },
+    )
