@@ -18,7 +18,7 @@ SHORTFALLS = []
 # The line that a node logs in that instant, and the error that a client then sees.
 _RACES = {
     "moving etcd's leadership": "etcdserver: (leader changed|request timed out)",
-    "stopping etcd": "rpc error: .*(missing HTTP content-type|error reading from server)",
+    "stopping etcd": "rpc error: .*missing HTTP content-type",
     "kube-apiserver has closed its port": (
         "^kept-alive connection: (RemoteDisconnected|ConnectionResetError|.*apiserver is shutting down)"
     ),
