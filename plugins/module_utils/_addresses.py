@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import ipaddress
 import re
 from typing import Any, Mapping
@@ -12,6 +13,7 @@ def url(address: str, port: int | str) -> str:
     return f"https://[{address}]:{port}" if ":" in address else f"https://{address}:{port}"
 
 
+@functools.lru_cache(maxsize=1024)
 def host_of(location: str) -> str:
     """The host of a URL or of `host:port`, in lower case; empty if there is none."""
     try:
@@ -40,6 +42,7 @@ def is_address(text: str) -> bool:
     return True
 
 
+@functools.lru_cache(maxsize=1024)
 def is_loopback(host: str) -> bool:
     return ipaddress.ip_address(host).is_loopback if is_address(host) else host == "localhost"
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import copy
+import pickle
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 
@@ -34,7 +34,8 @@ class Cluster:
         self.stacked = "systemd" not in kinds and "external" not in configured
 
     def draft(self) -> Cluster:
-        return replace(self, picture=copy.deepcopy(self.picture), done=set(self.done))
+        # Several times faster than copy.deepcopy.
+        return replace(self, picture=pickle.loads(pickle.dumps(self.picture)), done=set(self.done))
 
     @property
     def etcd(self) -> Etcd:

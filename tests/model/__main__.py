@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import re
 import sys
 import time
@@ -39,6 +40,8 @@ def main() -> int:
     parser.add_argument("--samples", type=int, default=20, help="seeded jobs of up to 7 members, a playbook")
     parser.add_argument("--only", type=re.compile, default="", help="only jobs whose name has this pattern")
     args = parser.parse_args()
+    # The search keeps most of what it makes, so frequent collections find nothing.
+    gc.set_threshold(100_000, 50, 100)
     every = _work(args.playbook or list(PLAYBOOKS), args.members, args.samples)
     work = [(name, asked) for name, asked in every if args.only.search(name)]
     states = failures = 0
