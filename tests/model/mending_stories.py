@@ -164,6 +164,20 @@ def refusals() -> Stories:
         "A first node's retry limit": _first_node(
             remediation_first_node="a.yml", remediation_max_retry=1
         ).machine("cp1", marks=attempts),
+        "A first node, and a spare that cannot be reached": _first_node(remediation_first_node="a.yml")
+        .spare("cp2")
+        .kill(2),
+        "A first node, and a leaver that cannot be reached": _first_node(remediation_first_node="a.yml")
+        .add(2)
+        .remove(2)
+        .kill(2),
+        "A first node, and a spare that cannot be read": _first_node(remediation_first_node="a.yml")
+        .spare("cp2")
+        .machine("cp2", missing_packages=("PyYAML",)),
+        "The only node is dead, and a spare is blank": remediate(size=1, remediation_first_node="a.yml")
+        .spare("cp2")
+        .kill(1),
+        "No host has the Python packages": remediate().each(ALL, missing_packages=("PyYAML",)),
         "A single node lost its data, but has a backup": _first_node(remediation_first_node="a.yml").machine(
             "cp1", snapshots=(Snapshot(("a1",)),)
         ),

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from ..._cluster import Cluster
-from ..._steps import Call, Plan, Step
+from ..._picture import Host
+from ..._steps import Call, Plan, Step, listing
 from . import ledger
 from .ledger import Entry
 
@@ -11,17 +12,24 @@ _ATTEMPT, _UNHEALTHY = "first attempt", "first unhealthy"
 
 
 def plan(cluster: Cluster) -> Plan | None:
-    """None unless every host was seen, and none has etcd data, a backup or a working API server.
+    """None unless every wanted host was inspected, and no host shows etcd data, a backup or an API server.
 
     Spares and hosts that are to leave count too: the cluster may live on one of them.
     """
     hosts = [cluster.host(name) for name in cluster.inventory.core]
-    if not cluster.control_plane or not all(
-        host.seen and not host.errors and not host.missing_packages for host in hosts
-    ):
+    unknown = {host.name: why for host in hosts if (why := _why_unknown(host))}
+    if not cluster.control_plane or not unknown.keys().isdisjoint(cluster.wanted):
         return None
     if not cluster.stacked or any(host.data or host.backups or host.serves or host.survey for host in hosts):
         return None
+    if unknown:
+        return Plan(
+            refusals=[
+                f"No cluster was found on {listing(cluster.wanted)}, but {name} could not be inspected, and "
+                f"may hold one: {why} Mend that or, if it holds none, take it out of the inventory."
+                for name, why in unknown.items()
+            ]
+        )
     settings = cluster.settings
     host = max(map(cluster.host, cluster.control_plane), key=lambda each: bool(each.pods or each.marks))
     if not settings.remediation_first_node:
@@ -59,3 +67,8 @@ def plan(cluster: Cluster) -> Plan | None:
         [Step("retry_first_node", host.name, title, "it never came up, and holds no data", [calls])],
         partial=True,
     )
+
+
+def _why_unknown(host: Host) -> str:
+    lacking = host.missing_packages and f"Its Python lacks {listing(host.missing_packages)}."
+    return host.unseen or lacking or " ".join(host.errors)

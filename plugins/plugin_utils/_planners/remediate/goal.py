@@ -14,9 +14,10 @@ from ..._steps import Plan, Refusal, Step, listing, unroll
 from .. import rolling, unfinished
 from ..scale import changes, clients
 from ..scale import goal as scale
-from . import diagnosis, first_node, ledger
+from . import diagnosis, first_node, ledger, triage
 from .diagnosis import Patient
 from .ledger import REPLACE, RESTART, Entry
+from .triage import Case
 
 
 def questions(settings: Settings) -> dict[str, Any]:
@@ -37,6 +38,9 @@ def _plan(listed: Cluster) -> Plan:
     entries = {name: _as_it_stands(listed, name, entry) for name, entry in ledger.read(listed).items()}
     cluster = _with_replacements(listed, entries)
     reasons = [*not_one_cluster(cluster), *unfinished.restore_under_way(cluster)]
+    # A host that lacks its Python packages shows nothing of etcd, which is no sign of lost quorum.
+    if not reasons and not cluster.picture.etcd and (packages := unfinished.python_packages(cluster)):
+        return packages
     if not reasons and (not cluster.etcd.leader or cluster.etcd.margin < 0):
         reasons = [
             "etcd has lost its quorum, which no remedy may risk. Bring the voters back, or run restore.yml."
@@ -57,19 +61,20 @@ def _plan(listed: Cluster) -> Plan:
         for name, entry in entries.items()
         if entry.replaces in listed.inventory.core
     ]
-    result = _resume(cluster, entries) or _choose(cluster, entries)
+    ill = diagnosis.patients(cluster)
+    result = _resume(cluster, entries, ill) or _choose(cluster, entries, ill)
     return replace(result, warnings=[*warnings, *result.warnings])
 
 
-def _resume(cluster: Cluster, entries: dict[str, Entry]) -> Plan | None:
+def _resume(cluster: Cluster, entries: dict[str, Entry], ill: list[Patient]) -> Plan | None:
     """A remedy that is under way. If another host's illness blocks it, it waits while that one is mended."""
     begun = [name for name, entry in entries.items() if entry.is_open and name in cluster.wanted]
     if not begun:
         return None
     result = _carry_out(cluster, entries, max(begun, key=lambda name: entries[name].active))
-    if not result.refusals or all(patient.name in begun for patient in diagnosis.patients(cluster)):
+    if not result.refusals or all(patient.name in begun for patient in ill):
         return result
-    instead = _choose(cluster, entries)
+    instead = _choose(cluster, entries, ill)
     return instead if instead.steps else result
 
 
@@ -101,55 +106,49 @@ def _with_replacements(cluster: Cluster, entries: dict[str, Entry]) -> Cluster:
     return replace(cluster, inventory=inventory)
 
 
-def _choose(cluster: Cluster, entries: dict[str, Entry]) -> Plan:
-    ill, now = diagnosis.patients(cluster), ledger.now(cluster)
-    names = {patient.name for patient in ill}
-    noted = {
-        name: replace(e, unhealthy_since=None) if name not in names else e for name, e in entries.items()
-    }
-    for name in names:
-        entry = noted.get(name, Entry())
-        noted[name] = replace(entry, unhealthy_since=entry.unhealthy_since or now)
+def _choose(cluster: Cluster, entries: dict[str, Entry], ill: list[Patient]) -> Plan:
+    noted = ledger.noting(cluster, entries, [patient.name for patient in ill])
     if not ill:
         reasons = ill_health(cluster, exempt=cluster.inventory.remove)
         if reasons:
             return Plan(refusals=reasons)
         return _loose_ends(cluster, entries) or Plan(_note(cluster, entries, noted))
-    if any(("begin_remedy", name) in cluster.done for name in names):
-        tried = next(patient for patient in ill if ("begin_remedy", patient.name) in cluster.done)
-        return Plan(refusals=[f"{tried.name} is still unhealthy: {tried.symptom} The next run tries more."])
-    warnings, exhausted, blocked = [], [], []
-
-    def may_still_join(patient: Patient) -> bool:
-        entry = ledger.current(cluster, noted[patient.name])
-        return changes.is_joining(cluster, patient.name) and bool(ledger.seconds_to_wait(cluster, entry))
-
-    for patient in sorted((p for p in ill if not noted[p.name].is_open), key=may_still_join, reverse=True):
-        entry = ledger.current(cluster, noted[patient.name])
-        wait = ledger.seconds_to_wait(cluster, entry)
-        if ledger.is_exhausted(cluster, entry):
-            exhausted.append(
-                f"{patient.name} is unhealthy after attempt {entry.retries + 1}, which is all that "
-                f"quorate_remediation_max_retry allows: {patient.symptom} Mend it by hand, or raise the "
-                "limit."
+    for tried in ill:
+        if ("begin_remedy", tried.name) in cluster.done:
+            return Plan(
+                refusals=[f"{tried.name} is still unhealthy: {tried.symptom} The next run tries more."]
             )
-        elif wait and cluster.settings.remediation_enabled:
-            warnings.append(f"{patient.name} is unhealthy, and is left alone for now: {patient.symptom}")
-            if changes.is_joining(cluster, patient.name):
-                break
-        else:
-            try:
-                result = _begin(cluster, noted, patient, entry)
-            except Refusal as refusal:
-                result = Plan(refusals=[str(refusal)])
-            if not result.refusals:
-                return result
-            # The next host's illness may be what stands in the way.
-            blocked.append(result)
-    if blocked:
-        return blocked[0]
-    steps = _note(cluster, entries, noted)
-    return Plan(refusals=exhausted) if exhausted and not steps else Plan(steps, warnings=warnings)
+    cases = triage.cases(cluster, noted, ill)
+    return _first_remedy(cluster, noted, cases) or _leave_alone(cases, _note(cluster, entries, noted))
+
+
+def _first_remedy(cluster: Cluster, entries: dict[str, Entry], cases: list[Case]) -> Plan | None:
+    """Or else the first refusal. The search goes on past one: the next host's illness may be its cause."""
+    refused = None
+    for case in (case for case in cases if case.is_due):
+        try:
+            result = _begin(cluster, entries, case.patient, case.entry)
+        except Refusal as refusal:
+            result = Plan(refusals=[str(refusal)])
+        if not result.refusals:
+            return result
+        refused = refused or result
+    return refused
+
+
+def _leave_alone(cases: list[Case], steps: list[Step]) -> Plan:
+    reasons = [
+        f"{case.patient.name} is unhealthy after attempt {case.entry.retries + 1}, which is all that "
+        f"quorate_remediation_max_retry allows: {case.patient.symptom} Mend it by hand, or raise the limit."
+        for case in cases
+        if case.is_exhausted
+    ]
+    warnings = [
+        f"{case.patient.name} is unhealthy, and is left alone for now: {case.patient.symptom}"
+        for case in cases
+        if case.must_wait
+    ]
+    return Plan(refusals=reasons) if reasons and not steps else Plan(steps, warnings=warnings)
 
 
 def _loose_ends(cluster: Cluster, entries: dict[str, Entry]) -> Plan | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
 from ..._cluster import Cluster
@@ -47,6 +48,15 @@ def write(cluster: Cluster, entries: dict[str, Entry], but: str = "") -> Call:
 def now(cluster: Cluster) -> float:
     times = sorted(host.time for host in cluster.seen)
     return round(times[len(times) // 2])
+
+
+def noting(cluster: Cluster, entries: dict[str, Entry], ill: Sequence[str]) -> dict[str, Entry]:
+    """The record after a look that found these hosts unhealthy, and all others healthy."""
+    noted = {name: replace(entry, unhealthy_since=None) for name, entry in entries.items()}
+    for name in ill:
+        entry = entries.get(name, Entry())
+        noted[name] = replace(entry, unhealthy_since=entry.unhealthy_since or now(cluster))
+    return noted
 
 
 def current(cluster: Cluster, entry: Entry) -> Entry:

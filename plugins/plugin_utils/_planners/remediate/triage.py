@@ -1,0 +1,48 @@
+"""Which of the ill hosts are considered, in which order, and whether retry control lets each be treated."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..._cluster import Cluster
+from ..scale import changes
+from . import ledger
+from .diagnosis import Patient
+from .ledger import Entry
+
+
+@dataclass(frozen=True)
+class Case:
+    patient: Patient
+    entry: Entry
+    is_exhausted: bool
+    must_wait: bool
+    may_still_join: bool
+
+    @property
+    def is_due(self) -> bool:
+        return not (self.is_exhausted or self.must_wait)
+
+
+def cases(cluster: Cluster, entries: dict[str, Entry], ill: list[Patient]) -> list[Case]:
+    """Worst first, but a host that may still join comes before all, and none follows while it waits."""
+    every = [_case(cluster, each, entries[each.name]) for each in ill if not entries[each.name].is_open]
+    queue = []
+    for case in sorted(every, key=lambda case: not case.may_still_join):
+        queue.append(case)
+        if case.may_still_join and case.must_wait:
+            break
+    return queue
+
+
+def _case(cluster: Cluster, patient: Patient, recorded: Entry) -> Case:
+    entry = ledger.current(cluster, recorded)
+    exhausted, early = ledger.is_exhausted(cluster, entry), bool(ledger.seconds_to_wait(cluster, entry))
+    return Case(
+        patient,
+        entry,
+        is_exhausted=exhausted,
+        # A run that only shows its plan does so as if all waiting were over.
+        must_wait=early and not exhausted and cluster.settings.remediation_enabled,
+        may_still_join=early and changes.is_joining(cluster, patient.name),
+    )

@@ -1,0 +1,62 @@
+"""Which host remediate.yml turns to when several are ill, and what it makes of a host that it cannot see."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import pytest
+
+from tests.model.drive import until
+from tests.model.mending_stories import ETCD, NOW, hung, recorded, remediate
+from tests.model.situation import Situation, cluster
+from tests.model.stories import ALL
+from tests.model.world import PLANE
+
+LONG_ILL = {"unhealthy_since": NOW - 900}
+JUST_ILL = {"unhealthy_since": NOW - 1}
+TRIED = {**LONG_ILL, "attempted": NOW - 60, "remedy": "restart"}
+
+
+def _two_ill(**entries: dict[str, Any]) -> Situation:
+    asked = remediate(remediation_after=300, remediation_max_retry=0)
+    return recorded(hung(hung(asked, "cp1"), "cp2"), **entries)
+
+
+@pytest.mark.parametrize(("first", "treated"), [(LONG_ILL, "cp1"), (JUST_ILL, "cp2"), (TRIED, "cp2")])
+def test_a_host_that_is_not_due_holds_up_no_other(first: dict[str, Any], treated: str) -> None:
+    assert _two_ill(cp1=first, cp2=LONG_ILL).plan().steps[0].key == ("begin_remedy", treated)
+
+
+def test_used_up_attempts_are_refused_once_the_record_is_up_to_date() -> None:
+    unnoted = _two_ill(cp1=TRIED).plan()
+    assert ([step.kind for step in unnoted.steps], unnoted.refusals) == (["note_health"], ())
+    assert [warning[:3] for warning in unnoted.warnings] == ["cp2"]
+    assert [reason[:3] for reason in _two_ill(cp1=TRIED, cp2=JUST_ILL).plan().refusals] == ["cp1"]
+
+
+def test_a_refused_remedy_makes_way_and_the_worst_refusal_is_given() -> None:
+    assert hung(remediate(size=5).kill(1), "cp2").plan().steps[0].key == ("begin_remedy", "cp2")
+    (reason,) = remediate(size=5).kill(1, 2).plan().refusals
+    assert reason.startswith("cp1 is dead")
+
+
+@pytest.mark.parametrize(("since", "kinds"), [(JUST_ILL, set()), (LONG_ILL, {"begin_remedy"})])
+def test_nothing_begins_while_a_host_may_still_join(since: dict[str, Any], kinds: set[str]) -> None:
+    asked = until(cluster("stacked", 3).add(4).facts(clock=NOW), "promote on cp1")
+    recorded(hung(asked.play("remediate", remediation_enabled=True)), cp3=LONG_ILL, cp4=since)
+    assert {step.kind for step in asked.plan().steps[:1]} == kinds
+
+
+@pytest.mark.parametrize("group", ["spares", "leaving"])
+def test_a_first_node_is_retried_once_no_unseen_host_could_hold_the_cluster(group: str) -> None:
+    asked = remediate(size=1, remediation_first_node="a.yml").machine("cp1", data="", broken=PLANE | ETCD)
+    getattr(asked.add(2).unlist("cp2").kill(2), group).append("cp2")
+    (reason,) = asked.plan().refusals
+    assert "cp2 could not be inspected" in reason and "quorum" not in reason
+    getattr(asked, group).clear()
+    assert [step.key for step in asked.plan().steps] == [("retry_first_node", "cp1")]
+
+
+def test_missing_packages_are_installed_on_request() -> None:
+    asked = remediate(install_python_packages=True).each(ALL, missing_packages=("PyYAML",))
+    assert [step.kind for step in asked.plan().steps] == ["packages"]
