@@ -39,8 +39,9 @@ def _start(layout: str, size: int) -> Situation:
 
 
 def _learner(layout: str, size: int) -> Situation:
-    """A join to that size died before the promotion."""
+    """A join to that size died before the promotion. Like every member's, its address is listed."""
     growing = cluster(layout, size - 1).add(size).hooks().facts(clock=NOW)
+    growing.variables(growing.host(size), address=growing.world.machines[growing.host(size)].address)
     cut = until(growing, f"start_member on {growing.host(size)}").spare(growing.host(9))
     return cut.play("remediate", remediation_enabled=True, remediation_after=0)
 

@@ -8,7 +8,7 @@ import pytest
 
 from tests.model import drive, faults, loop, remedy_jobs, upgrade_jobs
 from tests.model.explore import Explorer
-from tests.model.mending_stories import ETCD, NOW, recorded, remediate
+from tests.model.mending_stories import ETCD, NOW, SCHEDULER, recorded, remediate
 from tests.model.progress import Progress
 from tests.model.situation import LAYOUTS
 from tests.model.state import State
@@ -73,6 +73,26 @@ def test_a_host_that_dies_halfway_through_the_rebuild_of_another_is_replaced(las
     cut = drive.until(ill, last).kill(2)
     assert cut.plan().steps[0].title == "Begin to replace cp2 with cp6 (attempt 1)"
     Explorer(cut).finish(cut.world)
+
+
+@pytest.mark.parametrize("active", [True, False], ids=["interrupted", "failed"])
+def test_a_control_plane_that_a_rebuild_stopped_is_not_started_for_another_remedy(active: bool) -> None:
+    tried = {"unhealthy_since": NOW - 90, "attempted": NOW - 60, "remedy": "restart"}
+    ill = recorded(remediate().machine("cp1", broken=SCHEDULER).spare("cp4"), cp1=tried)
+    cut = drive.until(ill, "stop_apiserver on cp1").kill(3)
+    recorded(cut, cp1={**tried, "remedy": "rebuild", "member": "a1", "active": active})
+    steps = cut.plan().steps
+    assert steps[0].title == "Begin to replace cp3 with cp4 (attempt 1)"
+    assert ("resume", "cp1") not in [step.key for step in steps]
+    Explorer(cut).finish(cut.world)
+
+
+def test_a_dead_external_learner_is_tied_to_its_host_only_by_a_listed_address() -> None:
+    job = JOBS["external 2: remediate a learner"]
+    asked = replace(job, world=job.world.copy()).kill(2)
+    assert asked.plan().steps[0].title == "Begin to replace etcd2 with etcd9 (attempt 1)"
+    (reason,) = replace(asked, listed={"etcd1": asked.listed["etcd1"]}).plan().refusals
+    assert "is run by no host of the inventory" in reason
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

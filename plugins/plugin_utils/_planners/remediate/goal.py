@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
@@ -204,7 +205,10 @@ def _carry_out(cluster: Cluster, entries: dict[str, Entry], name: str) -> Plan:
     """The remedy's steps. If one fails the attempt is over, and counts; if the run dies, it is resumed."""
     entry = entries[name]
     if cluster.host(name).seen:
-        result = _restart(cluster, name) if entry.remedy == RESTART else _rejoin(cluster, name, entry)
+        stopped = _awaiting_rebuild(cluster, entries)
+        result = (
+            _restart(cluster, name) if entry.remedy == RESTART else _rejoin(cluster, name, entry, stopped)
+        )
     else:
         # It was lost during the attempt, and needs another remedy.
         result = Plan()
@@ -230,7 +234,16 @@ def _restart(cluster: Cluster, name: str) -> Plan:
     return unfinished.first_things(cluster, exempt=set(cluster.wanted) - {name}) or result
 
 
-def _rejoin(cluster: Cluster, name: str, entry: Entry) -> Plan:
+def _awaiting_rebuild(cluster: Cluster, entries: dict[str, Entry]) -> set[str]:
+    """Hosts whose rebuild did not get as far as removing their member, which is healthy.
+
+    Starting their control plane again would only fail another host's remedy, at the gate of what ails them.
+    """
+    healthy = {voter.id for voter in cluster.etcd.voters if voter.healthy and cluster.stacked}
+    return {name for name, entry in entries.items() if entry.member in healthy}
+
+
+def _rejoin(cluster: Cluster, name: str, entry: Entry, stopped: Collection[str] = ()) -> Plan:
     others = {patient.name for patient in diagnosis.patients(cluster)} - {name}
     unjoined = {*changes.new_members(cluster), *changes.new_control_planes(cluster)} & others
     # One that still has its Node stays in, or that Node would pass for a stranger's.
@@ -252,4 +265,5 @@ def _rejoin(cluster: Cluster, name: str, entry: Entry) -> Plan:
             and finding.type != "EtcdPodHealthy"
         )
 
-    return replace(scale.plan(narrowed, tolerates), warnings=list(clients.warnings(narrowed)))
+    result = scale.plan(narrowed, tolerates, others.intersection(stopped))
+    return replace(result, warnings=list(clients.warnings(narrowed)))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from ..._cluster import Cluster
 from ..._conditions.model import Condition
@@ -19,8 +19,12 @@ def workers_to_observe(inventory: Inventory, settings: Settings) -> tuple[str, .
     return inventory.workers if inventory.remove or settings.remove_members else ()
 
 
-def plan(cluster: Cluster, tolerates: Callable[[Condition], bool] = lambda _: False) -> Plan:
-    first = unfinished.first_things(cluster, exempt=[each.host or "" for each in changes.departures(cluster)])
+def plan(
+    cluster: Cluster, tolerates: Callable[[Condition], bool] = lambda _: False, stopped: Collection[str] = ()
+) -> Plan:
+    """What is parked on a host that leaves, or on one of `stopped`, is not brought back."""
+    going = [each.host or "" for each in changes.departures(cluster)]
+    first = unfinished.first_things(cluster, exempt=[*going, *stopped])
     if first:
         return first
     reasons = refusals(cluster, tolerates)
