@@ -18,11 +18,14 @@ _GROUPS = {
     "spares": ("quorate_spare",),
 }
 OWN_GROUPS = (*_GROUPS["remove"], *_GROUPS["spares"])
-# For each fact about one host, the variables that give it, strongest first.
+# For each fact about one host, the variables that give it, strongest first. `#:` is for docs/reference.md.
 HOST_VARIABLES = {
+    #: The address to advertise. Unset, the host's default address
     "address": ("quorate_address", "ip"),
     "ssh_address": ("ansible_host",),
+    #: The Node's name. Unset, the host name in lower case
     "node_name": ("quorate_node_name", "kube_override_hostname"),
+    #: The member's name. Unset, the Node's name if etcd is stacked, or else the inventory name
     "member_name": ("quorate_member_name", "etcd_member_name"),
 }
 # More of Kubespray's. Other inventories may mean something else by them, so none has to be readable.

@@ -25,66 +25,145 @@ def _setting(read: Callable[[Any], Any], default: Any) -> Any:
 
 @dataclass(frozen=True)
 class Settings:
+    """docs/reference.md is made from this: `# --` begins a section, and `#:` describes the next field."""
+
+    # -- Shared
+    #: A file on the controller for [the report](running.md#the-report)
     report: str = _setting(values.text, "")
+    #: Stop at the last safe point within this many steps, with exit status 0
     max_steps: int | None = _setting(values.count, None)
+    #: Refuse unless the plan has this [digest](running.md#options)
     expect_plan: str = _setting(values.text, "")
+    #: The limit for each wait, such as a gate. Image pulls for an upgrade, and kubeadm's upgrade of a control
+    #: plane, get four times this
     timeout: float = _setting(values.positive_duration, 240.0)
+    #: The limit for a drain
     drain_timeout: float = _setting(values.positive_duration, 600.0)
+    #: How long [the lock](running.md#the-lock) outlasts a run's last sign of life
     lock_ttl: float = _setting(values.positive_duration, 30.0)
+    #: How long a restarted API server must stay healthy, for the balancer to notice it
     lb_settle: float = _setting(values.duration, 10.0)
+    #: A [task file](running.md#load-balancer-hooks) to run before an API server leaves service
     lb_hook_before: str = _setting(values.text, "")
+    #: A task file to run once it serves
     lb_hook_after: str = _setting(values.text, "")
+    #: Where backups and snapshots are kept on the hosts
     backup_dir: str = _setting(values.absolute_path, "/var/backups/quorate")
-
-    remove_members: tuple[str, ...] = _setting(values.names, ())
-
+    #: Allow one of exactly two voters to restart
     allow_outage: bool = _setting(values.boolean, False)
+    #: The directory of kubeadm patches on the nodes
     kubeadm_patches: str = _setting(values.absolute_path, "/etc/kubernetes/patches")
 
+    # -- Scale
+    #: Names or hexadecimal IDs of members to remove, in quotes. An absent one is no change
+    remove_members: tuple[str, ...] = _setting(values.names, ())
+
+    # -- Upgrade
+    #: The Kubernetes version to reach, or a rising list
     kube_version: tuple[Version, ...] = _setting(values.versions, ())
+    #: The same for etcd. Unset, stacked etcd follows kubeadm's choice or your own `imageTag`, and external
+    #: etcd stays
     etcd_version: tuple[Version, ...] = _setting(values.versions, ())
+    #: Leave etcd at its version
     keep_etcd: bool = _setting(values.boolean, False)
+    #: For manifest edits that kubeadm would lose. `keep` writes them into `kubeadm-config`, for every node
     hand_edits: str = _setting(values.one_of("stop", "keep", "drop"), "stop")
+    #: Go on although clients use APIs that the target removes
     allow_removed_apis: bool = _setting(values.boolean, False)
+    #: Workers at a time: a number, or a percentage such as `20%`
     worker_batch: str = _setting(values.batch, "1")
 
+    # -- Reconfigure
+    #: The API server's flags, by name. A list repeats the flag, and null removes it
     apiserver_args: Flags = _setting(values.flags, {})
+    #: The same for the controller manager
     controller_manager_args: Flags = _setting(values.flags, {})
+    #: The same for the scheduler
     scheduler_args: Flags = _setting(values.flags, {})
+    #: The same for etcd
     etcd_args: Flags = _setting(values.flags, {})
+    #: The API server's mounts, by name: `hostPath`, `mountPath` (default: the same), `readOnly` (default:
+    #: true) and `pathType`. Null removes one
     apiserver_mounts: Mapping[str, Any] = _setting(values.mounts, {})
+    #: The same for the controller manager
     controller_manager_mounts: Mapping[str, Any] = _setting(values.mounts, {})
+    #: The same for the scheduler
     scheduler_mounts: Mapping[str, Any] = _setting(values.mounts, {})
+    #: The same for stacked etcd
     etcd_mounts: Mapping[str, Any] = _setting(values.mounts, {})
+    #: Content by path on the control-plane nodes. A structure is written as JSON. Null moves the file aside
     files: Mapping[str, str | None] = _setting(values.files, {})
+    #: `true` sets `--shutdown-delay-duration=10s` and `--shutdown-watch-termination-grace-period=5s` on the
+    #: API server; `false` removes both
     graceful_shutdown: bool | None = _setting(values.boolean, None)
+
+    # -- Restart
+    #: Any of `etcd`, `apiserver`, `controller-manager`, `scheduler` and `kubelet` (on control-plane nodes
+    #: only). `kube-` may stand before a name
     components: tuple[str, ...] = _setting(values.components, ("kube-apiserver",))
 
+    # -- Certificates
+    #: Renew what expires within this time. `all` renews on every run
     renew_within: float = _setting(values.duration_or_all, 30 * 86400.0)
+    #: DNS names and IP addresses to add to the API server's certificate, and to `certSANs` in
+    #: `kubeadm-config`
     apiserver_names: tuple[str, ...] = _setting(values.certificate_names, ())
 
+    # -- Health
+    #: A file on the controller for Prometheus' textfile collector
     prometheus_file: str = _setting(values.text, "")
+
+    # -- Remediate
+    #: Act. Without it the plan is shown as if all waiting were over
     remediation_enabled: bool = _setting(values.boolean, False)
+    #: How long a host must be unhealthy, from the first enabled run that saw it so
     remediation_after: float = _setting(values.duration, 300.0)
+    #: Attempts after the first. `0` still allows the first, and unset there is no limit
     remediation_max_retry: int | None = _setting(values.count, None)
+    #: The least time between attempts on a host
     remediation_retry_period: float = _setting(values.duration, 0.0)
+    #: A failure later than this after the last attempt starts a new count
     remediation_min_healthy_period: float = _setting(values.duration, 3600.0)
+    #: A task file that creates the cluster, if its first node never came up
     remediation_first_node: str = _setting(values.text, "")
 
+    # -- Back up
+    #: How many of `backup.yml`'s backups a host keeps. `0` keeps all
     backup_keep: int = _setting(values.count, 7)
+    #: A directory on the controller, for an encrypted copy as `HOST/TIME.quorate`
     backup_fetch_dir: str = _setting(values.text, "")
+    #: That copy's password: one line, of at most 512 bytes
     backup_password: str = _setting(values.password, "")
+
+    # -- Restore
+    #: `survivor` for the most advanced member left; the absolute path of a backup or a lone snapshot on an
+    #: etcd host; or a `.quorate` file on the controller, with `quorate_backup_password`
     restore_from: str = _setting(values.restore_source, "")
+    #: The cluster's name and six digits that identify its CA, as printed
     restore_confirm: str = _setting(values.text, "")
+    #: Restore a cluster that still has quorum
     restore_despite_quorum: bool = _setting(values.boolean, False)
+
+    # -- Defragment
+    #: How much of a member's database must be unused. That must also be 16 MiB or more
     defrag_threshold: int = _setting(values.percentage, 25)
 
+    # -- Installation
+    #: [Where programs come from](running.md#installation-methods)
     install_method: str = _setting(values.one_of(*METHODS), "auto")
+    #: The directory on the controller, for the method `directory`
     install_directory: str = _setting(values.text, "")
+    #: URLs by program, with `{version}` and `{arch}`, of a binary or a `.tar.gz`. Unset, the official
+    #: releases
     install_urls: Mapping[str, str] = _setting(values.mapping, {})
+    #: Entries such as `kubeadm-1.33.4: sha256:HEX`. Optional with `directory`
     install_checksums: Mapping[str, str] = _setting(values.mapping, {})
+    #: For a host with no Kubernetes repository: one `deb` line for apt, or a base URL for dnf. `{minor}`
+    #: becomes, for example, `1.33`
     package_repository: str = _setting(values.text, "")
+    #: Install missing requests and PyYAML from the distribution
     install_python_packages: bool = _setting(values.boolean, False)
+    #: For new programs that no package brings. An installed program keeps its path
     bin_dir: str = _setting(values.absolute_path, "/usr/local/bin")
 
 

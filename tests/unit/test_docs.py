@@ -1,4 +1,4 @@
-"""The manual names every variable and no other, and its links lead somewhere."""
+"""The manual names every variable and no other, its reference is current, and its links lead somewhere."""
 
 import re
 
@@ -8,6 +8,7 @@ from plugins.plugin_utils._conditions.output import metrics
 from plugins.plugin_utils._inventory import HOST_VARIABLES
 from plugins.plugin_utils._settings import PREFIX, VARIABLES
 from tests.lab.shell import REPOSITORY
+from tests.manual import reference
 
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
 SETTABLE = {*VARIABLES, *(n for names in HOST_VARIABLES.values() for n in names if n.startswith(PREFIX))}
@@ -28,8 +29,12 @@ def _anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
+def test_the_reference_is_current():
+    assert reference.PAGE.read_text() == reference.text(), "Run `python -m tests.manual`."
+
+
 def test_every_variable_is_documented():
-    assert SETTABLE - _names("\n".join(page.read_text() for page in PAGES)) == set()
+    assert SETTABLE - _names(reference.PAGE.read_text()) == set()
 
 
 @each_page
