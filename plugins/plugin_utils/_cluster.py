@@ -32,6 +32,8 @@ class Cluster:
         }
         configured = self.picture.api.configuration.get("etcd", {}) if self.picture.api else {}
         self.stacked = "systemd" not in kinds and "external" not in configured
+        # By address, from the first search on.
+        self._node_names: dict[str, list[str]] | None = None
 
     def draft(self) -> Cluster:
         # Several times faster than copy.deepcopy.
@@ -155,8 +157,21 @@ class Cluster:
 
     def node_at(self, node_name: str, address: str) -> Node | None:
         """The Node of a machine that cannot say which is its own."""
-        at_address = (node for node in self.api.nodes.values() if address in node.addresses)
-        return self.api.nodes.get(node_name) or next(at_address, None)
+        nodes = self.api.nodes
+        if node_name in nodes:
+            return nodes[node_name]
+        if self._node_names is None:
+            self._node_names = {}
+            for name, node in nodes.items():
+                for each in node.addresses:
+                    self._node_names.setdefault(each, []).append(name)
+        return next((nodes[name] for name in self._node_names.get(address, ()) if name in nodes), None)
+
+    def register(self, name: str) -> Node:
+        """Give the host its Node, at its address, as its kubelet would."""
+        node = self.api.nodes.setdefault(self.node_name(name), Node(self.node_name(name), []))
+        node.addresses, self._node_names = [self.address(name)], None
+        return node
 
     def serving(self) -> list[str]:
         """The hosts whose API server serves, those that stay first."""

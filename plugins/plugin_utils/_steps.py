@@ -78,7 +78,9 @@ class Refusal(Exception):
 
 
 # Looks at the draft. If it finds work, it edits the draft to show that work done, and returns the step.
-Rule = Callable[[Cluster], Step | None]
+# A rule with a step for each worker returns them all, so that the workers are not searched once for each.
+# Such steps must leave etcd as it is, and give no earlier rule any work.
+Rule = Callable[[Cluster], Step | list[Step] | None]
 
 
 def unroll(cluster: Cluster, rules: Sequence[Rule], warnings: Iterable[str] = ()) -> Plan:
@@ -91,15 +93,16 @@ def unroll(cluster: Cluster, rules: Sequence[Rule], warnings: Iterable[str] = ()
     while len(steps) < _STEPS_PER_HOST * (len(draft.inventory.core) + len(draft.inventory.workers)):
         before = draft.etcd.margin
         try:
-            step = next(filter(None, (rule(draft) for rule in rules)), None)
+            found = next(filter(None, (rule(draft) for rule in rules)), None)
         except Refusal as refusal:
             return Plan(refusals=[str(refusal)])
-        if not step:
+        if not found:
             return Plan(steps, warnings=list(warnings))
-        draft.done.add(step.key)
         after = draft.etcd.margin
-        during = min(before, after - step.pauses_voter)
-        steps.append(replace(step, voters=len(draft.etcd.voters), margin=after, margin_during=during))
+        for step in found if isinstance(found, list) else [found]:
+            draft.done.add(step.key)
+            during = min(before, after - step.pauses_voter)
+            steps.append(replace(step, voters=len(draft.etcd.voters), margin=after, margin_during=during))
     raise AssertionError(f"The plan does not end: {[step.title for step in steps[-5:]]}")
 
 

@@ -72,7 +72,7 @@ def _hook_first(seen: Cluster, name: str, calls: list[Call]) -> list[Call]:
 
 
 def _kubelets_first(patch: pytest.MonkeyPatch) -> None:
-    def step(seen: Cluster) -> Step | None:
+    def step(seen: Cluster) -> list[Step]:
         with pytest.MonkeyPatch.context() as inner:
             inner.setattr(versions, "control_plane_lags", lambda *_: False)
             return steps.kubelets(seen)

@@ -13,8 +13,9 @@ from .. import service
 from . import changes
 
 
-def repoint_kubeconfigs(cluster: Cluster) -> Step | None:
+def repoint_kubeconfigs(cluster: Cluster) -> list[Step]:
     departed, server = changes.departed_names(cluster), endpoint_url(cluster.api.endpoint)
+    steps = []
     for name, host in sorted(cluster.picture.hosts.items()):
         stale = [file for file, named in host.kubeconfigs.items() if host_of(named) in departed]
         unfinished = [mark for mark in host.marks if mark.startswith(REPOINTING)]
@@ -25,8 +26,8 @@ def repoint_kubeconfigs(cluster: Cluster) -> Step | None:
         params = {"departed": departed, "server": server, "timeout": cluster.settings.timeout}
         call = Call.private("node/change", name, "repoint_kubeconfigs", **params)
         title = f"Point the kubeconfigs of {name} at {server}"
-        return Step("repoint_kubeconfigs", name, title, "they name a node that leaves", [[call]])
-    return None
+        steps.append(Step("repoint_kubeconfigs", name, title, "they name a node that leaves", [[call]]))
+    return steps
 
 
 def forget_departed(cluster: Cluster) -> Step | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ....module_utils._addresses import host_of, url
 from ....module_utils._pods.manifest import APISERVER
 from ..._cluster import Cluster, client_url
-from ..._picture import Data, LocalMember, Member, Node
+from ..._picture import Data, LocalMember, Member
 from ..._steps import Call, Step
 from .. import service
 from . import changes, leavings
@@ -90,8 +90,8 @@ def start_control_plane(cluster: Cluster) -> Step | None:
         pod.parked, pod.healthy = False, True
     host.pods[APISERVER].flags["etcd-servers"] = [",".join(servers)]
     host.marks.clear()
-    node = cluster.api.nodes.setdefault(node_name, Node(node_name, []))
-    node.addresses, node.control_plane, node.ready = [cluster.address(name)], True, True
+    node = cluster.register(name)
+    node.control_plane, node.ready = True, True
     reason = "it is in the inventory and has none"
     return Step("start_control_plane", name, f"Start the control plane on {name}", reason, [calls])
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 
 from ....module_utils._host.marks import UPGRADING
@@ -74,23 +75,31 @@ def control_plane(cluster: Cluster) -> Step | None:
     return _snapshot(cluster) or _node(cluster, name, target, first)
 
 
-def kubelets(cluster: Cluster) -> Step | None:
+def kubelets(cluster: Cluster) -> list[Step]:
     """Only once every API server is upgraded, since no kubelet may be newer than one."""
     target = _target(cluster)
     if not target or any(
         versions.control_plane_lags(cluster, name, target) for name in cluster.control_plane
     ):
-        return None
+        return []
     lagging = [
         name for name in versions.kubelet_hosts(cluster) if versions.kubelet_lags(cluster, name, target)
     ]
-    if not lagging:
-        return None
     # One that an earlier run left drained comes first, and etcd's leader last.
     planes = rolling.hosts_of(cluster, "etcd" if cluster.stacked else APISERVER)
     lagging = [*(name for name in planes if name in lagging), *(n for n in lagging if n not in planes)]
     lagging.sort(key=lambda name: (name not in planes, not _is_cordoned(cluster, name)))
-    names = lagging[: 1 if lagging[0] in planes else _batch_size(cluster)]
+    if lagging and lagging[0] in planes:
+        return [_batch(cluster, lagging[:1], target)]
+    # Asked again as each batch is filled, since two hosts may stand for one Node.
+    waiting = (name for name in lagging if versions.kubelet_lags(cluster, name, target))
+    steps = []
+    while names := list(itertools.islice(waiting, _batch_size(cluster))):
+        steps.append(_batch(cluster, names, target))
+    return steps
+
+
+def _batch(cluster: Cluster, names: list[str], target: Version) -> Step:
     stops = _stops_pods(cluster, names[0], target)
     notice = rolling.outage(cluster, names[0], member=cluster.stacked, apiserver=True) if stops else ""
     threads = [_kubelet(cluster, name, target) for name in names]
