@@ -111,14 +111,16 @@ class Relay:
                 threading.Thread(target=self._pump, args=ends, daemon=True).start()
 
     def _pump(self, source, sink, inbound):
-        passed = 0
+        passed = due = 0
         with contextlib.suppress(OSError):
-            while data := source.recv(1 << 15):
+            while data := source.recv(max(1 << 15, int(self.bytes_per_second or 0) // 50)):
                 passed += len(data)
                 if not inbound and self.cut_after and passed > self.cut_after:
                     break
                 if self.bytes_per_second:
-                    time.sleep(len(data) / self.bytes_per_second)
+                    # By a schedule, so that the relay's own slowness does not add to the delay.
+                    due = max(due, time.monotonic() - 0.1) + len(data) / self.bytes_per_second
+                    time.sleep(max(0, due - time.monotonic()))
                 if not (self.drop_inbound if inbound else self.drop_outbound):
                     sink.sendall(data)
         self._hang_up(source, sink)
