@@ -23,7 +23,7 @@ TOOLS := .venv/installed
 LAB := .venv/bin/python -m tests.lab
 
 .NOTPARALLEL:
-.PHONY: test test-all checks lint unit integration sanity compat model faults bench scenario demo lab-up lab-down
+.PHONY: test test-all checks lint unit integration sanity compat model faults bench growth scenario demo lab-up lab-down
 
 test: checks $(QUICK_SCENARIOS:%=scenario-%)
 
@@ -70,6 +70,9 @@ faults: $(TOOLS)
 
 bench: $(TOOLS)
 	.venv/bin/python -m tests.bench --rounds $(ROUNDS)
+
+growth: $(TOOLS)
+	.venv/bin/python -m tests.bench.growth
 
 scenario: scenario-$(or $(S),default)
 

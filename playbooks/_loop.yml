@@ -8,6 +8,7 @@
       ansible.builtin.import_role:
         name: quorate.controlplane.quorate
         tasks_from: begin
+        rolespec_validate: false
 
 - name: Observe, plan and step
   hosts: __quorate_lanes
@@ -19,3 +20,4 @@
       ansible.builtin.import_role:
         name: quorate.controlplane.quorate
         tasks_from: round
+        rolespec_validate: false

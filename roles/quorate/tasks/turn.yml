@@ -5,6 +5,8 @@
       ansible.builtin.include_role:
         name: quorate.controlplane.{{ __quorate_call.role }}
         tasks_from: "{{ __quorate_call.tasks }}"
+        # It would add a task to every call. The unit tests hold each plan's calls to the specs.
+        rolespec_validate: false
       vars:
         __quorate_call: "{{ __quorate.calls[inventory_hostname][__quorate_index] }}"
       loop: "{{ range(__quorate.calls[inventory_hostname] | length) | list }}"
