@@ -18,7 +18,7 @@ _JOIN = {"install", "equip", "check_peers", "join_member"}
 _PLANE = {"start_control_plane", "stop_control_plane"}
 _LEAVE = {"snapshot", "remove_member", "clean"}
 _RECORD = {"record_endpoints", "record_initial_cluster"}
-_KUBERNETES = {"fetch", "snapshot", "upgrade_control_plane", "upgrade_kubelet"}
+_KUBERNETES = {"upgrade_control_plane", "upgrade_kubelet"}
 _ETCD = {"fetch", "snapshot", "upgrade_etcd"}
 
 # Whether any case is still open for these kinds of step.
@@ -62,8 +62,11 @@ def stacked(wanted: Wanted) -> Iterator[Job]:
         yield Job("replace", "scale.yml", hosts[1:], hosts[1:])
         hosts = _reinstall_first(hosts)
     nodes = hosts[:3]
-    versions = {"etcd": "3.5.30", "kube-apiserver": "1.33.4", "kubelet": "1.33.4"}
-    asked: dict[str, object] = {"quorate_kube_version": "1.33.4", "quorate_etcd_version": "3.5.30"}
+    versions = {"etcd": "3.5.30"}
+    asked: dict[str, object] = {"quorate_etcd_version": "3.5.30"}
+    if wanted(_KUBERNETES):
+        versions |= dict.fromkeys(("kube-apiserver", "kubelet"), "1.33.4")
+        asked["quorate_kube_version"] = "1.33.4"
     if wanted(_KUBERNETES | _ETCD | {"pin_etcd"}):
         yield Job("upgrade", "upgrade-cluster.yml", nodes, nodes, asked, versions)
     while wanted({"pin_etcd"}):

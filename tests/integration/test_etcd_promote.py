@@ -156,6 +156,7 @@ def test_new_writes_are_no_progress_for_a_learner_that_cannot_be_asked(etcd, mod
 
     with ThreadPoolExecutor(1) as pool:
         writing = pool.submit(write)
-        times_out(module, cluster, "learner is unreachable", timeout=3, follow_progress=True)
+        options = {"endpoints": [cluster[0].url], "timeout": 3, "follow_progress": True}
+        times_out(module, cluster, "learner is unreachable", **options)
         done.set()
     assert writing.result()
