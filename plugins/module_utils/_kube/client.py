@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 from .._addresses import url
 from .._errors import QuorateError, Refused, Unreachable
-from .._https import Https, Tls
+from .._https import Https, Reply, Tls
 from .._pods.manifest import APISERVER, Manifest
 from .kubeconfig import ADMIN, Kubeconfig
 
@@ -40,7 +40,7 @@ class Kube:
         return Kube(server, self.tls, self.timeout)
 
     def text(self, path: str) -> str:
-        reply = self.https.request("GET", path, timeout=self.timeout)
+        reply = self._request("GET", path)
         if reply.status != 200:
             failed = [line for line in reply.text.splitlines() if line.startswith("[-]")]
             detail = "; ".join(failed[:3]) or reply.text[:200].strip()
@@ -48,8 +48,7 @@ class Kube:
         return reply.text
 
     def call(self, method: str, path: str, body: Any = None) -> Any:
-        headers = {"Content-Type": "application/merge-patch+json"} if method == "PATCH" else None
-        reply = self.https.request(method, path, body, timeout=self.timeout, headers=headers)
+        reply = self._request(method, path, body)
         if reply.status < 300:
             return reply.json()
         try:
@@ -59,6 +58,14 @@ class Kube:
         except (QuorateError, KeyError, AttributeError):
             detail = reply.text[:200]
         raise ApiError(f"{method} {path} answered {reply.status}: {detail}", reply.status)
+
+    def _request(self, method: str, path: str, body: Any = None) -> Reply:
+        headers = {"Content-Type": "application/merge-patch+json"} if method == "PATCH" else None
+        reply = self.https.request(method, path, body, timeout=self.timeout, headers=headers)
+        # After an etcd host has rebooted, an API server finds each connection to it dead only by using it.
+        if method == "GET" and reply.status == 500 and "code = Unavailable" in reply.text:
+            return self.https.request(method, path, timeout=self.timeout)
+        return reply
 
     def get(self, path: str) -> Any:
         """The object, or None if there is none."""
