@@ -66,11 +66,11 @@ def await_recovery() -> None:
 
 def assert_sound(voters: list[str], planes: list[str]) -> None:
     """Exactly these voters and no learner, equal hashes, and no lock, token, cordon or parked manifest."""
-    checks.assert_voters(*voters)
-    checks.assert_control_plane(*planes)
-    checks.assert_nothing_left_behind(*(node.name for node in hosts()))
 
-    def hashes_agree() -> bool:
+    def is_sound() -> bool:
+        checks.assert_voters(*voters)
+        checks.assert_control_plane(*planes)
+        checks.assert_nothing_left_behind(*(node.name for node in hosts()))
         revision = witness.status(voters[0])["header"]["revision"]
         replies = [_ask(Node(name), "endpoint", "hashkv", f"--rev={revision}") for name in voters]
         hashes = {reply[0]["HashKV"]["hash"] for reply in replies}
@@ -78,8 +78,8 @@ def assert_sound(voters: list[str], planes: list[str]) -> None:
             raise LabError(f"the hashes at revision {revision} differ: {replies}")
         return True
 
-    # A compaction that has reached only some members makes them differ for a moment.
-    wait_until("equal hashes", hashes_agree, 10)
+    # Asked again only if kubectl meets a dead connection, or a compaction has reached only some members.
+    wait_until("the cluster to answer, with equal hashes", is_sound, 30)
 
 
 def _voters() -> set[str]:
