@@ -78,7 +78,10 @@ class Progress:
             step = plan.steps[0]
             return replace(state.then(f"step: {step.title}"), step=step, parts=split(step.threads))
         if plan.refusals:
-            tried = any(kind == "begin_remedy" and remedies.is_ill(world, name) for kind, name in state.done)
+            tried = any(
+                kind == "begin_remedy" and remedies.needs_remedy(self.asked, world, name)
+                for kind, name in state.done
+            )
             if blind == CLEAR and not tried and not self.is_hindered(state):
                 raise CounterExample(f"unjustified refusal: {plan.refusals[0]}", state.trace)
         elif not (blind.part == "ssh" and any(blind.host in warning for warning in plan.warnings)):

@@ -21,6 +21,14 @@ def is_ill(world: World, name: str) -> bool:
     return bool(not machine.up or not joined or silent or away or "joining" in machine.marks)
 
 
+def needs_remedy(asked: Situation, world: World, name: str) -> bool:
+    """It is ill, or has only one of the two parts that it is listed for."""
+    scaling, machine = _as_scaling(asked, world), world.machines[name]
+    lacks_member = name in scaling.wanted_members and not machine.data
+    lacks_plane = name in scaling.wanted_planes and API not in machine.pods
+    return is_ill(world, name) or lacks_member or lacks_plane
+
+
 def is_beyond_restart(world: World, name: str) -> bool:
     """Nobody can know that without having tried."""
     return bool(name and world.machines[name].broken - world.machines[name].hung)
@@ -40,10 +48,8 @@ def misjudged(asked: Situation, move: Move) -> Iterator[str]:
     yield from goals.misjudged(scaling, move)
     if move.step.kind == "begin_remedy":
         # A port that does not answer is an illness. SSH that does not is none.
-        lacks_member = patient in scaling.wanted_members and not before.machines[patient].data
-        lacks_plane = patient in scaling.wanted_planes and API not in before.machines[patient].pods
         silent = move.blind in (("member", patient), ("api", patient))
-        if not (is_ill(before, patient) or lacks_member or lacks_plane or silent):
+        if not (needs_remedy(asked, before, patient) or silent):
             yield f"2: a remedy begins on {patient}, which is well"
         if sum(entry["active"] for entry in _entries(move.after).values()) > 1:
             yield "5: two remedies are under way"

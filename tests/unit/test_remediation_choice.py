@@ -6,8 +6,10 @@ from typing import Any
 
 import pytest
 
+from tests.model import remedies
 from tests.model.drive import until
-from tests.model.mending_stories import ETCD, NOW, hung, recorded, remediate
+from tests.model.explore import Explorer
+from tests.model.mending_stories import ETCD, NOW, SCHEDULER, hung, recorded, remediate
 from tests.model.situation import Situation, cluster
 from tests.model.stories import ALL
 from tests.model.world import PLANE
@@ -45,6 +47,27 @@ def test_nothing_begins_while_a_host_may_still_join(since: dict[str, Any], kinds
     asked = until(cluster("stacked", 3).add(4).facts(clock=NOW), "promote on cp1")
     recorded(hung(asked.play("remediate", remediation_enabled=True)), cp3=LONG_ILL, cp4=since)
     assert {step.kind for step in asked.plan().steps[:1]} == kinds
+
+
+@pytest.mark.parametrize(("entry", "treated"), [(LONG_ILL, "cp1"), (TRIED, "cp2")])
+def test_an_api_server_gets_one_try_before_an_external_member_is_replaced(
+    entry: dict[str, Any], treated: str
+) -> None:
+    asked = recorded(remediate("beside").machine("cp1", kubelet=False).kill(2).spare("cp4"), cp1=entry)
+    assert asked.plan().steps[0].key == ("begin_remedy", treated)
+
+
+def test_an_external_member_is_rebuilt_although_the_control_plane_beside_it_is_ill() -> None:
+    ill = remediate("beside").machine("cp1", broken=ETCD | SCHEDULER, crashing=ETCD).spare("cp4")
+    cut = until(recorded(ill, cp1=TRIED), "move_files_aside on cp1")
+    assert ("join_member", "cp1") in [step.key for step in cut.plan().steps]
+    Explorer(cut).finish(cut.world)
+
+
+def test_a_host_that_has_its_control_plane_but_no_member_still_needs_a_remedy() -> None:
+    ill = recorded(remediate("beside").machine("cp1", broken=ETCD), cp1=TRIED)
+    cut = until(ill, "move_files_aside on cp1")
+    assert [remedies.needs_remedy(ill, cut.world, name) for name in ALL] == [True, False, False]
 
 
 @pytest.mark.parametrize("group", ["spares", "leaving"])

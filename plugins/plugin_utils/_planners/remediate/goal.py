@@ -258,9 +258,12 @@ def _rejoin(cluster: Cluster, name: str, entry: Entry, stopped: Collection[str] 
     )
 
     def tolerates(finding: Condition) -> bool:
-        """Another node's turn comes later, unless it is its member that is down."""
+        """Another node's turn comes later, unless it is its member that is down.
+
+        So does that of a control plane beside the external member that is being rebuilt.
+        """
         return (
-            finding.host in others
+            (finding.host in others or (finding.host == name and not cluster.stacked))
             and finding.type.endswith("PodHealthy")
             and finding.type != "EtcdPodHealthy"
         )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from ....module_utils._pods.manifest import APISERVER
 from ..._cluster import Cluster
 from ..scale import changes
 from . import ledger
@@ -25,14 +26,21 @@ class Case:
 
 
 def cases(cluster: Cluster, entries: dict[str, Entry], ill: list[Patient]) -> list[Case]:
-    """Worst first, but a host that may still join comes before all, and none follows while it waits."""
+    """Worst first, with two exceptions. None follows a host that may still join, while it waits."""
     every = [_case(cluster, each, entries[each.name]) for each in ill if not entries[each.name].is_open]
     queue = []
-    for case in sorted(every, key=lambda case: not case.may_still_join):
+    for case in sorted(every, key=lambda case: (not case.may_still_join, not _is_in_the_way(cluster, case))):
         queue.append(case)
         if case.may_still_join and case.must_wait:
             break
     return queue
+
+
+def _is_in_the_way(cluster: Cluster, case: Case) -> bool:
+    """A change of external members restarts each API server, so one that is down gets its own try first."""
+    host, member = cluster.host(case.patient.name), cluster.member_of(case.patient.name)
+    only_api = APISERVER in host.pods and not host.serves and (not member or member.healthy)
+    return only_api and not (cluster.stacked or case.entry.remedy)
 
 
 def _case(cluster: Cluster, patient: Patient, recorded: Entry) -> Case:
