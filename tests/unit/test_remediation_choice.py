@@ -70,6 +70,16 @@ def test_a_host_that_has_its_control_plane_but_no_member_still_needs_a_remedy() 
     assert [remedies.needs_remedy(ill, cut.world, name) for name in ALL] == [True, False, False]
 
 
+@pytest.mark.parametrize("layout", ["stacked", "beside"])
+def test_a_live_host_is_not_removed_while_its_replacement_waits_for_another_remedy(layout: str) -> None:
+    asked = remediate(layout).machine("cp2", broken=SCHEDULER).kill(3).spare("cp8", "cp9")
+    begun = {**TRIED, "remedy": "replace"}
+    recorded(asked, cp2=begun, cp8={**begun, "replaces": "cp2", "active": True})
+    keys = [step.key for step in asked.plan().steps]
+    assert [key for key in keys if key[0] == "remove_member"] == [("remove_member", "cp3")]
+    Explorer(asked).finish(asked.world)
+
+
 @pytest.mark.parametrize("group", ["spares", "leaving"])
 def test_a_first_node_is_retried_once_no_unseen_host_could_hold_the_cluster(group: str) -> None:
     asked = remediate(size=1, remediation_first_node="a.yml").machine("cp1", data="", broken=PLANE | ETCD)

@@ -204,14 +204,14 @@ def _begin(cluster: Cluster, entries: dict[str, Entry], patient: Patient, entry:
 def _carry_out(cluster: Cluster, entries: dict[str, Entry], name: str) -> Plan:
     """The remedy's steps. If one fails the attempt is over, and counts; if the run dies, it is resumed."""
     entry = entries[name]
-    if cluster.host(name).seen:
-        stopped = _awaiting_rebuild(cluster, entries)
-        result = (
-            _restart(cluster, name) if entry.remedy == RESTART else _rejoin(cluster, name, entry, stopped)
-        )
-    else:
+    if not cluster.host(name).seen:
         # It was lost during the attempt, and needs another remedy.
         result = Plan()
+    elif entry.remedy == RESTART:
+        result = _restart(cluster, name)
+    else:
+        postponed = {spare: each.replaces for spare, each in entries.items() if spare != name}
+        result = _rejoin(_keeping_live(cluster, postponed), name, entry, _awaiting_rebuild(cluster, entries))
     over = {**entries, name: replace(entry, active=False, paused=False)}
     failed = ledger.write(cluster, over, but=name)
     steps = [replace(step, undo=[failed, *step.undo]) for step in result.steps]
@@ -232,6 +232,18 @@ def _restart(cluster: Cluster, name: str) -> Plan:
         return result
     # An interrupted restart may still owe its gate, or the load balancer's hook.
     return unfinished.first_things(cluster, exempt=set(cluster.wanted) - {name}) or result
+
+
+def _keeping_live(cluster: Cluster, replaced_by: dict[str, str]) -> Cluster:
+    """A live host stays through another's remedy, if the spare that is to replace it has not joined yet."""
+    inventory = cluster.inventory
+    for spare, old in replaced_by.items():
+        if old in inventory.remove and not (cluster.member_of(spare) or cluster.node_of(spare)):
+            member = cluster.member_of(old)
+            if cluster.etcd.is_alive(member) if member else cluster.host(old).serves:
+                leaving = tuple(each for each in inventory.remove if each != old)
+                inventory = replace(inventory.substituting(spare, old), remove=leaving)
+    return replace(cluster, inventory=inventory)
 
 
 def _awaiting_rebuild(cluster: Cluster, entries: dict[str, Entry]) -> set[str]:
