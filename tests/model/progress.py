@@ -108,7 +108,8 @@ class Progress:
         for check in [self.judge.broken_by] + [self.judge.misjudged] * (not state.overtaken):
             for problem in check(self.asked, move):
                 raise CounterExample(problem, after.trace)
-        starting = [each for each in world.machines.values() if "etcd" in each.pending and each.runs("etcd")]
+        gated = {each.data for each in world.machines.values() if "etcd" in each.pending}
+        starting = [voter for voter in world.live_voters if voter.id in gated]
         if step.voters and not state.misled and world.margin - len(starting) < step.margin_during:
             raise CounterExample(f"2: the plan promised margin {step.margin_during} meanwhile", after.trace)
         return after if after.parts else self._end_step(after, step)
