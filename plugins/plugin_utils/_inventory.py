@@ -70,6 +70,8 @@ class Inventory:
     listed: Mapping[str, Listed] = field(default_factory=dict)
     # The hosts within --limit; None without one.
     limit: frozenset[str] | None = None
+    # Hosts that are wanted only until a postponed replacement goes on.
+    leaving_later: tuple[str, ...] = ()
 
     @classmethod
     def of_groups(cls, groups: Mapping[str, Sequence[str]]) -> Inventory:

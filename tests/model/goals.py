@@ -48,7 +48,9 @@ def misjudged(asked: Situation, move: Move) -> Iterator[str]:
         for name, machine in after.machines.items():
             if name != actor and machine.up and (machine.pending or "upgrading" in machine.marks):
                 yield f"5: {actor} is upgraded while {name} has not passed its gate"
-    drained = [name for name, node in after.nodes.items() if node.cordoned]
+    # A batch is of Nodes that come back. As in scale.yml, one that leaves stays drained until it is deleted.
+    leavers = {after.machines[name].hostname for name in asked.leaving}
+    drained = [name for name, node in after.nodes.items() if node.cordoned and name not in leavers]
     if asked.settings.worker_batch == "1" and len(drained) > 1:
         yield f"5: {drained} are drained together"
     # The model takes a step's threads one after another, so the world never shows this.

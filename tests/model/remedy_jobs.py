@@ -68,6 +68,8 @@ def sample(seed: int, most: int = 7) -> Job:
     layout, size = dice.choice(LAYOUTS), dice.randint(3, most)
     made, said = remediate(layout, size), []
     made.spare(*map(made.host, range(8, 8 + dice.randint(1, 2))))
+    for name in made.spares:
+        made.variables(name, address=made.world.machines[name].address)
     for count, number in enumerate(dice.sample(range(1, size + 1), dice.randint(1, 2)), 1):
         illnesses = OF_THE_PLANE | (OF_THE_MEMBER if count <= (size - 1) // 2 else {})
         name = dice.choice(list(illnesses))

@@ -72,12 +72,21 @@ def test_a_host_that_has_its_control_plane_but_no_member_still_needs_a_remedy() 
 
 @pytest.mark.parametrize("layout", ["stacked", "beside"])
 def test_a_live_host_is_not_removed_while_its_replacement_waits_for_another_remedy(layout: str) -> None:
-    asked = remediate(layout).machine("cp2", broken=SCHEDULER).kill(3).spare("cp8", "cp9")
+    asked = remediate(layout).machine("cp2", broken=SCHEDULER).kill(1).spare("cp8", "cp9")
     begun = {**TRIED, "remedy": "replace"}
     recorded(asked, cp2=begun, cp8={**begun, "replaces": "cp2", "active": True})
     keys = [step.key for step in asked.plan().steps]
-    assert [key for key in keys if key[0] == "remove_member"] == [("remove_member", "cp3")]
+    assert [key for key in keys if key[0] == "remove_member"] == [("remove_member", "cp1")]
+    assert ("snapshot", "cp3") in keys
     Explorer(asked).finish(asked.world)
+
+
+def test_a_spare_that_dies_before_it_joins_passes_its_task_to_the_next() -> None:
+    asked = remediate().machine("cp2", broken=SCHEDULER).spare("cp8", "cp9").kill(8)
+    begun = {**TRIED, "remedy": "replace"}
+    first, second = {**begun, "replaces": "cp2", "paused": True}, {**begun, "replaces": "cp8", "active": True}
+    keys = [step.key for step in recorded(asked, cp2=begun, cp8=first, cp9=second).plan().steps]
+    assert keys.index(("join_member", "cp9")) < keys.index(("remove_member", "cp2"))
 
 
 @pytest.mark.parametrize("group", ["spares", "leaving"])

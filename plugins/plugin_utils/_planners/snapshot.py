@@ -13,12 +13,13 @@ _FRESH_SECONDS = 600
 def ensure(cluster: Cluster, before: str) -> Step | None:
     """A step, unless a host that stays has a fresh snapshot of the present members."""
     members = sorted(voter.id for voter in cluster.etcd.voters)
-    for name in cluster.wanted:
+    staying = [name for name in cluster.wanted if name not in cluster.inventory.leaving_later]
+    for name in staying:
         for backup in cluster.host(name).backups:
             same = (backup.cluster_id, sorted(backup.members)) == (cluster.etcd.cluster_id, members)
             if same and backup.age < _FRESH_SECONDS:
                 return None
-    keepers = [name for name in (*cluster.voting(), *cluster.serving()) if name in cluster.wanted]
+    keepers = [name for name in (*cluster.voting(), *cluster.serving()) if name in staying]
     if not keepers:
         raise Refusal(
             f"No host that stays can keep the snapshot that must precede the {before}. "

@@ -238,11 +238,13 @@ def _keeping_live(cluster: Cluster, replaced_by: dict[str, str]) -> Cluster:
     """A live host stays through another's remedy, if the spare that is to replace it has not joined yet."""
     inventory = cluster.inventory
     for spare, old in replaced_by.items():
-        if old in inventory.remove and not (cluster.member_of(spare) or cluster.node_of(spare)):
+        waiting = spare in cluster.wanted and not (cluster.member_of(spare) or cluster.node_of(spare))
+        if waiting and old in inventory.remove:
             member = cluster.member_of(old)
             if cluster.etcd.is_alive(member) if member else cluster.host(old).serves:
                 leaving = tuple(each for each in inventory.remove if each != old)
-                inventory = replace(inventory.substituting(spare, old), remove=leaving)
+                later = (*inventory.leaving_later, old)
+                inventory = replace(inventory.substituting(spare, old), remove=leaving, leaving_later=later)
     return replace(cluster, inventory=inventory)
 
 
