@@ -108,7 +108,13 @@ class Progress:
         for check in [self.judge.broken_by] + [self.judge.misjudged] * (not state.overtaken):
             for problem in check(self.asked, move):
                 raise CounterExample(problem, after.trace)
-        gated = {each.data for each in world.machines.values() if "etcd" in each.pending}
+        # A gate that an earlier run left open says nothing against a member that was seen healthy since.
+        restarted = [
+            n
+            for n, each in world.machines.items()
+            if "etcd" in each.pending - state.world.machines[n].pending
+        ]
+        gated = {world.machines[name].data for name in restarted}
         starting = [voter for voter in world.live_voters if voter.id in gated]
         if step.voters and not state.misled and world.margin - len(starting) < step.margin_during:
             raise CounterExample(f"2: the plan promised margin {step.margin_during} meanwhile", after.trace)

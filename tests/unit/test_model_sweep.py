@@ -101,3 +101,9 @@ def test_a_dead_host_that_comes_back_blank_while_it_is_replaced_loses_its_member
     cut = drive.until(dead.spare(dead.host(4)), f"equip on {dead.host(4)}").reinstall(1)
     assert "remove_member" in [step.kind for step in cut.plan().steps]
     Explorer(cut).finish(cut.world)
+
+
+def test_what_a_failed_replacement_owes_is_done_after_another_remedy_has_come_between() -> None:
+    cut = drive.until(remediate("beside").hooks().kill(1).spare("cp4"), "write_manifest on cp2")
+    run, _ = drive.run(recorded(cut, cp4={"remedy": "replace", "replaces": "cp1", "attempted": NOW - 60}))
+    assert [step["kind"] for step in run.report.steps][:2] == ["resume", "repoint_apiserver"]

@@ -154,12 +154,14 @@ def _leave_alone(cases: list[Case], steps: list[Step]) -> Plan:
 
 def _loose_ends(cluster: Cluster, entries: dict[str, Entry]) -> Plan | None:
     """After an attempt that failed, all may be healthy while a gate, a hook or a record is still owed."""
-    for name, entry in entries.items():
-        if entry.remedy and entry.unhealthy_since and name in cluster.wanted:
+    tried = {name: entry for name, entry in entries.items() if entry.remedy and name in cluster.wanted}
+    for name, entry in tried.items():
+        # Another host's remedy may have come between, and found this one healthy.
+        if entry.unhealthy_since or entry.replaces:
             rest = _restart(cluster, name) if entry.remedy == RESTART else _rejoin(cluster, name, Entry())
             if rest.steps:
                 return replace(rest, partial=True)
-    return None
+    return unfinished.first_things(cluster) if tried else None
 
 
 def _note(cluster: Cluster, before: dict[str, Entry], after: dict[str, Entry]) -> list[Step]:
