@@ -55,7 +55,7 @@ def external(rounds: int) -> Iterator[Result]:
     hosts = [f"etcd{number}" for number in range(1, 4 + 2 * rounds)]
     with _lab(Spec(PLANES, hosts[:3], spares=hosts[3:], apiserver_args=_GRACEFUL, variables=_VARIABLES)):
         for turn in range(2 * rounds):
-            side = (OURS, BASELINE)[turn % 2]
+            side = (BASELINE, OURS)[turn % 2]
             yield "replace", side, replace(side, hosts[turn], hosts[turn + 1 : turn + 4])
             probe.sweep(hosts[turn + 1])
 
