@@ -70,9 +70,7 @@ def describe(plan: Plan, with_diff: bool) -> str:
 def _outlook(step: Step) -> str:
     if not step.voters:
         return ""
-    meanwhile = (
-        f"; meanwhile {_margin(step.margin_during)}" if max(step.margin_during, 0) < step.margin else ""
-    )
+    meanwhile = f"; meanwhile {_margin(step.margin_during)}" if step.margin_during < step.margin else ""
     return f"{meanwhile}; then {step.voters} voter{'s' * (step.voters != 1)}, {_margin(step.margin)}"
 
 

@@ -101,7 +101,7 @@ def unroll(cluster: Cluster, rules: Sequence[Rule], warnings: Iterable[str] = ()
         after = draft.etcd.margin
         for step in found if isinstance(found, list) else [found]:
             draft.done.add(step.key)
-            during = min(before, after - step.pauses_voter)
+            during = max(0, min(before, after - step.pauses_voter))
             steps.append(replace(step, voters=len(draft.etcd.voters), margin=after, margin_during=during))
     raise AssertionError(f"The plan does not end: {[step.title for step in steps[-5:]]}")
 

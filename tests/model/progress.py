@@ -116,7 +116,7 @@ class Progress:
         ]
         gated = {world.machines[name].data for name in restarted}
         starting = [voter for voter in world.live_voters if voter.id in gated]
-        if step.voters and not state.misled and world.margin - len(starting) < step.margin_during:
+        if step.margin_during and not state.misled and world.margin - len(starting) < step.margin_during:
             raise CounterExample(f"2: the plan promised margin {step.margin_during} meanwhile", after.trace)
         return after if after.parts else self._end_step(after, step)
 

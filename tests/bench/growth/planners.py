@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 import time
 from collections.abc import Callable
@@ -103,9 +104,12 @@ def _lines_of(work: Callable[[], Plan]) -> int:
         return trace
 
     before = sys.gettrace()
+    # A collection may run other code's callbacks and finalisers, whose lines would count.
+    gc.disable()
     sys.settrace(trace)
     try:
         work()
     finally:
         sys.settrace(before)
+        gc.enable()
     return lines
