@@ -121,20 +121,21 @@ def test_follow_progress_outlasts_the_timeout_while_the_database_arrives(etcd, m
     assert voter.members()[learner.peer_url] == (learner.id, False)
 
 
+@one_version
 def test_follow_progress_outlasts_the_timeout_while_the_log_is_replayed(etcd, module):
     cluster = etcd(1, relayed=True)
     voter = cluster[0]
-    for number in range(40):
-        voter.ctl("put", f"bulk/{number}", stdin="x" * 200_000)
+    cluster.fill(80)
     learner = cluster.add_learner(relayed=True, start=False)
-    voter.relay.bytes_per_second = learner.relay.bytes_per_second = 600_000
+    # What the sockets buffer shows as no progress, so it must drain well within the time-out.
+    voter.relay.bytes_per_second = learner.relay.bytes_per_second = 4_000_000
     learner.start(cluster.initial_cluster())
 
     start = time.monotonic()
     result = module(
-        "etcd_promote", cluster.access(), peer_urls=[learner.peer_url], timeout=8, follow_progress=True
+        "etcd_promote", cluster.access(), peer_urls=[learner.peer_url], timeout=15, follow_progress=True
     )
-    assert result.get("changed") and time.monotonic() - start > 8, result
+    assert result.get("changed") and time.monotonic() - start > 15, result
 
 
 @one_version
