@@ -84,8 +84,9 @@ class Walk:
         """Returns whether any fault struck."""
         seen, struck, deadline = None, False, time.monotonic() + 3600
         while play.process.poll() is None:
-            step = steps.latest(play.log.read_text())
-            if step and step != seen and not step.is_over(play.log.read_text()):
+            output = play.log.read_text()
+            step = steps.latest(output)
+            if step and step != seen and not step.is_over(output):
                 seen, struck = step, self._meet(play, step) or struck
             if time.monotonic() > deadline:
                 raise LabError(f"The run has not ended within an hour. Its last step: {seen}")

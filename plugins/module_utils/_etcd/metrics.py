@@ -20,14 +20,13 @@ class Metrics:
 
     @property
     def quota(self) -> int | None:
-        name = "etcd_server_quota_backend_bytes"
-        return next((int(float(value)) for found, _labels, value in self._samples if found == name), None)
+        quota = self._value("etcd_server_quota_backend_bytes")
+        return None if quota is None else int(quota)
 
     @property
     def logged(self) -> float:
         """The bytes that the member has written to its log."""
-        name = "etcd_disk_wal_write_bytes_total"
-        return next((float(value) for found, _labels, value in self._samples if found == name), 0)
+        return self._value("etcd_disk_wal_write_bytes_total") or 0
 
     @property
     def active_peers(self) -> set[str]:
@@ -50,6 +49,9 @@ class Metrics:
 
     def is_sending_database_to(self, peer: str) -> bool:
         return self._by_peer("snapshot_send_inflights_total", "To").get(peer, 0) > 0
+
+    def _value(self, name: str) -> float | None:
+        return next((float(value) for found, _labels, value in self._samples if found == name), None)
 
     def _by_peer(self, name: str, label: str) -> dict[str, float]:
         values: dict[str, float] = {}
