@@ -26,6 +26,9 @@ class Kube:
         self.tls = tls
         self.timeout = timeout
         self.https = Https(server, tls)
+        # After an etcd host has rebooted, an API server finds each connection to it dead only by using it.
+        # So a read that fails in that way is repeated, except in a gate.
+        self.asks_twice = True
 
     @classmethod
     def local(cls, manifest: Manifest | None = None, kubeconfig: Path = ADMIN, timeout: float = 10) -> Kube:
@@ -62,8 +65,7 @@ class Kube:
     def _request(self, method: str, path: str, body: Any = None) -> Reply:
         headers = {"Content-Type": "application/merge-patch+json"} if method == "PATCH" else None
         reply = self.https.request(method, path, body, timeout=self.timeout, headers=headers)
-        # After an etcd host has rebooted, an API server finds each connection to it dead only by using it.
-        if method == "GET" and reply.status == 500 and "code = Unavailable" in reply.text:
+        if self.asks_twice and method == "GET" and reply.status == 500 and "code = Unavailable" in reply.text:
             return self.https.request(method, path, timeout=self.timeout)
         return reply
 

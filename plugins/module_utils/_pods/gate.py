@@ -25,6 +25,8 @@ _DRAIN_SECONDS = 5
 # A kubelet that has reached no API server since it started stops no static pod, and starts no successor.
 # After this long we stop the old process ourselves, and restart the kubelet to make it start the new one.
 _KUBELET_SECONDS = 16
+# The kubelet clears up every 2 s.
+_HOUSEKEEPING_SECONDS = 3
 
 
 class Crashed(QuorateError):
@@ -80,6 +82,16 @@ class Gate:
 
         wait_for(f"the old {component} to stop", gone, Deadline(self.timeout))
 
+    def await_removal(self, directories: Collection[Path]) -> None:
+        """Give the kubelet a moment to clear stopped pods away. Without it their successor only starts later."""
+
+        def removed() -> None:
+            if any(each.exists() for each in directories):
+                raise NotYet
+
+        with contextlib.suppress(TimedOut):
+            wait_for("the kubelet to remove the old pod", removed, Deadline(_HOUSEKEEPING_SECONDS), 0.05)
+
     def await_running(self, wanted: Manifest, old: Collection[str], old_logs: Collection[Path]) -> None:
         """Wait until a process that is not in `old` runs this manifest, is healthy, and stays so."""
         component = wanted.component
@@ -101,9 +113,9 @@ class Gate:
                 run("systemctl", "restart", "kubelet")
             if written and not running:
                 raise Crashed(f"{component} keeps exiting. Its last lines:\n" + "\n".join(written))
-            problem = (
-                health.problem(wanted, self.kubeconfig) if running else "no new process runs the manifest"
-            )
+            problem = "no new process runs the manifest"
+            if running:
+                problem = health.problem(wanted, self.kubeconfig, asks_twice=False)
             if problem:
                 healthy_since.clear()
                 raise NotYet(problem)

@@ -15,10 +15,12 @@ from .manifest import APISERVER, Manifest
 _TIMEOUT = 3
 
 
-def problem(manifest: Manifest, kubeconfig: Path = ADMIN) -> str:
+def problem(manifest: Manifest, kubeconfig: Path = ADMIN, *, asks_twice: bool = True) -> str:
     """Why the component is not healthy, or nothing if it is."""
     if manifest.component == APISERVER:
-        return Kube.local(manifest, kubeconfig, _TIMEOUT).problem()
+        kube = Kube.local(manifest, kubeconfig, _TIMEOUT)
+        kube.asks_twice = asks_twice
+        return kube.problem()
     if manifest.component == "etcd":
         return member_problem()
     for probe in manifest.probes[:1]:

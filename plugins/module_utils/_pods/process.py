@@ -16,6 +16,7 @@ from .._errors import QuorateError
 from .manifest import Manifest
 
 _POD_LOGS = Path("/var/log/pods")
+_PODS = Path("/var/lib/kubelet/pods")
 _LINES = 8
 _COMPLAINT = re.compile(r"flag provided but not defined|invalid \w* ?value|Error: ")
 _CONTAINER_LOGS = Path("/var/log/containers")
@@ -82,6 +83,16 @@ def logs(component: str) -> list[Path]:
         except OSError:
             continue
     return [path for _stamp, path in sorted(stamped)]
+
+
+def pod_directories(component: str) -> list[Path]:
+    """Where the kubelet keeps the component's pods, until it has done with them."""
+    return [path.parent.parent for path in _PODS.glob(f"*/containers/{component}") if _is_static(path)]
+
+
+def _is_static(container: Path) -> bool:
+    """The UID of a static pod is a digest. Those from the API have dashes."""
+    return "-" not in container.parent.parent.name
 
 
 def last_lines(log: Path) -> list[str]:

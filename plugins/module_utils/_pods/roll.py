@@ -7,6 +7,7 @@ outside the manifest directory.
 
 from __future__ import annotations
 
+import contextlib
 import shutil
 import time
 from pathlib import Path
@@ -103,15 +104,38 @@ def roll(
         for name, content in stale.items():
             write_atomically(Path(name), content)
         if not live or live.pod != wanted.pod:
-            with fence.closed_port(component):
-                wanted.write()
-                gate.await_exit(component, journal["old"])
+            _swap(wanted, journal["old"], gate)
         unpark(component)
         gate.await_running(wanted, journal["old"], old_logs)
     except QuorateError as error:
         raise type(error)(f"{error}\n{_roll_back(wanted, journal, gate)}", changed=True) from None
     _journal_path(component).unlink()
     return True
+
+
+def _swap(wanted: Manifest, old: list[str], gate: Gate) -> None:
+    """Write the manifest, and keep it parked until the old pod has gone.
+
+    A kubelet that finds the old pod in the way tries the new one again only every 10 to 15 s.
+    """
+    component = wanted.component
+    path, aside = path_of(component), path_of(component, PARKED_DIR)
+    pods, held = process.pod_directories(component), False
+    try:
+        with fence.closed_port(component):
+            wanted.write()
+            # Only by renaming, so that the way back needs no space.
+            with contextlib.suppress(OSError):
+                if set(old) & set(_identities(component)) and not path.is_symlink():
+                    PARKED_DIR.mkdir(mode=0o700, exist_ok=True)
+                    path.replace(aside)
+                    held = True
+            gate.await_exit(component, old)
+        gate.await_removal(pods if held else ())
+    finally:
+        if held:
+            aside.replace(path)
+            sync_directory(path.parent)
 
 
 def _roll_back(failed: Manifest, journal: dict[str, Any], gate: Gate) -> str:
