@@ -24,8 +24,11 @@ from ._steps import Call, Plan, Step
 _SETTLING_SECONDS = 90
 # Steps that leave the cluster as it is, and so need neither settling nor a review.
 _QUIET = ("fetch", "snapshot", "note_health", "share_patches")
-# Steps that cannot hurt, and show only on their own hosts. Between two of them, only those are observed.
-_ASIDE = ("install", "equip", "check_peers", "fetch", "snapshot")
+# Steps that cannot hurt. Before one of them, it is enough to observe what may have changed.
+_PREPARING = ("install", "equip", "check_peers", "fetch")
+_ASIDE = (*_PREPARING, "snapshot", "record_endpoints", "record_initial_cluster")
+# Steps whose whole effect shows on their own hosts.
+_LOCAL = (*_ASIDE, "repoint_apiserver", "clean")
 
 
 @dataclass(frozen=True)
@@ -85,7 +88,8 @@ class Run:
     def advance(self, seen: Mapping[str, Host], failures: Sequence[str], now: float) -> Turn | None:
         """The next turn, or None when the run is over and its report is whole."""
         self.report.seconds = round(now - self.report.started, 1)
-        self._hosts.update(seen)
+        # What the API holds is taken from the first host that tells, so the latest looks come first.
+        self._hosts = {**seen, **self._hosts, **seen} if self._partly_seen else {**self._hosts, **seen}
         if self.report.outcome:
             return self._wind_up(failures)
         step, self._step = self._step, None
@@ -160,15 +164,20 @@ class Run:
             self._locked = True
             hosts = [name for name in self.inventory.core if self._hosts[name].seen]
             calls = [Call.private("quorate/lock", name, "take", **self._lock_params) for name in hosts]
-            return Turn("Take the cluster lock", [calls], self.inventory.core, allowed + 2)
+            self._partly_seen = plan.steps[0].kind in _PREPARING and not self.settings.expect_plan
+            observe = self._touched(plan.steps[0]) if self._partly_seen else self.inventory.core
+            return Turn("Take the cluster lock", [calls], sorted(observe), allowed + 2)
         step = self._step = plan.steps[0]
         self._since = now
         self.messages += filter(None, [step.notice])
         title = f"Step {len(self._done) + 1} of {len(self._done) + len(plan.steps)}: {step.title}"
-        touched = {call.host for thread in step.threads for call in thread} & set(self._hosts)
-        self._partly_seen = allowed > 1 and all(each.kind in _ASIDE for each in plan.steps[:2])
+        touched = self._touched(step)
+        self._partly_seen = allowed > 1 and step.kind in _LOCAL and plan.steps[1].kind in _ASIDE
         observe = touched if self._partly_seen else {*self.inventory.core, *touched}
         return Turn(title, step.threads, sorted(observe), allowed + 1)
+
+    def _touched(self, step: Step) -> set[str]:
+        return {call.host for thread in step.threads for call in thread} & set(self._hosts)
 
     def _allowed(self, plan: Plan) -> int:
         """How many of the steps this run may take."""

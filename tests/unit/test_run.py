@@ -209,7 +209,19 @@ def test_the_cluster_is_left_alone_while_newcomers_are_prepared_and_seen_whole_b
     while turn and "as a learner" not in turn.title:
         observed.append(" ".join(turn.observe))
         turn = drive.take(loop, asked, turn, len(observed))
-    assert observed == ["cp1 cp2 cp3", "cp1 cp2 cp3", "cp2 cp3", "cp2 cp3", "cp1 cp2 cp3"]
+    assert observed == ["cp1 cp2 cp3", "cp2 cp3", "cp2 cp3", "cp2 cp3", "cp1 cp2 cp3"]
+
+
+def test_every_host_is_seen_anew_before_each_step_that_could_hurt_and_at_the_end() -> None:
+    asked, partial, seen = cluster("external", 3).remove(1).add(4), [], set()
+    loop = drive.loop_of(asked)
+    turn: Turn | None = loop.begin()
+    for number in range(99):
+        if turn.title == RELEASE:
+            break
+        partial += [turn.title.split()[4]] if turn.title.startswith("Step") and len(seen) < 6 else []
+        seen, turn = set(turn.observe), drive.take(loop, asked, turn, number)
+    assert (partial, len(seen)) == (["Install", "Give", "Prove", "Record", "Take", "Record"], 6)
 
 
 def test_a_plan_from_a_partial_look_changes_nothing_in_the_cluster() -> None:
