@@ -125,12 +125,14 @@ def _as_scaling(asked: Situation, world: World) -> Situation:
 
 
 def _is_in_force(world: World, spare: str, entry: dict[str, Any]) -> bool:
-    """A replacement lapses if its attempt is over, the old host is still in, and the spare is not."""
+    """A replacement lapses if its attempt is over, the old host is still in, and no spare is."""
 
     def is_in(name: str) -> bool:
         return bool(world.member_at(world.machines[name].address)) or name in world.serving
 
-    return bool(_is_unfinished(entry) or is_in(spare) or not is_in(entry["replaces"]))
+    heirs = [(name, each) for name, each in _entries(world).items() if each.get("replaces") == spare]
+    under_way = any(_is_unfinished(each) or is_in(name) for name, each in [(spare, entry), *heirs])
+    return under_way or not is_in(entry["replaces"])
 
 
 def _is_unfinished(entry: dict[str, Any]) -> bool:

@@ -36,7 +36,8 @@ def plan(cluster: Cluster) -> Plan:
 
 
 def _plan(listed: Cluster) -> Plan:
-    entries = {name: _as_it_stands(listed, name, entry) for name, entry in ledger.read(listed).items()}
+    recorded = ledger.read(listed)
+    entries = {name: _as_it_stands(listed, name, recorded) for name in recorded}
     cluster = _with_replacements(listed, entries)
     reasons = [*not_one_cluster(cluster), *unfinished.restore_under_way(cluster)]
     # A host that lacks its Python packages shows nothing of etcd, which is no sign of lost quorum.
@@ -79,7 +80,7 @@ def _resume(cluster: Cluster, entries: dict[str, Entry], ill: list[Patient]) -> 
     return instead if instead.steps else result
 
 
-def _as_it_stands(listed: Cluster, name: str, entry: Entry) -> Entry:
+def _as_it_stands(listed: Cluster, name: str, entries: dict[str, Entry]) -> Entry:
     """A replacement is forgotten once the inventory has it, or the old host is in and the spare is not.
 
     Otherwise a host that has been mended and listed again would be removed unasked.
@@ -88,8 +89,14 @@ def _as_it_stands(listed: Cluster, name: str, entry: Entry) -> Entry:
     def is_in(host: str) -> bool:
         return bool(listed.member_of(host)) or listed.host(host).serves
 
+    def has_heir() -> bool:
+        """Then the spare must stay among those that leave, to be cleaned if it comes back."""
+        return any(e.replaces == name and (e.is_open or is_in(heir)) for heir, e in entries.items())
+
+    entry = entries[name]
     # A spare that has died since its API server started still has its Node, and would serve again.
-    over = name in listed.wanted or (is_in(entry.replaces) and not (is_in(name) or listed.node_of(name)))
+    stands_in = is_in(name) or listed.node_of(name) or has_heir()
+    over = name in listed.wanted or (is_in(entry.replaces) and not stands_in)
     return replace(entry, replaces="") if entry.replaces and over and not entry.is_open else entry
 
 
