@@ -11,7 +11,16 @@ description:
 author: The quorate.controlplane contributors (!UNKNOWN)
 options:
   action:
-    choices: [drain, uncordon, await_kubelet, record, pin_etcd, write_ledger, delete_node, follow_membership]
+    choices:
+      - drain
+      - uncordon
+      - await_kubelet
+      - record
+      - pin_etcd
+      - write_ledger
+      - delete_node
+      - follow_membership
+      - move_endpoint
 extends_documentation_fragment:
   - quorate.controlplane._private
   - quorate.controlplane._private.run
@@ -36,6 +45,7 @@ def main() -> None:
             "write_ledger": ledger.write,
             "delete_node": nodes.delete,
             "follow_membership": records.follow_membership,
+            "move_endpoint": records.move_endpoint,
         }
     )
 

@@ -23,6 +23,9 @@ options:
       - clean
       - repoint_kubeconfigs
       - set_etcd_environment
+      - record_members
+      - follow_proxy
+      - readdress
 extends_documentation_fragment:
   - quorate.controlplane._private
   - quorate.controlplane._private.run
@@ -33,7 +36,7 @@ EXAMPLES = r"""
 """
 
 from ..module_utils._etcd import service
-from ..module_utils._host import kubelet, leaver, marks, restart
+from ..module_utils._host import kubelet, kubespray, leaver, marks, proxy, restart
 from ..module_utils._module import execute_private
 from ..module_utils._pods import apiserver
 
@@ -52,6 +55,9 @@ def main() -> None:
             "clean": leaver.clean,
             "repoint_kubeconfigs": leaver.repoint_kubeconfigs,
             "set_etcd_environment": service.set_environment,
+            "record_members": kubespray.record_members,
+            "follow_proxy": proxy.follow,
+            "readdress": apiserver.readdress,
         }
     )
 

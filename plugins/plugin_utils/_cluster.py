@@ -75,6 +75,11 @@ class Cluster:
             host.kubespray_kubelet and host.pods for host in self.picture.hosts.values()
         )
 
+    @property
+    def worker_batch(self) -> int:
+        given = self.settings.worker_batch
+        return max(1, len(self.inventory.workers) * int(given[:-1]) // 100) if "%" in given else int(given)
+
     def host(self, name: str) -> Host:
         return self.picture.hosts.get(name) or Host(name, unseen="it was not asked")
 

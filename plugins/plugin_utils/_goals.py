@@ -8,10 +8,11 @@ from typing import Any
 
 from ._cluster import Cluster
 from ._inventory import Inventory
-from ._planners import backup, defrag, health, renewal, restart, restore
+from ._planners import backup, defrag, health, move_endpoint, renewal, restart, restore
 from ._planners.reconfigure import goal as reconfigure
 from ._planners.remediate import goal as remediate
 from ._planners.scale import goal as scale
+from ._planners.scale import proxies
 from ._planners.upgrade import goal as upgrade
 from ._settings import Settings
 from ._steps import Plan
@@ -24,6 +25,8 @@ class Goal:
     workers: Callable[[Inventory, Settings], Sequence[str]] = lambda inventory, settings: ()
     # What the hosts are asked beyond the usual.
     questions: Callable[[Settings], dict[str, Any]] = lambda settings: {}
+    # Workers that are needed only in some clusters, which the first observation tells.
+    further_workers: Callable[[Cluster], Sequence[str]] = lambda cluster: ()
     with_pem: bool = False
     with_spares: bool = False
     honours_limit: bool = False
@@ -31,13 +34,18 @@ class Goal:
 
 
 GOALS = {
-    "scale": Goal(scale.plan, scale.workers_to_observe),
+    "scale": Goal(scale.plan, scale.workers_to_observe, further_workers=proxies.workers),
+    "move_endpoint": Goal(
+        move_endpoint.plan, lambda inventory, _: inventory.workers, move_endpoint.questions, with_pem=True
+    ),
     "upgrade": Goal(upgrade.plan, upgrade.workers_to_observe, upgrade.questions, honours_limit=True),
     "reconfigure": Goal(reconfigure.plan, questions=reconfigure.questions),
     "restart": Goal(restart.plan, honours_limit=True),
     "renew_certs": Goal(renewal.plan, lambda inventory, _: inventory.workers, with_pem=True),
     "health": Goal(health.plan, read_only=True),
-    "remediate": Goal(remediate.plan, questions=remediate.questions, with_spares=True),
+    "remediate": Goal(
+        remediate.plan, questions=remediate.questions, further_workers=remediate.workers, with_spares=True
+    ),
     "backup": Goal(backup.plan),
     "restore": Goal(restore.plan, lambda inventory, _: inventory.workers, restore.questions),
     "defrag": Goal(defrag.plan),

@@ -150,6 +150,8 @@ class Proxy:
     path: str
     # The hosts in its list, without ports.
     servers: list[str]
+    # Whether it runs in a static pod like Kubespray's, with a list that can be rewritten.
+    editable: bool = False
 
 
 @dataclass
@@ -222,6 +224,7 @@ class Host:
     kubespray_kubelet: bool = False
     has_kubelet_env: bool = False
     events_etcd: bool = False
+    recorded_members: list[str] = field(default_factory=list)
     # Answers to the questions of some goals; see module_utils/_host/answers.py.
     targets: dict[str, dict[str, str]] = field(default_factory=dict)
     patches: dict[str, str] = field(default_factory=dict)
@@ -233,6 +236,7 @@ class Host:
     ledger: dict[str, Any] | None = None
     identity: dict[str, Any] = field(default_factory=dict)
     progress: dict[str, Any] | None = None
+    wanted_endpoint_problem: str = ""
 
     @property
     def seen(self) -> bool:

@@ -26,7 +26,7 @@ _SETTLING_SECONDS = 90
 _QUIET = ("fetch", "snapshot", "note_health", "share_patches")
 # Steps that cannot hurt. Before one of them, it is enough to observe what may have changed.
 _PREPARING = ("install", "equip", "check_peers", "fetch")
-_ASIDE = (*_PREPARING, "snapshot", "record_endpoints", "record_initial_cluster")
+_ASIDE = (*_PREPARING, "snapshot", "record_endpoints", "record_members", "record_initial_cluster")
 # Steps whose whole effect shows on their own hosts.
 _LOCAL = (*_ASIDE, "repoint_apiserver", "clean")
 
@@ -111,6 +111,10 @@ class Run:
             calls = [[Call.private("quorate/lock", host.name, "await_free", **params)] for host in others]
             return Turn("Wait for the lock of an earlier run", calls, self.begin().observe)
 
+        unasked = [name for name in self.goal.further_workers(cluster) if name not in self._hosts]
+        if unasked:
+            return Turn("Observe the workers", observe=unasked)
+
         plan = self.goal.plan(cluster)
         partly_seen, self._partly_seen = self._partly_seen, False
         if partly_seen and not (plan.steps and plan.steps[0].kind in _ASIDE):
@@ -165,7 +169,8 @@ class Run:
             hosts = [name for name in self.inventory.core if self._hosts[name].seen]
             calls = [Call.private("quorate/lock", name, "take", **self._lock_params) for name in hosts]
             self._partly_seen = plan.steps[0].kind in _PREPARING and not self.settings.expect_plan
-            observe = self._touched(plan.steps[0]) if self._partly_seen else self.inventory.core
+            core = set(self.inventory.core)
+            observe = core & self._touched(plan.steps[0]) if self._partly_seen else core
             return Turn("Take the cluster lock", [calls], sorted(observe), allowed + 2)
         step = self._step = plan.steps[0]
         self._since = now

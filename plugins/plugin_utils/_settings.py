@@ -53,10 +53,16 @@ class Settings:
     allow_outage: bool = _setting(values.boolean, False)
     #: The directory of kubeadm patches on the nodes
     kubeadm_patches: str = _setting(values.absolute_path, "/etc/kubernetes/patches")
+    #: Workers at a time, for an upgrade or a change to their proxies: a number, or a percentage such as `20%`
+    worker_batch: str = _setting(values.batch, "1")
 
     # -- Scale
     #: Names or hexadecimal IDs of members to remove, in quotes. An absent one is no change
     remove_members: tuple[str, ...] = _setting(values.names, ())
+
+    # -- Move the endpoint
+    #: The new `controlPlaneEndpoint`: a name or an address, with `:PORT` unless that is 6443
+    endpoint: str = _setting(values.endpoint, "")
 
     # -- Upgrade
     #: The Kubernetes version to reach, or a rising list
@@ -70,8 +76,6 @@ class Settings:
     hand_edits: str = _setting(values.one_of("stop", "keep", "drop"), "stop")
     #: Go on although clients use APIs that the target removes
     allow_removed_apis: bool = _setting(values.boolean, False)
-    #: Workers at a time: a number, or a percentage such as `20%`
-    worker_batch: str = _setting(values.batch, "1")
 
     # -- Reconfigure
     #: The API server's flags, by name. A list repeats the flag, and null removes it

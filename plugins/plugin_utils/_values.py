@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ..module_utils import _flags
-from ..module_utils._addresses import is_address
+from ..module_utils._addresses import is_address, url
 from ..module_utils._pods.manifest import COMPONENTS, MANIFEST_DIR
 from ._versions import Version
 
@@ -198,6 +198,15 @@ def certificate_names(value: Any) -> tuple[str, ...]:
         ):
             raise ValueError(f"give {name!r} as an IP address or a DNS name, without scheme or port")
     return tuple(str(ipaddress.ip_address(n)) if is_address(n) else n.lower() for n in names(value))
+
+
+def endpoint(value: Any) -> str:
+    given = text(value).removeprefix("https://").removesuffix("/")
+    parts = re.fullmatch(r"\[([0-9A-Fa-f:.]+)\](?::([0-9]{1,5}))?|([A-Za-z0-9.-]+)(?::([0-9]{1,5}))?", given)
+    host, port = (parts[1] or parts[3], int(parts[2] or parts[4] or 6443)) if parts else (given, 6443)
+    if not (parts or is_address(given)) or not 0 < port < 65536:
+        raise ValueError("give a name or an address, and perhaps a port, such as api.example.org:6443")
+    return url(certificate_names([host])[0], port).removeprefix("https://")
 
 
 def _unspaced(given: str) -> str:

@@ -22,7 +22,7 @@ _KINDS = {
     "versions": "version, or list",
     **dict.fromkeys(("names", "components", "certificate_names"), "list"),
     **dict.fromkeys(("flags", "mounts", "files"), "mapping"),
-    **dict.fromkeys(("batch", "restore_source"), "text"),
+    **dict.fromkeys(("batch", "restore_source", "endpoint"), "text"),
 }
 _UNITS = {"d": 86400, "h": 3600, "m": 60}
 

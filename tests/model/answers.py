@@ -63,6 +63,10 @@ def files(world: World, machine: Machine, serves: bool, paths: Sequence[str]) ->
     return {"files": {p: {"sha256": found[p], "age": machine.age(p, 9000)} for p in paths if p in found}}
 
 
+def endpoint(world: World, machine: Machine, serves: bool, wanted: str) -> Answer:
+    return {} if world.answers_at(wanted) else {"wanted_endpoint_problem": "connection refused"}
+
+
 def ledger(world: World, machine: Machine, serves: bool) -> Answer:
     return {"ledger": json.loads(world.ledger)} if serves else {}
 

@@ -54,6 +54,19 @@ def misjudged(asked: Situation, move: Move) -> Iterator[str]:
             yield f"3: the last API server, on {name}, is stopped"
         elif asked.settings.lb_hook_before and after.machines[name].address in after.backends:
             yield f"3: the API server on {name} is stopped before its hook has run"
+    for name in asked.workers:
+        reached = [
+            {
+                world.machines[each].address
+                for each in world.serving
+                if API not in world.machines[each].pending
+            }
+            & set(world.machines[name].proxy)
+            for world in (before, after)
+        ]
+        others = set(after.serving) - {actor}
+        if reached[0] and not reached[1] and others and after.machines[name].up:
+            yield f"3: the proxy on {name} is left with no server, although {min(others)} serves"
     restarting = [n for n, m in after.machines.items() if m.up and API in m.pending and n in asked.wanted]
     joined = [name for name in restarting if "joining" not in after.machines[name].marks]
     if len(joined) > 1 and actor in joined and API not in before.machines[actor].pending:
@@ -100,7 +113,7 @@ def shortfalls(asked: Situation, world: World) -> Iterator[str]:
     gone = [m for name, m in world.machines.items() if name not in (*asked.wanted, *asked.workers)]
     departed = {each for m in gone for each in (m.address, m.hostname)}
     departed -= {each for m in (*members, *planes.values()) for each in (m.address, m.hostname)}
-    named = {host(world.published), *world.cert_names}
+    named = {host(world.published), host(f"//{world.endpoint}"), *world.cert_names}
     named |= {
         host(m.server) for n, m in world.machines.items() if m.up and n in (*asked.wanted, *asked.workers)
     }
@@ -121,6 +134,17 @@ def shortfalls(asked: Situation, world: World) -> Iterator[str]:
         "kubeadm-config names the members": world.stacked or set(world.etcd_endpoints) == urls,
         "/etc/etcd.env names the members": world.stacked
         or all(set(m.initial_cluster.split(",")) == listing for m in members),
+        "kubeadm-config.yaml names the members": all(
+            set(m.recorded or urls) == urls for m in planes.values()
+        ),
+        "the proxies list the control plane": all(
+            set(m.proxy) == {each.address for each in planes.values()} and not m.marks
+            for m in world.machines.values()
+            if m.proxy and m.up and m.ssh
+        ),
+        "each API server advertises itself": not any(
+            (API, "advertise-address") in dict(m.flags) for m in planes.values()
+        ),
         "nothing names a departed host": not named & departed,
         "nothing is left unfinished": not any(
             m.marks or m.parked or m.pending for m in (*members, *planes.values())

@@ -36,6 +36,10 @@ def every(layout: str, size: int) -> Iterator[Job]:
     if layout == "external" and size < 4:
         jobs["replace an API server"] = made = start().add_plane("cp3")
         made.leaving.append("cp1")
+    if layout != "external" and size < 4:
+        jobs["Kubespray, replace the first"] = cluster(layout, size).as_kubespray().add(new).remove(1)
+    if layout != "external" and size == 3:
+        jobs["Kubespray, replace the dead first"] = cluster(layout, 3).as_kubespray().add(4).kill(1).remove(1)
     return ((f"{layout} {size}: {name}", job) for name, job in jobs.items())
 
 

@@ -18,6 +18,7 @@ class Blind(NamedTuple):
 
 
 CLEAR = Blind()
+NGINX = "/etc/nginx/nginx.conf"
 
 
 def observe(world: World, name: str, questions: dict[str, Any], blind: Blind = CLEAR) -> Host:
@@ -47,6 +48,10 @@ def observe(world: World, name: str, questions: dict[str, Any], blind: Blind = C
         "kubeconfigs": {"kubelet.conf": machine.server} if machine.server else {},
         "authority": "ca" if machine.server else "",
         "node_name": machine.node_name,
+        "proxy": {"path": NGINX, "servers": list(machine.proxy), "editable": True} if machine.proxy else None,
+        "kubespray_kubelet": world.kubespray and bool(machine.node_name),
+        "has_kubelet_env": world.kubespray and bool(machine.node_name),
+        "recorded_members": list(machine.recorded),
         "pods": {component: _pod(machine, component, serves) for component in sorted(machine.pods)},
         "has_ca_key": bool(machine.pods),
         "cluster_name": "kubernetes" if machine.server else "",
@@ -164,7 +169,9 @@ def _api(world: World) -> dict[str, Any]:
             "controllerManager": _section(world, "kube-controller-manager"),
             "scheduler": _section(world, "kube-scheduler"),
             "etcd": etcd,
+            **({"certificatesDir": "/etc/kubernetes/ssl"} if world.kubespray else {}),
         },
+        "endpoint_problem": "" if world.answers_at(world.endpoint) else "connection refused",
         "our_etcd_pin": world.our_pin,
         "nodes": [
             {

@@ -7,13 +7,14 @@ from dataclasses import replace
 
 from plugins.plugin_utils._picture import Certificate, Host, Proxy
 
+from .answers import SERVING
+from .observe import NGINX
 from .situation import Situation, cluster
 from .stories import ALL, Stories, sets
 from .world import API
 
 Edit = Callable[[Host], None]
 VIP = "10.0.0.100"
-NGINX = "/etc/nginx/nginx.conf"
 
 
 def three(layout: str = "stacked") -> Situation:
@@ -60,6 +61,19 @@ def _restart(asked: Situation) -> Situation:
     return asked.play("restart", graceful_shutdown=False)
 
 
+def borrowing(asked: Situation, name: str) -> Situation:
+    """Its API server advertises the first node, and so would one that kubeadm made anew."""
+    mistake = frozenset({((API, "advertise-address"), "10.0.0.1")})
+    return asked.facts(flags=mistake).machine(name, flags=asked.world.machines[name].flags | mistake)
+
+
+def _single(endpoint: str = VIP) -> Situation:
+    """As most clusters begin."""
+    made = cluster("stacked", 1).add_worker("w1", "https://10.0.0.1:6443")
+    made.machine("cp1", certificates=frozenset({(SERVING, 300)}))
+    return made.facts(endpoint="", published="https://10.0.0.1:6443").play("move_endpoint", endpoint=endpoint)
+
+
 def plans() -> Stories:
     vip = sets(kube_vip=True)
     return {
@@ -79,7 +93,35 @@ def plans() -> Stories:
         "Kubespray: a node is added, and the endpoint is the first one's address": kubespray(
             cluster("beside", 2).add(3).facts(endpoint="10.0.0.1:6443")
         ),
-        "Kubespray: a node whose etcd keeps crashing is replaced, not rebuilt": kubespray(three())
+        "The same, without Kubespray": cluster("stacked", 2).add(3).facts(endpoint="10.0.0.1:6443"),
+        "Kubespray: a crashing member at the endpoint is replaced, not rebuilt": three()
+        .as_kubespray()
+        .machine("cp1", broken=frozenset({"etcd"}), crashing=frozenset({"etcd"}))
+        .spare("cp4")
+        .play("remediate", remediation_after=0),
+        "Kubespray: the first node is replaced": three("beside")
+        .as_kubespray(3)
+        .add(4)
+        .remove(1)
+        .set(worker_batch="2"),
+        "Kubespray: the only node is replaced": cluster("beside", 1).as_kubespray().add(2).remove(1),
+        "Kubespray: the dead first node is replaced": three().as_kubespray().add(4).kill(1).remove(1),
+        "Kubespray: two nodes become one": cluster("beside", 2).as_kubespray().remove(2),
+        "Kubespray: two nodes are added": cluster("beside", 1).as_kubespray().add(2, 3),
+        "Kubespray: a spare takes over from the first node": three()
+        .as_kubespray()
+        .kill(1)
+        .spare("cp4")
+        .play("remediate", remediation_after=0),
+        "Kubespray: a node is rebuilt in place": three().as_kubespray().ask("a3"),
+        "Another API server advertises the leaver": borrowing(three("beside").remove(1), "cp2"),
+        "One node gets a stable endpoint": _single(),
+        "One load balancer gives way to another": three()
+        .add_worker("w1")
+        .add_worker("w2", "https://localhost:6443")
+        .play("move_endpoint", endpoint="api.example.org:443"),
+        "Kubespray: a crashing member with no peer to copy from is replaced": three()
+        .odd(["cp3"], sets(kubespray_kubelet=True))
         .machine("cp3", broken=frozenset({"etcd"}), crashing=frozenset({"etcd"}), data="")
         .spare("cp4")
         .play("remediate", remediation_after=0),
@@ -112,7 +154,23 @@ def refusals() -> Stories:
         .remove(1)
         .facts(published="https://192.0.2.1:6443")
         .odd(["cp1"], lambda host: host.addresses.append("192.0.2.1")),
-        "Another API server advertises the leaver": three().remove(1).odd(["cp2"], first),
+        "Another API server advertises a node that stays": three().remove(3).odd(["cp2"], first),
+        "It advertises the leaver, and has no certificate for itself": borrowing(
+            three().remove(1), "cp2"
+        ).machine("cp2", certificates=frozenset({(SERVING, 300)})),
+        "No endpoint is given": _single(""),
+        "The new endpoint is loopback": _single("localhost"),
+        "The new endpoint leads nowhere": _single("10.0.0.2").spare("cp2"),
+        "A worker is down while the endpoint moves": _single().machine("w1", up=False),
+        "Kubespray: a worker runs, but has no SSH": three().as_kubespray().remove(3).machine("w1", ssh=False),
+        "Kubespray: a worker lacks Python packages": three()
+        .as_kubespray()
+        .add(4)
+        .machine("w1", missing_packages=("python3-yaml",)),
+        "Kubespray: the only server in a proxy's list is to be rebuilt": three()
+        .as_kubespray()
+        .ask("a1")
+        .machine("w1", proxy=("10.0.0.1",)),
         "A restart of an API server that advertises another": _restart(three().odd(["cp2"], first)),
         "A restart, and all advertise the balancer": _restart(
             three("beside").odd(ALL, flag(API, "advertise-address", VIP))
@@ -137,7 +195,9 @@ def refusals() -> Stories:
         "Kubespray: the newcomer has an access_ip": kubespray(three("beside").add(4)).variables(
             "cp4", access_ip="192.0.2.4"
         ),
-        "Kubespray: a node is to be rebuilt in place": kubespray(three().ask("a1")),
+        "Kubespray: its only node is to be rebuilt": three()
+        .ask("a1")
+        .odd(["cp1"], sets(kubespray_kubelet=True)),
         "Kubespray: the newcomer has only the unit left": three()
         .add(4)
         .odd(["cp4"], sets(kubespray_kubelet=True)),

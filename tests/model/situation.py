@@ -75,7 +75,10 @@ class Situation:
         inventory, goal = self.inventory, GOALS[self.playbook]
         names = sorted({*inventory.core, *goal.workers(inventory, self.settings)})
         hosts = {name: self.report(world or self.world, name, blind) for name in names}
-        return goal.plan(Cluster(Picture.of(hosts), inventory, self.settings, set(done)))
+        seen = Cluster(Picture.of(hosts), inventory, self.settings, set(done))
+        further = [name for name in goal.further_workers(seen) if name not in hosts]
+        hosts |= {name: self.report(world or self.world, name, blind) for name in further}
+        return goal.plan(replace(seen, picture=Picture.of(hosts)) if further else seen)
 
     def host(self, number: int) -> str:
         """The name of the host that runs, or would run, that member."""
@@ -98,6 +101,18 @@ class Situation:
         machine.kubelet, machine.node_name, machine.server = True, name, server
         self.world.register(machine)
         self.workers.append(name)
+        return self
+
+    def as_kubespray(self, workers: int = 1) -> Situation:
+        """As it leaves a cluster that has no load balancer. Call it before any host is added."""
+        world, planes = self.world, [self.world.machines[name] for name in self.control_plane]
+        world.kubespray, world.endpoint = True, f"{planes[0].address}:6443"
+        world.published = f"https://{world.endpoint}"
+        for machine in planes:
+            machine.server, machine.recorded = world.published, world.etcd_endpoints
+        for name in (f"w{number + 1}" for number in range(workers)):
+            self.add_worker(name, "https://localhost:6443")
+            world.machines[name].proxy = tuple(machine.address for machine in planes)
         return self
 
     def remove(self, *numbers: int) -> Situation:

@@ -63,6 +63,9 @@ class Machine:
     node_name: str = ""
     # The server in its kubeconfigs.
     server: str = ""
+    # The list in its proxy's static pod, and the members in Kubespray's kubeadm-config.yaml.
+    proxy: tuple[str, ...] = ()
+    recorded: tuple[str, ...] = ()
     # Components with a manifest, those of them that are parked, and those with an open journal.
     pods: frozenset[str] = frozenset()
     parked: frozenset[str] = frozenset()
@@ -153,6 +156,7 @@ class World:
     backends: frozenset[str] = frozenset()
     cluster_id: str = CLUSTER_ID
     # More of kubeadm-config.
+    kubespray: bool = False
     api_version: str = "v1beta4"
     version: str = KUBERNETES
     pin: str = ""
@@ -207,6 +211,11 @@ class World:
     @property
     def has_fresh_snapshot(self) -> bool:
         return any(each.age < 3600 for machine in self.machines.values() for each in machine.snapshots)
+
+    def answers_at(self, endpoint: str) -> bool:
+        """One that is no machine's address is a load balancer."""
+        owners = [name for name, each in self.machines.items() if f"{each.address}:6443" == endpoint]
+        return not owners or any(name in self.serving for name in owners)
 
     def stores(self, machine: Machine) -> set[str]:
         """The addresses that the machine's API server asks."""

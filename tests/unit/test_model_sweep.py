@@ -107,3 +107,13 @@ def test_what_a_failed_replacement_owes_is_done_after_another_remedy_has_come_be
     cut = drive.until(remediate("beside").hooks().kill(1).spare("cp4"), "write_manifest on cp2")
     run, _ = drive.run(recorded(cut, cp4={"remedy": "replace", "replaces": "cp1", "attempted": NOW - 60}))
     assert [step["kind"] for step in run.report.steps][:2] == ["resume", "repoint_apiserver"]
+
+
+def test_a_spare_that_died_and_was_replaced_in_turn_is_cleaned_when_it_comes_back() -> None:
+    tried = {"unhealthy_since": NOW - 90, "attempted": NOW - 60, "remedy": "restart"}
+    ill = recorded(remediate("beside").machine("cp2", broken=SCHEDULER).spare("cp8", "cp9"), cp2=tried)
+    dead = drive.until(ill.variables("cp8", address="10.0.0.8"), "finish on cp8").kill(8)
+    cut = drive.until(dead, "remove_member on cp1")
+    cut.world.revive("cp8")
+    assert drive.run(cut)[0].report.outcome == "converged"
+    assert sorted(cut.world.serving) == ["cp1", "cp3", "cp9"]

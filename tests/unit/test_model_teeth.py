@@ -14,7 +14,7 @@ from plugins.plugin_utils._cluster import Cluster
 from plugins.plugin_utils._picture import Etcd
 from plugins.plugin_utils._planners import rolling, service, snapshot, unfinished
 from plugins.plugin_utils._planners.remediate import diagnosis
-from plugins.plugin_utils._planners.scale import changes, joins
+from plugins.plugin_utils._planners.scale import changes, joins, proxies
 from plugins.plugin_utils._planners.scale import goal as scale
 from plugins.plugin_utils._planners.upgrade import goal as upgrade
 from plugins.plugin_utils._planners.upgrade import steps, versions
@@ -164,8 +164,14 @@ PLANNERS: dict[str, tuple[Sabotage, Callable[[], Situation], int, str]] = {
         0,
         "3: the last API server, on cp1",
     ),
+    "a proxy learns of the newcomer before the leaver stops": (
+        swap(scale, "RULES", [rule for rule in scale.RULES if rule not in (proxies.add, proxies.drop)]),
+        lambda: cluster("stacked", 1).as_kubespray().add(2).remove(1),
+        0,
+        "3: the proxy",
+    ),
     "workers go in batches": (
-        stub(steps, "_batch_size", 2),
+        swap(Cluster, "worker_batch", 2),
         lambda: old(size=1, workers=2),
         0,
         "5: .* one batch",

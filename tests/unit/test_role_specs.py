@@ -12,7 +12,7 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from plugins.action._advance import _for_role
 from plugins.plugin_utils._goals import GOALS
 from tests.lab.shell import REPOSITORY
-from tests.model import drive, mending_stories, rolling_stories, stories, upgrade_stories
+from tests.model import drive, mending_stories, rolling_stories, setup_stories, stories, upgrade_stories
 from tests.model.situation import cluster
 
 CALL = "__quorate_call"
@@ -30,7 +30,9 @@ CALLED = [entry for entry, options in SPECS.items() if CALL in options]
 def _calls() -> list[dict[str, Any]]:
     """As the roles get them: those of every story's plan, and of a run's lock."""
     groups = [*stories.transcripts().values(), mending_stories.postponed()]
-    groups += [module.plans() for module in (mending_stories, rolling_stories, upgrade_stories)]
+    groups += [
+        module.plans() for module in (mending_stories, rolling_stories, setup_stories, upgrade_stories)
+    ]
     found = [
         _for_role(drive.loop_of(asked), call)
         for group in groups

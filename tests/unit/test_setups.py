@@ -6,9 +6,10 @@ from typing import Any
 
 import pytest
 
+from plugins.plugin_utils import _settings
 from plugins.plugin_utils._picture import Host
 from plugins.plugin_utils._steps import Plan
-from tests.model import setup_stories
+from tests.model import drive, setup_stories
 from tests.model.explore import Explorer
 from tests.model.setup_stories import flag, keyless, kubespray, setting, three
 from tests.model.situation import Situation
@@ -43,6 +44,42 @@ def test_a_story_among_the_plans_is_not_refused(title: str) -> None:
 @pytest.mark.parametrize("title", [title for title, asked in PLANS.items() if asked.playbook == "scale"])
 def test_no_refusal_turns_up_halfway(title: str) -> None:
     Explorer(PLANS[title]).finish(PLANS[title].world)
+
+
+@pytest.mark.parametrize(
+    "title", [title for title, asked in PLANS.items() if asked.playbook == "move_endpoint"]
+)
+def test_a_move_of_the_endpoint_is_finished_from_wherever_it_was_cut(title: str) -> None:
+    for _part, cut in list(drive.interruptions(PLANS[title])):
+        assert drive.run(cut)[0].report.outcome == "converged"
+        new, worker = f"https://{cut.settings.endpoint}", cut.world.machines["w1"]
+        assert {f"https://{cut.world.endpoint}", cut.world.published, worker.server} == {new}
+        assert not worker.marks and not cut.plan().steps
+
+
+@pytest.mark.parametrize("theirs", [True, False])
+def test_workers_are_visited_for_their_proxies_only_on_kubespray(theirs: bool) -> None:
+    asked = (three().as_kubespray() if theirs else three().add_worker("w1")).add(4)
+    assert ("Observe the workers" in drive.run(asked)[1]) == theirs
+    assert ("10.0.0.4" in asked.world.machines["w1"].proxy) == theirs
+
+
+@pytest.mark.parametrize(
+    ("given", "read"),
+    [
+        ("API.example.org", "api.example.org:6443"),
+        ("https://10.0.0.9:443/", "10.0.0.9:443"),
+        ("FD00:0::9", "[fd00::9]:6443"),
+        ("[fd00::9]:8443", "[fd00::9]:8443"),
+        *(
+            (wrong, "")
+            for wrong in ("a:0", "a:70000", "a b", "*.example.org", "http://a", "a/b", "[x]:1", 6443)
+        ),
+    ],
+)
+def test_an_endpoint_is_read_as_people_write_it(given: object, read: str) -> None:
+    settings, problems = _settings.read({"quorate_endpoint": given})
+    assert (settings.endpoint, bool(problems)) == (read, not read)
 
 
 def test_a_kubespray_node_takes_its_inventory_name_as_its_peers_did() -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import pytest
 import yaml
 
-from plugins.module_utils._host import surroundings
+from plugins.module_utils._host import proxy_lists, surroundings
 from plugins.module_utils._host.installers import units
 
 NGINX = """
@@ -81,7 +81,7 @@ def test_a_plain_host_has_nothing(tmp_path: Path) -> None:
 )
 def test_the_list_behind_the_kubelets_port(tmp_path: Path, name: str, text: str, servers: list[str]) -> None:
     path = write(tmp_path / name, text)
-    assert seen(tmp_path)["proxy"] == {"path": str(path), "servers": servers}
+    assert seen(tmp_path)["proxy"] == {"path": str(path), "servers": servers, "editable": False}
     assert seen(tmp_path, "https://127.0.0.1:443")["proxy"] is None
     assert seen(tmp_path, "https://lb.example.org:6443")["proxy"] is None
     write(tmp_path / "kubernetes/manifests/kube-apiserver.yaml")
@@ -94,7 +94,53 @@ def test_a_static_pods_file_wins_over_one_that_was_left_behind(tmp_path: Path) -
     container = {"name": "haproxy", "volumeMounts": [{"name": "v", "mountPath": "/usr/local/etc/haproxy/"}]}
     spec = {"containers": [container], "volumes": [{"name": "v", "hostPath": {"path": str(path.parent)}}]}
     write(tmp_path / "kubernetes/manifests/haproxy.yml", yaml.safe_dump({"kind": "Pod", "spec": spec}))
-    assert seen(tmp_path)["proxy"]["path"] == str(path)
+    assert seen(tmp_path)["proxy"] == {"path": str(path), "servers": SERVERS, "editable": True}
+
+
+@pytest.mark.parametrize(
+    ("program", "text", "old", "new"),
+    [
+        ("nginx", NGINX, "    server 10.0.0.1:6443 max_fails=2;\n", "    server [fd00::7]:6443;\n"),
+        ("haproxy", HAPROXY, "  server a 10.0.0.1:6443 check\n", "  server cp_7 [fd00::7]:6443\n"),
+    ],
+)
+def test_a_rewritten_list_differs_by_those_lines_alone(program: str, text: str, old: str, new: str) -> None:
+    rewritten = proxy_lists.rewrite(program, text, 6443, {"cp 7": "fd00::7", "b": "fd00::2"}, ["10.0.0.1"])
+    assert new in rewritten and rewritten.replace(new, "") == text.replace(old, "")
+    assert proxy_lists.rewrite(program, rewritten, 6443, {"cp 7": "fd00::7"}, ["10.0.0.1"]) == rewritten
+
+
+@pytest.mark.parametrize(
+    ("program", "before", "after"),
+    [
+        (
+            "nginx",
+            "upstream a { server x:1 weight=2; } server { listen 6443; proxy_pass a; }",
+            "upstream a { \nserver y:1 weight=2; } server { listen 6443; proxy_pass a; }",
+        ),
+        (
+            "haproxy",
+            "listen a\n bind :6443\n server x x:1 check # old",
+            "listen a\n bind :6443\n  # old\n server y y:1 check",
+        ),
+    ],
+)
+def test_the_last_entry_hands_its_port_and_options_on(program: str, before: str, after: str) -> None:
+    assert proxy_lists.rewrite(program, before, 6443, {"y": "y"}, ["x"]) == after
+
+
+def test_a_packages_drop_in_is_masked_and_ours_moved_aside(
+    tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    local, packaged = tmp_path / "systemd", tmp_path / "lib"
+    monkeypatch.setattr(units, "_LOCAL", local)
+    monkeypatch.setattr(units, "_DIRECTORIES", (local, packaged))
+    monkeypatch.setattr(units, "reload", lambda: None)
+    for directory in (local, packaged):
+        write(directory / "kubelet.service.d/10-kubeadm.conf", units.KUBEADM_DROP_IN)
+    units.replace_kubelet("theirs")
+    assert units.text_of("kubelet") == "theirs"
+    assert len(list(local.glob("*/10-kubeadm.conf.quorate-aside-*"))) == 1
 
 
 @pytest.mark.parametrize(
@@ -106,6 +152,7 @@ def test_a_file_that_makes_no_sense_is_no_error(tmp_path: Path, text: str) -> No
         "haproxy/haproxy.cfg",
         "kubernetes/manifests/haproxy.yml",
         "etcd-events.env",
+        "kubernetes/kubeadm-config.yaml",
     ):
         write(tmp_path / name, text)
     assert not any(seen(tmp_path).values())

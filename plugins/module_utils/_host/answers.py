@@ -5,14 +5,18 @@ from __future__ import annotations
 import hashlib
 import os
 import re
+import socket
+import ssl
 import time
 from pathlib import Path
 from typing import Any, Sequence
 
+from .._addresses import host_of, port_of
 from .._etcd import local, restore, service
 from .._files import STATE_DIR, free_bytes
 from .._kube import ledger, records, rendering
 from .._kube.client import Kube
+from .._kube.kubeconfig import KUBELET, Kubeconfig
 from .._pods import roll
 from .._pods.manifest import CONTROL_PLANE, KUBERNETES_DIR
 from . import targets
@@ -56,6 +60,21 @@ def files(serves: bool, paths: Sequence[str]) -> dict[str, Any]:
             if os.path.exists(path)
         }
     }
+
+
+def endpoint(serves: bool, wanted: str) -> dict[str, Any]:
+    """Whether a server of this cluster answers there. Its certificate need not have that name yet."""
+    if not wanted or not KUBELET.exists():
+        return {}
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname = False
+    context.load_verify_locations(cadata=Kubeconfig(KUBELET).pem("certificate-authority").decode())
+    try:
+        with socket.create_connection((host_of(wanted), port_of(wanted, 6443)), timeout=5) as connection:
+            context.wrap_socket(connection).close()
+    except OSError as error:
+        return {"wanted_endpoint_problem": str(error)}
+    return {}
 
 
 def remediation(serves: bool) -> dict[str, Any]:

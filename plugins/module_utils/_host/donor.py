@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import _envfile
-from .._addresses import host_of, substitute
+from .._addresses import host_of, is_loopback, substitute
 from .._errors import Refused
 from .._etcd import local, service
 from .._files import read_text
@@ -19,7 +19,7 @@ from .._kube.client import Kube
 from .._pods.manifest import APISERVER, COMPONENTS, KUBERNETES_DIR, MANIFEST_DIR, Manifest
 from .._pods.mounts import mounted
 from .._pods.roll import PARKED_DIR
-from . import pki, sealing
+from . import kubespray, pki, sealing
 from .sealing import Entry
 
 # An entry that the newcomer reads, and does not place.
@@ -64,6 +64,12 @@ def control_plane(recipient: str, name: str, address: str, patches: str) -> dict
         "cluster": cluster,
         "kubelet": records.kubelet_configuration(kube),
         "manifests": {m.component: _make_over(m, own_address, name, address).pod for m in manifests},
+        "loopback": {
+            config.path.name: config.server
+            for config in kubeconfig.Kubeconfig.present()
+            if is_loopback(host_of(config.server))
+        },
+        "kubespray": kubespray.gift(own_address),
     }
     return _sealed([*entries, Entry.file(BRIEFING, json.dumps(briefing).encode())], recipient)
 

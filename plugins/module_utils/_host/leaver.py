@@ -6,7 +6,6 @@ import shutil
 from pathlib import Path
 from typing import Any, Sequence
 
-from .._addresses import host_of
 from .._command import find_program, run
 from .._etcd import service
 from .._files import move_aside, unused_name
@@ -68,12 +67,12 @@ def _stop_pods(gate: Gate) -> None:
     run("kubeadm", "reset", "phase", "cleanup-node", f"--cert-dir={unused}", timeout=gate.timeout)
 
 
-def repoint_kubeconfigs(departed: Sequence[str], server: str, timeout: float) -> dict[str, Any]:
-    """Point kubeconfigs that name a departing node at the stable endpoint, and restart what reads them."""
+def repoint_kubeconfigs(files: Sequence[str], server: str, timeout: float) -> dict[str, Any]:
+    """Point these kubeconfigs at another server, and restart what reads them."""
     changed = False
     for config in Kubeconfig.present():
         unfinished = f"{marks.REPOINTING} {config.path.name}"
-        if host_of(config.server) in departed:
+        if config.path.name in files:
             marks.put(unfinished)
             config.cluster["server"] = server
             config.save()

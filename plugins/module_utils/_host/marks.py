@@ -14,6 +14,8 @@ JOINING = "joining"
 LEAVING = "leaving"
 # Followed by the name of a kubeconfig whose reader has not restarted yet.
 REPOINTING = "repointing"
+# The node's proxy may not have read its new list yet.
+RELOADING_PROXY = "reloading proxy"
 # kubeadm has begun to upgrade the control plane, and the gate has not passed.
 UPGRADING = "upgrading"
 # The kubelet has not restarted since its certificate was renewed.

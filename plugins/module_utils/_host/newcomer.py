@@ -7,6 +7,7 @@ need no token and no uploaded key, and leave etcd's membership and the order of 
 from __future__ import annotations
 
 import json
+import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Sequence
@@ -30,9 +31,10 @@ from .._pods.manifest import (
 )
 from .._wait import Deadline, NotYet, wait_for
 from .._yaml import dump_yaml, load_yaml
-from . import donor, marks, network, sealing
+from . import donor, kubespray, marks, network, sealing
 
 KUBELET_DIR = Path("/var/lib/kubelet")
+_USUAL_KEYS = KUBERNETES_DIR / "pki"
 _CONFIGURATION = roll.PARKED_DIR / "kubeadm.yaml"
 
 
@@ -58,8 +60,8 @@ def equip(
             raise Refused("This host already runs a control plane.")
         marks.put(marks.JOINING)
         # An earlier attempt may have issued these for another name or address.
-        for leftover in (*(KUBERNETES_DIR / each for each in kubeconfig.NAMES), KUBERNETES_DIR / "pki"):
-            move_aside(leftover)
+        for leftover in (*kubeconfig.NAMES, "ssl", "pki"):
+            move_aside(KUBERNETES_DIR / leftover)
     sealing.place([entry for entry in entries if entry.path != donor.BRIEFING])
     for briefing in briefings:
         _equip_control_plane(briefing, host, name, address, tainted, timeout)
@@ -140,6 +142,7 @@ def finish(timeout: float, settle: float) -> dict[str, Any]:
         Gate(timeout, settle).await_running(manifest, (), process.logs(APISERVER))
     changed = marks.update(drop=list(marks.ages()))
     _CONFIGURATION.unlink(missing_ok=True)
+    kubespray.finish()
     return changed
 
 
@@ -169,7 +172,15 @@ def _equip_control_plane(
     users = ("admin", "kubelet", "controller-manager", "scheduler")
     kubeadm.init_phases(documents, "certs all", *(f"kubeconfig {user}" for user in users))
     _let_kubelet_rotate_its_certificate()
+    for config in kubeconfig.Kubeconfig.present():
+        if config.path.name in briefing["loopback"]:
+            config.cluster["server"] = briefing["loopback"][config.path.name]
+            config.save()
+    if not os.path.lexists(_USUAL_KEYS):
+        _USUAL_KEYS.symlink_to(cluster["certificatesDir"])
     roll.PARKED_DIR.mkdir(mode=0o700, exist_ok=True)
+    if briefing["kubespray"]:
+        kubespray.equip(briefing["kubespray"], cluster, name, address, tainted)
     write_atomically(_CONFIGURATION, dump_yaml(documents))
     for component, manifest in manifests.items():
         manifest.write(path_of(component, roll.PARKED_DIR))
@@ -192,6 +203,7 @@ def _start_kubelet() -> None:
     # A package's kubelet starts again and again before it has a configuration.
     unconfigured = not process.find("kubelet") or not (KUBELET_DIR / "config.yaml").exists()
     if unconfigured and _CONFIGURATION.exists():
+        kubespray.set_up_kubelet()
         kubeadm.init_phases(load_yaml(read_text(_CONFIGURATION), _CONFIGURATION), "kubelet-start")
     run("systemctl", "enable", "--now", "kubelet")
 

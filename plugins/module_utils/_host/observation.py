@@ -27,6 +27,7 @@ _ANSWERS: dict[str, Callable[..., dict[str, Any]]] = {
     "upgrade": answers.upgrade,
     "defaults": answers.defaults,
     "files": answers.files,
+    "endpoint": answers.endpoint,
     "ledger": answers.remediation,
     "recovery": answers.restoration,
 }

@@ -1,71 +1,143 @@
-"""The list of API servers in an nginx or haproxy that a node runs for itself on loopback."""
+"""An nginx or haproxy through which a node reaches the API on loopback: its list, and changes to that."""
 
 from __future__ import annotations
 
 import contextlib
-import re
+import os
+import signal
+import socket
+import syslog
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any, Iterator, Mapping, Sequence
 
 from .._addresses import host_of, is_loopback, port_of
-from .._errors import QuorateError
-from .._files import read_text
+from .._errors import QuorateError, Refused
+from .._files import keep_copy, read_text, write_atomically
+from .._kube.client import ApiError, Kube
+from .._kube.kubeconfig import KUBELET, Kubeconfig
+from .._pods import process
 from .._pods.manifest import MANIFEST_DIR, Manifest
+from .._wait import Deadline, NotYet, wait_for
+from . import marks, proxy_lists
+from .proxy_lists import HAPROXY, NGINX
 
-# By the name of Kubespray's static pod: where its container has the file, and where a package puts it.
-_FILES = {
-    "nginx-proxy": ("/etc/nginx/nginx.conf", "nginx/nginx.conf"),
-    "haproxy": ("/usr/local/etc/haproxy/haproxy.cfg", "haproxy/haproxy.cfg"),
+# The name of Kubespray's static pod, where its container has the file, and the signal to read that again.
+_PODS = {
+    NGINX: ("nginx-proxy", "/etc/nginx/nginx.conf", signal.SIGHUP),
+    HAPROXY: ("haproxy", "/usr/local/etc/haproxy/haproxy.cfg", signal.SIGUSR2),
 }
-_SECTION = re.compile(r"(?m)^(?=\s*(?:global|defaults|frontend|backend|listen)\b)")
+_PACKAGED = {NGINX: "nginx/nginx.conf", HAPROXY: "haproxy/haproxy.cfg"}
+
+
+@dataclass(frozen=True)
+class _Proxy:
+    program: str
+    path: Path
+    entries: list[proxy_lists.Entry]
+    # Whether it runs in Kubespray's static pod, with a list that can be rewritten.
+    editable: bool
 
 
 def find(server: str, manifest_dir: Path = MANIFEST_DIR, etc: Path = Path("/etc")) -> dict[str, Any] | None:
     """The file and the servers of the proxy that answers at this URL, if it can be told."""
-    if not is_loopback(host_of(server)):
+    found = _locate(server, manifest_dir, etc)
+    if not found:
         return None
-    for pod, path in _candidates(manifest_dir, etc):
+    servers = sorted({host_of(entry.server) for entry in found.entries})
+    return {"path": str(found.path), "servers": servers, "editable": found.editable}
+
+
+def follow(add: Mapping[str, str], drop: Sequence[str], timeout: float) -> dict[str, Any]:
+    """Change the list, and have the proxy read it. Its pod does not restart, so its port stays open."""
+    config = Kubeconfig(KUBELET)
+    found = _locate(config.server, MANIFEST_DIR, Path("/etc"))
+    if not found or not found.editable:
+        raise Refused("The proxy's configuration has changed since it was read. Run again.")
+    for address in add.values():
+        _require_reachable(address, port_of(found.entries[-1].server, 6443))
+    before = read_text(found.path)
+    after = proxy_lists.rewrite(found.program, before, port_of(config.server, 443), add, drop)
+    _master(found)
+    marks.put(marks.RELOADING_PROXY)
+    keep_copy(found.path)
+    try:
+        _load(found, after, config, timeout)
+    except QuorateError as error:
+        with contextlib.suppress(QuorateError):
+            _load(found, before, config, timeout)
+            marks.drop(marks.RELOADING_PROXY)
+        raise type(error)(f"{error}. {found.path} has its old list again. See the proxy's log.") from None
+    marks.drop(marks.RELOADING_PROXY)
+    return {"changed": True}
+
+
+def _require_reachable(address: str, port: int) -> None:
+    try:
+        socket.create_connection((address, port), timeout=5).close()
+    except OSError as error:
+        raise Refused(
+            f"This node cannot reach the API server at {address}, port {port} ({error}), so its proxy's "
+            "list is unchanged. Open that port."
+        ) from None
+
+
+def _load(found: _Proxy, text: str, config: Kubeconfig, timeout: float) -> None:
+    """Both programs start new workers only for a file that they accept."""
+    master, old = _master(found), {each.identity for each in _processes(found)}
+
+    def serves() -> None:
+        if all(each.identity in old for each in _processes(found)):
+            raise NotYet("it has started no new worker")
+        try:
+            Kube(config.server, config.tls(), timeout=5).text("/readyz")
+        except ApiError as error:
+            raise NotYet(str(error)) from None
+
+    write_atomically(found.path, text)
+    os.kill(master, _PODS[found.program][2])
+    syslog.syslog(f"quorate: reloading {found.program}")
+    wait_for(f"{found.program} to serve with its new list", serves, Deadline(timeout))
+
+
+def _processes(found: _Proxy) -> list[process.Process]:
+    """Not those of an ingress, which may run the same program on the host's network."""
+
+    def reads_it(each: process.Process) -> bool:
+        with contextlib.suppress(OSError):
+            return found.path.samefile(f"/proc/{each.pid}/root{_PODS[found.program][1]}")
+        return False
+
+    return list(filter(reads_it, process.find(found.program)))
+
+
+def _master(found: _Proxy) -> int:
+    running = _processes(found)
+    masters = {each.parent for each in running} & {each.pid for each in running}
+    if len(masters) != 1:
+        raise Refused(
+            f"No {found.program} with a master process reads {found.path}, so it cannot be reloaded. "
+            "Mend its static pod."
+        )
+    return masters.pop()
+
+
+def _locate(server: str, manifest_dir: Path, etc: Path) -> _Proxy | None:
+    for program, path, in_pod in _candidates(manifest_dir, etc) if is_loopback(host_of(server)) else ():
         with contextlib.suppress(OSError, QuorateError):
-            text = re.sub(r"#.*", "", read_text(path))
-            servers = (_haproxy if pod == "haproxy" else _nginx)(text, port_of(server, 443))
-            if servers:
-                return {"path": str(path), "servers": sorted(set(map(host_of, servers)))}
+            entries = proxy_lists.entries(program, read_text(path), port_of(server, 443))
+            if entries:
+                return _Proxy(program, path, entries, in_pod and bool(entries[0].end))
     return None
 
 
-def _candidates(manifest_dir: Path, etc: Path) -> Iterator[tuple[str, Path]]:
+def _candidates(manifest_dir: Path, etc: Path) -> Iterator[tuple[str, Path, bool]]:
     """A static pod's file first: Kubespray leaves the other proxy's file behind when it switches."""
-    for pod, (inside, _packaged) in _FILES.items():
+    for program, (pod, inside, _signal) in _PODS.items():
         with contextlib.suppress(OSError, QuorateError):
             manifest = Manifest.read(pod, manifest_dir / f"{pod}.yml")
             mounted = manifest and manifest.host_path(inside)
             if mounted:
-                yield pod, Path(mounted)
-    for pod, (_inside, packaged) in _FILES.items():
-        yield pod, etc / packaged
-
-
-def _nginx(text: str, port: int) -> list[str]:
-    for block in re.findall(r"\bserver\s*\{([^{}]*)\}", text):
-        target = re.search(r"\bproxy_pass\s+([^\s;]+)", block)
-        if target and re.search(rf"\blisten\s+(\S*:)?{port}[\s;]", block):
-            upstream = re.search(rf"\bupstream\s+{re.escape(target.group(1))}\s*\{{([^{{}}]*)\}}", text)
-            if not upstream:
-                return [target.group(1)] if ":" in target.group(1) else []
-            entries = re.findall(r"\bserver\s+([^;]+);", upstream.group(1))
-            return [words[0] for words in map(str.split, entries) if words and "down" not in words[1:]]
-    return []
-
-
-def _haproxy(text: str, port: int) -> list[str]:
-    sections = [[line.split() for line in part.splitlines() if line.strip()] for part in _SECTION.split(text)]
-    for section in sections:
-        binds = [each for words in section if words[0] == "bind" for each in "".join(words[1:2]).split(",")]
-        if any(each.endswith(f":{port}") for each in binds):
-            backends = [["backend", *words[1:]] for words in section if words[0] == "default_backend"]
-            lines = [
-                *section,
-                *(words for each in sections if each and each[0] in backends for words in each),
-            ]
-            return [w[2] for w in lines if w[0] == "server" and len(w) > 2 and "disabled" not in w[3:]]
-    return []
+                yield program, Path(mounted), True
+    for program, packaged in _PACKAGED.items():
+        yield program, etc / packaged, False

@@ -10,8 +10,7 @@ from .. import _envfile
 from .._errors import QuorateError
 from .._files import read_text
 from .._pods import process
-from . import proxy
-from .installers import units
+from . import kubespray, proxy
 
 
 def describe(kubeconfigs: Mapping[str, str], etc: Path = Path("/etc")) -> dict[str, Any]:
@@ -21,15 +20,11 @@ def describe(kubeconfigs: Mapping[str, str], etc: Path = Path("/etc")) -> dict[s
     return {
         "proxy": proxy.find(server, manifests, etc),
         "kube_vip": any((manifests / f"kube-vip.{ending}").exists() for ending in ("yml", "yaml")),
-        "kubespray_kubelet": _is_kubesprays(units.text_of("kubelet")),
+        "kubespray_kubelet": kubespray.has_kubelet(),
+        "recorded_members": kubespray.recorded_members(etc / "kubernetes" / kubespray.KUBEADM_FILE.name),
         "has_kubelet_env": (etc / "kubernetes/kubelet.env").exists(),
         "events_etcd": _runs(etc / "etcd-events.env"),
     }
-
-
-def _is_kubesprays(unit: str) -> bool:
-    """kubeadm's drop-in replaces the unit's command, and with it the need for Kubespray's file."""
-    return "/etc/kubernetes/kubelet.env" in unit and "KUBELET_KUBEADM_ARGS" not in unit
 
 
 def _runs(env_file: Path) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any, Callable, Mapping, Sequence
 
-from .._addresses import host_of
+from .._addresses import endpoint_url, host_of
 from .._errors import Refused
 from .._yaml import dump_yaml, load_yaml
 from . import configuration
@@ -88,6 +88,18 @@ def follow_membership(departed: Sequence[str], server: str, etcd_endpoints: Sequ
 
     changes = [_rewrite(kube, path, key, repoint) for path, key in _KUBECONFIGS.values()]
     return {"changed": any([edit_cluster_configuration(kube, follow), *changes])}
+
+
+def move_endpoint(endpoint: str, published: Sequence[str]) -> dict[str, Any]:
+    """kubeadm-config comes last: until then it tells the next run which endpoint is the old one."""
+    kube, server = Kube.local(), endpoint_url(endpoint)
+    problem = kube.at(server).problem()
+    if problem:
+        raise Refused(f"The API does not answer through {endpoint}: {problem}. Make it lead to a server.")
+    for name in published:
+        _rewrite(kube, *_KUBECONFIGS[name], lambda text: _SERVER.sub(lambda m: m.group(1) + server, text))
+    edit_cluster_configuration(kube, lambda config: config.update(controlPlaneEndpoint=endpoint))
+    return {"changed": True}
 
 
 def _text(configmap: Any, key: str) -> str:

@@ -5,13 +5,16 @@ from __future__ import annotations
 from typing import Any
 
 from .. import _flags
-from .._addresses import port_of, url
+from .._addresses import port_of, substitute, url
 from .._errors import Refused
 from .._kube import nodes
 from .._kube.client import Kube
 from . import roll
 from .gate import Gate
 from .manifest import APISERVER, CONTROL_PLANE, MANIFEST_DIR, Manifest, strays
+from .shape import PROBES
+
+_ANNOUNCED = "kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint"
 
 
 def require_another(manifest: Manifest, gate: Gate) -> list[str]:
@@ -64,6 +67,22 @@ def restart(changes: _flags.Changes, *, force: bool, gate: Gate, check_mode: boo
     if changed and not check_mode:
         roll.roll(wanted, gate, restart=force)
     return result
+
+
+def readdress(address: str, timeout: float, settle: float) -> dict[str, Any]:
+    """For a server that advertises another node's address. From here on it is asked at its own."""
+    gate, manifest = Gate(timeout, settle), Manifest.read(APISERVER)
+    if not manifest:
+        raise Refused("This host has no kube-apiserver manifest. Run again.")
+    require_no_copies()
+    addresses = {manifest.flag("advertise-address"): address}
+    manifest.set_flags({"advertise-address": address})
+    for probe in set(PROBES) & set(manifest.container):
+        manifest.container[probe] = substitute(manifest.container[probe], addresses)
+    if _ANNOUNCED in manifest.annotations:
+        manifest.annotate(_ANNOUNCED, url(address, manifest.flag("secure-port", "6443")).partition("//")[2])
+    require_another(manifest, gate)
+    return {"changed": roll.roll(manifest, gate)}
 
 
 def stop_control_plane(timeout: float) -> dict[str, Any]:

@@ -83,7 +83,7 @@ class Gate:
         wait_for(f"the old {component} to stop", gone, Deadline(self.timeout))
 
     def await_removal(self, directories: Collection[Path]) -> None:
-        """Give the kubelet a moment to clear stopped pods away. Without it their successor only starts later."""
+        """Give the kubelet a moment to clear stopped pods away. If it does not, their successor is late."""
 
         def removed() -> None:
             if any(each.exists() for each in directories):

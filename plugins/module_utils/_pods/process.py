@@ -32,6 +32,7 @@ class Process:
     pid: int
     ticks: int
     argv: tuple[str, ...]
+    parent: int = 0
 
     @property
     def identity(self) -> str:
@@ -67,8 +68,8 @@ def find(program: str) -> list[Process]:
                 continue
             argv = (entry / "cmdline").read_bytes().decode(errors="replace").split("\0")[:-1]
             if argv and argv[1:] != ["--version"] and os.readlink(entry / "ns/net") == network:
-                ticks = int((entry / "stat").read_text().rpartition(")")[2].split()[19])
-                found.append(Process(int(entry.name), ticks, tuple(argv)))
+                status = (entry / "stat").read_text().rpartition(")")[2].split()
+                found.append(Process(int(entry.name), int(status[19]), tuple(argv), int(status[1])))
         except OSError:
             continue  # It has just ended.
     return found

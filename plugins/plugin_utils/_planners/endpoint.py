@@ -1,15 +1,68 @@
-"""The addresses by which clients find the API, where they depend on one node."""
+"""The addresses by which clients find the API: where they depend on one node, and steps that change them."""
 
 from __future__ import annotations
 
 from ...module_utils import _flags
-from ...module_utils._addresses import host_of, port_of
+from ...module_utils._addresses import endpoint_url, host_of, is_address, is_loopback, port_of, url
+from ...module_utils._host.marks import REPOINTING
 from ...module_utils._pods.manifest import APISERVER
 from .._cluster import Cluster
+from .._steps import Call, Step, listing
 
 
 def addresses(cluster: Cluster) -> set[str]:
     return {host_of(cluster.api.endpoint), *cluster.api.endpoint_addresses} - {""}
+
+
+def is_a_node(cluster: Cluster) -> bool:
+    """Whether it is no more than one node's own address, as Kubespray has it without a load balancer."""
+    return any(host_of(cluster.api.endpoint) in cluster.names(name) for name in cluster.inventory.core)
+
+
+def of_node(cluster: Cluster, name: str) -> str:
+    """The host's own API server, as `host:port`."""
+    port = _flags.last(cluster.host(name).pods[APISERVER].flags, "secure-port", "6443")
+    return url(cluster.address(name), port).removeprefix("https://")
+
+
+def move(cluster: Cluster, new: str, published: list[str], reason: str) -> Step:
+    api, old = cluster.api, cluster.api.endpoint
+    call = Call.private(
+        "apiserver/cluster", cluster.serving()[0], "move_endpoint", endpoint=new, published=published
+    )
+    api.configuration["controlPlaneEndpoint"] = new
+    api.endpoint_addresses, api.endpoint_problem = [host_of(new)], ""
+    api.published_servers.update(dict.fromkeys(published, endpoint_url(new)))
+    notice = f"Clients outside the cluster must be pointed at {new}."
+    notice += " kube-proxy follows when its pods restart." * ("kube-proxy" in published)
+    title = f"Make {new} the controlPlaneEndpoint" + f", in {listing(published)} too" * bool(published)
+    diff = [f"- controlPlaneEndpoint: {old}", f"+ controlPlaneEndpoint: {new}"]
+    return Step("move_endpoint", "", title, reason, [[call]], notice=notice, diff=diff)
+
+
+def repoint(cluster: Cluster, name: str, files: list[str], server: str, reason: str) -> Step | None:
+    """A step for these kubeconfigs, and for those whose reader an earlier run did not get to restart."""
+    host = cluster.host(name)
+    unfinished = [mark for mark in host.marks if mark.startswith(REPOINTING)]
+    if not (files or unfinished):
+        return None
+    host.kubeconfigs.update(dict.fromkeys(files, server))
+    host.marks = {mark: age for mark, age in host.marks.items() if mark not in unfinished}
+    params = {"files": files, "server": server, "timeout": cluster.settings.timeout}
+    call = Call.private("node/change", name, "repoint_kubeconfigs", **params)
+    return Step("repoint_kubeconfigs", name, f"Point the kubeconfigs of {name} at {server}", reason, [[call]])
+
+
+def names(cluster: Cluster, server: str, name: str) -> bool:
+    return server in cluster.names(name) or is_alias(cluster, server, name)
+
+
+def is_alias(cluster: Cluster, server: str, name: str) -> bool:
+    host = cluster.host(name)
+    if is_address(server):
+        return server in host.addresses
+    own = (each for each in (*cluster.names(name), host.hostname.lower()) if each and not is_address(each))
+    return not is_loopback(server) and server.partition(".")[0] in {each.partition(".")[0] for each in own}
 
 
 def floats_on(cluster: Cluster, name: str) -> bool:
@@ -29,24 +82,29 @@ def is_served_only_by(cluster: Cluster, name: str) -> bool:
     return str(port_of(cluster.api.endpoint, 6443)) == port
 
 
-def borrowed_address(cluster: Cluster, name: str) -> str:
-    """Why the address that this API server advertises leads to another, or nothing.
+def lender(cluster: Cluster, name: str) -> str:
+    """The other host to which the address that this API server advertises leads, if there is one.
 
-    It is asked at that address, so its gate would pass on the other's word (invariant 4). An address that
-    is merely not on the host, as behind NAT, does lead to it.
+    An address that is merely not on the host, as behind NAT, does lead to it.
     """
     host, address = cluster.host(name), advertised(cluster, name)
     if not address or not host.addresses or address in host.addresses:
         return ""
-    for other in cluster.inventory.core:
-        own = cluster.host(other).addresses if cluster.host(other).seen else cluster.names(other)
-        if other != name and address in {*own, advertised(cluster, other)}:
-            return (
-                f"The API server on {name} advertises {address}, which also leads to {other}, so it can "
-                f"neither be checked by itself nor outlast {other}. Set --advertise-address and the probes' "
-                f"host in its manifest to an address of {name}, and take that flag out of kubeadm-config."
-            )
-    return ""
+    others = [other for other in cluster.inventory.core if other != name]
+    for other in others:
+        if address in (cluster.host(other).addresses if cluster.host(other).seen else cluster.names(other)):
+            return other
+    return next((other for other in others if advertised(cluster, other) == address), "")
+
+
+def borrowed_address(cluster: Cluster, name: str) -> str:
+    """A server is asked at that address, so its gate would pass on the other's word (invariant 4)."""
+    other = lender(cluster, name)
+    return other and (
+        f"The API server on {name} advertises {advertised(cluster, name)}, which also leads to {other}, so "
+        f"it can neither be checked by itself nor outlast {other}. Set --advertise-address and the probes' "
+        f"host in its manifest to an address of {name}, and take that flag out of kubeadm-config."
+    )
 
 
 def advertised(cluster: Cluster, name: str) -> str:

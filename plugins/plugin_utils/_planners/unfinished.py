@@ -22,8 +22,9 @@ def first_things(cluster: Cluster, exempt: Collection[str] = (), *, etcd_alone: 
     return python_packages(cluster) or (Plan(steps, partial=True) if steps else None)
 
 
-def python_packages(cluster: Cluster) -> Plan | None:
-    lacking = [host for host in cluster.seen if host.missing_packages]
+def python_packages(cluster: Cluster, workers: Collection[str] = ()) -> Plan | None:
+    others = (cluster.host(name) for name in workers if name not in cluster.inventory.core)
+    lacking = [host for host in (*cluster.seen, *others) if host.missing_packages]
     if lacking and not cluster.settings.install_python_packages:
         return Plan(
             refusals=[

@@ -26,7 +26,8 @@ argument_specs:
         description: What the playbook is for.
         type: str
         required: true
-        choices: [backup, defrag, health, reconfigure, remediate, renew_certs, restart, restore, scale, upgrade]
+        choices:
+          [backup, defrag, health, move_endpoint, reconfigure, remediate, renew_certs, restart, restore, scale, upgrade]
   round:
     short_description: Take turns until the run that has begun is over
     description: *private

@@ -34,6 +34,8 @@ def equip(world: World, machine: Machine, gifts: list[dict[str, Any]], params: d
             require("kubeadm" in dict(machine.programs), "kubeadm is not installed")
             machine.mark("joining")
             machine.node_name, machine.server = params["name"], f"https://{machine.address}:6443"
+            machine.server = donor.server if donor.server == f"https://{world.endpoint}" else machine.server
+            machine.recorded = world.etcd_endpoints if donor.recorded else ()
             machine.parked |= donor.live_pods - machine.live_pods
             machine.pods |= donor.live_pods
             machine.etcd_servers = donor.etcd_servers

@@ -39,8 +39,8 @@ def follow_membership(
 
 
 @handles("node/change:repoint_kubeconfigs")
-def rewrite_kubeconfig(world: World, machine: Machine, departed: list[str], server: str, **_: object) -> None:
-    if host(machine.server) in departed:
+def rewrite_kubeconfig(world: World, machine: Machine, files: list[str], server: str, **_: object) -> None:
+    if "kubelet.conf" in files:
         machine.mark("repointing kubelet.conf")
         machine.server = server
 
@@ -82,7 +82,7 @@ def move_data_aside(world: World, machine: Machine, member: bool, **_: object) -
 def move_files_aside(world: World, machine: Machine, kubernetes: bool, **_: object) -> None:
     if kubernetes:
         machine.pods = machine.parked = machine.pending = machine.broken = frozenset()
-        machine.etcd_servers = ()
+        machine.etcd_servers = machine.recorded = ()
     counts = {mark for mark in machine.marks if mark.startswith("first")}
     machine.unmark("" if kubernetes else "member")
     machine.marks |= counts

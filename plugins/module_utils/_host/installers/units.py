@@ -8,9 +8,10 @@ import re
 from pathlib import Path
 
 from ..._command import run
-from ..._files import read_text, write_atomically
+from ..._files import keep_copy, move_aside, read_text, write_atomically
 
 _LOCAL = Path("/etc/systemd/system")
+_DROP_IN = "kubelet.service.d/10-kubeadm.conf"
 _DIRECTORIES = (
     _LOCAL,
     *(Path(prefix, "systemd/system") for prefix in ("/run", "/usr/local/lib", "/usr/lib", "/lib")),
@@ -79,6 +80,12 @@ def text_of(name: str) -> str:
     return "\n".join(read_text(path) for path in files if path.is_file())
 
 
+def main_text_of(name: str) -> str:
+    """Without drop-ins, which may hold what is true of this host alone."""
+    unit = _unit_file(name)
+    return read_text(unit) if unit else ""
+
+
 def program_of(name: str) -> Path | None:
     """The program of this name that the unit of this name starts. It need not exist."""
     text = text_of(name)
@@ -95,7 +102,7 @@ def ensure(name: str, program: Path) -> bool:
     if name == "etcd":
         _ensure_etcd_user()
     else:
-        drop_in = _LOCAL / "kubelet.service.d/10-kubeadm.conf"
+        drop_in = _LOCAL / _DROP_IN
         if not drop_in.exists():
             write_atomically(drop_in, KUBEADM_DROP_IN.format(program=program), 0o644)
         enabled = _LOCAL / "multi-user.target.wants" / unit.name
@@ -105,6 +112,19 @@ def ensure(name: str, program: Path) -> bool:
     write_atomically(unit, (ETCD_UNIT if name == "etcd" else KUBELET_UNIT).format(program=program), 0o644)
     reload()
     return True
+
+
+def replace_kubelet(text: str) -> None:
+    """Put this unit in force. kubeadm's drop-in would override it: ours goes, and a package's is masked."""
+    unit, drop_in = _LOCAL / "kubelet.service", _LOCAL / _DROP_IN
+    if not drop_in.is_symlink():
+        move_aside(drop_in)
+        if any((directory / _DROP_IN).exists() for directory in _DIRECTORIES):
+            drop_in.parent.mkdir(exist_ok=True)
+            drop_in.symlink_to(os.devnull)
+    keep_copy(unit)
+    write_atomically(unit, text, 0o644)
+    reload()
 
 
 def enable(name: str) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from ..._preflight import ill_health, not_one_cluster
 from ..._settings import Settings
 from ..._steps import Plan, Refusal, Step, listing, unroll
 from .. import rolling, unfinished
-from ..scale import changes, clients
+from ..scale import changes, clients, proxies
 from ..scale import goal as scale
 from . import diagnosis, first_node, ledger, triage
 from .diagnosis import Patient
@@ -23,6 +23,13 @@ from .triage import Case
 
 def questions(settings: Settings) -> dict[str, Any]:
     return {"ledger": {}}
+
+
+def workers(cluster: Cluster) -> Sequence[str]:
+    """A run that finds all well does not visit them."""
+    names = proxies.workers(cluster)
+    busy = names and any(entry.is_open or entry.replaces for entry in ledger.read(cluster).values())
+    return names if busy or (names and diagnosis.patients(cluster)) else ()
 
 
 def plan(cluster: Cluster) -> Plan:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from ....module_utils._addresses import host_of
 from ....module_utils._host.marks import JOINING, LEAVING
 from ....module_utils._pods.manifest import APISERVER
 from ..._cluster import Cluster
@@ -107,6 +108,11 @@ def departed_names(cluster: Cluster) -> list[str]:
         if departure.node:
             names |= {departure.node.name, *departure.node.addresses}
     return sorted(names.difference(*map(cluster.names, cluster.wanted)))
+
+
+def endpoint_follows(cluster: Cluster) -> bool:
+    """Whether the endpoint is a leaver's address only because Kubespray had no load balancer to name."""
+    return host_of(cluster.api.endpoint) in departed_names(cluster) and cluster.is_kubespray
 
 
 def _unclaimed(cluster: Cluster, node: Node | None) -> Node | None:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from ....module_utils._addresses import host_of, is_address, is_loopback
+from ....module_utils._addresses import host_of
 from ..._cluster import Cluster
 from ..._picture import Host, Proxy
 from ..._steps import listing
 from .. import endpoint
-from . import changes
+from . import changes, proxies
 
 
 def refusals(cluster: Cluster) -> Iterator[str]:
@@ -33,7 +33,7 @@ def warnings(cluster: Cluster) -> Iterator[str]:
     going, coming = _going(cluster), changes.new_control_planes(cluster)
     gone = [each for each in changes.departures(cluster) if each.whole and each.node]
     changed = sorted({*coming, *(str(each) for each in gone if each.host not in cluster.control_plane)})
-    if changed and (_proxies(cluster) or _publishes_loopback(cluster)):
+    if changed and (_proxies(cluster) or (proxies.are_in_use(cluster) and not proxies.following(cluster))):
         servers = _as_listed(cluster, cluster.control_plane)
         yield (
             f"Nodes reach the API through a proxy of their own, whose list does not follow the change of "
@@ -52,10 +52,10 @@ def warnings(cluster: Cluster) -> Iterator[str]:
             f"{listing(leaving)}, or the address may move there after its API server has gone."
         )
     for name in cluster.control_plane if coming else ():
-        if endpoint.addresses(cluster) & cluster.names(name) and name not in coming:
+        if endpoint.addresses(cluster) & cluster.names(name) and not (name in coming or cluster.is_kubespray):
             yield (
                 f"The controlPlaneEndpoint, {cluster.api.endpoint}, is the address of {name}, so its clients "
-                f"and the kubelet of {listing(coming)} depend on that one node. Move it to a stable address."
+                f"and the kubelet of {listing(coming)} depend on that one node. See move_endpoint.yml."
             )
 
 
@@ -65,8 +65,10 @@ def _going(cluster: Cluster) -> list[str]:
     return [name for name in whole if changes.api_is_in_service(cluster, name)]
 
 
-def _proxies(cluster: Cluster) -> dict[str, Proxy]:
-    return {host.name: host.proxy for host in _staying(cluster) if host.proxy}
+def _proxies(cluster: Cluster, *, following: bool = False) -> dict[str, Proxy]:
+    """Those whose lists are left to the operator, unless those that follow are asked for too."""
+    ours = {} if following else proxies.following(cluster)
+    return {host.name: host.proxy for host in _staying(cluster) if host.proxy and host.name not in ours}
 
 
 def _as_listed(cluster: Cluster, names: Iterable[str]) -> str:
@@ -78,24 +80,20 @@ def _staying(cluster: Cluster) -> list[Host]:
     return [host for name, host in hosts if name not in cluster.inventory.remove]
 
 
-def _publishes_loopback(cluster: Cluster) -> bool:
-    """kube-proxy runs on every node, so this tells of workers that were not asked."""
-    servers = (cluster.api.endpoint, *cluster.api.published_servers.values())
-    return any(is_loopback(host_of(server)) for server in servers)
-
-
 def _starved_proxies(cluster: Cluster, going: list[str]) -> Iterator[str]:
     """A proxy passes over a server that has gone, so a stale list does harm only when too few are left."""
     live = [name for name in going if cluster.host(name).serves]
     staying = [name for name in cluster.control_plane if name not in going]
 
     def lists(proxy: Proxy, name: str) -> bool:
-        return any(
-            server in cluster.names(name) or _is_alias(cluster, server, name) for server in proxy.servers
-        )
+        return any(endpoint.names(cluster, server, name) for server in proxy.servers)
 
     starved: dict[str, list[str]] = {}
-    for worker, proxy in _proxies(cluster).items():
+    # One that makes way for its replacement goes before any list is rewritten.
+    early = any(
+        changes.in_the_way(cluster, d, n) for d in changes.departures(cluster) for n in cluster.wanted
+    )
+    for worker, proxy in _proxies(cluster, following=early).items():
         left = sum(lists(proxy, name) for name in staying)
         if any(lists(proxy, name) for name in live) and left < min(2, len(staying)):
             starved.setdefault(proxy.path, []).append(worker)
@@ -104,8 +102,15 @@ def _starved_proxies(cluster: Cluster, going: list[str]) -> Iterator[str]:
             f"{listing(workers)}: without {listing(live)}, the list in {path} would leave the node with one "
             f"API server or none. Put {_as_listed(cluster, staying)} in it, and restart the proxy."
         )
+    unseen = [name for name in proxies.workers(cluster) if live and not cluster.host(name).seen]
+    working = [name for name in unseen if (node := cluster.node_of(name)) and node.ready]
+    if working:
+        yield (
+            f"{listing(working)} is Ready, but could not be inspected, so its proxy would go on counting on "
+            f"{listing(live)}. Mend the access, or rewrite its list yourself and take it out of kube_node."
+        )
     unlisted = [node.name for node in cluster.api.nodes.values() if not node.control_plane]
-    if live and unlisted and not cluster.inventory.workers and _publishes_loopback(cluster):
+    if live and unlisted and not cluster.inventory.workers and proxies.are_in_use(cluster):
         yield (
             f"{listing(unlisted)} may know no API server but {listing(live)}: nodes reach the API through a "
             "proxy of their own. List the workers in the group kube_node, so that their lists can be read."
@@ -122,7 +127,9 @@ def _aliases(cluster: Cluster, name: str) -> Iterator[str]:
     known = {*changes.departed_names(cluster), *endpoint.addresses(cluster)}
     users: dict[str, list[str]] = {}
     for user, server in {**named, **cluster.api.published_servers}.items():
-        meant = [each for each in (name, *cluster.wanted) if _is_alias(cluster, host_of(server), each)]
+        meant = [
+            each for each in (name, *cluster.wanted) if endpoint.is_alias(cluster, host_of(server), each)
+        ]
         if meant == [name] and host_of(server) not in known:
             users.setdefault(host_of(server), []).append(user)
     for alias, records in users.items():
@@ -130,11 +137,3 @@ def _aliases(cluster: Cluster, name: str) -> Iterator[str]:
             f"The server in {listing(records)} is {alias}, which seems to be {name} under another name or "
             "address. Point it at the controlPlaneEndpoint, and restart what reads it."
         )
-
-
-def _is_alias(cluster: Cluster, server: str, name: str) -> bool:
-    host = cluster.host(name)
-    if is_address(server):
-        return server in host.addresses
-    own = (each for each in (*cluster.names(name), host.hostname.lower()) if each and not is_address(each))
-    return not is_loopback(server) and server.partition(".")[0] in {each.partition(".")[0] for each in own}

@@ -42,6 +42,7 @@ def control_plane(cluster: Cluster) -> str:
         own = _flags.last(pods[APISERVER].flags, "advertise-address")
         return [each for pod in pods.values() for each in _other_addresses(pod.flags, own)]
 
+    whole.sort(key=lambda name: not cluster.host(name).kubespray_kubelet)
     return _copyable({name: foreign(name) for name in whole})
 
 

@@ -3,31 +3,38 @@
 from __future__ import annotations
 
 from ....module_utils._addresses import endpoint_url, host_of
-from ....module_utils._host.marks import REPOINTING
 from ....module_utils._kube import configuration
 from ....module_utils._pods.manifest import APISERVER
 from ..._cluster import Cluster
 from ..._picture import Member
 from ..._steps import Call, Step, listing
-from .. import service
+from .. import endpoint, service
 from . import changes
 
 
+def move_endpoint(cluster: Cluster) -> Step | None:
+    """To a node that stays. If only newcomers stay, once the first of them serves."""
+    if not changes.endpoint_follows(cluster):
+        return None
+    going = {each.host for each in changes.departures(cluster) if each.whole}
+    for name in cluster.serving():
+        if name not in going and not cluster.is_new(name):
+            return endpoint.move(cluster, endpoint.of_node(cluster, name), [], "it is a leaver's address")
+    return None
+
+
 def repoint_kubeconfigs(cluster: Cluster) -> list[Step]:
-    departed, server = changes.departed_names(cluster), endpoint_url(cluster.api.endpoint)
-    steps = []
+    if changes.endpoint_follows(cluster):
+        return []
+    departed, steps = changes.departed_names(cluster), []
+    # A node with a server of its own gains nothing from depending on one other node.
+    own = cluster.serving() if endpoint.is_a_node(cluster) else []
     for name, host in sorted(cluster.picture.hosts.items()):
-        stale = [file for file, named in host.kubeconfigs.items() if host_of(named) in departed]
-        unfinished = [mark for mark in host.marks if mark.startswith(REPOINTING)]
-        if name in cluster.inventory.remove or not (stale or unfinished):
-            continue
-        host.kubeconfigs.update(dict.fromkeys(stale, server))
-        host.marks = {mark: age for mark, age in host.marks.items() if mark not in unfinished}
-        params = {"departed": departed, "server": server, "timeout": cluster.settings.timeout}
-        call = Call.private("node/change", name, "repoint_kubeconfigs", **params)
-        title = f"Point the kubeconfigs of {name} at {server}"
-        steps.append(Step("repoint_kubeconfigs", name, title, "they name a node that leaves", [[call]]))
-    return steps
+        if name not in cluster.inventory.remove:
+            stale = [file for file, named in host.kubeconfigs.items() if host_of(named) in departed]
+            server = endpoint_url(endpoint.of_node(cluster, name) if name in own else cluster.api.endpoint)
+            steps.append(endpoint.repoint(cluster, name, stale, server, "they name a node that leaves"))
+    return list(filter(None, steps))
 
 
 def forget_departed(cluster: Cluster) -> Step | None:
@@ -39,7 +46,7 @@ def forget_departed(cluster: Cluster) -> Step | None:
         for names in configuration.name_lists(api.configuration)
         if set(map(str.lower, names)) & set(departed)
     ]
-    if not published and not lists:
+    if not (published or lists) or changes.endpoint_follows(cluster):
         return None
     api.published_servers.update(dict.fromkeys(published, endpoint_url(api.endpoint)))
     for names in lists:
@@ -83,6 +90,22 @@ def record_endpoints(cluster: Cluster) -> Step | None:
     external["endpoints"] = wanted
     title, reason = "Record the members in kubeadm-config", "or kubeadm would bring the old list back"
     return Step("record_endpoints", "", title, reason, [[_follow(cluster, [], wanted)]], diff=diff)
+
+
+def record_members(cluster: Cluster) -> Step | None:
+    """Kubespray keeps a copy of kubeadm's configuration on each control-plane node."""
+    hosts = [host for host in map(cluster.host, cluster.control_plane) if host.recorded_members]
+    threads, names = [], []
+    for host in hosts if hosts and cluster.is_kubespray and not cluster.stacked else ():
+        wanted = cluster.fitting_servers(host.recorded_members, "", changes.staying_voters(cluster))
+        if set(wanted) != set(host.recorded_members):
+            host.recorded_members = wanted
+            threads.append([Call.private("node/change", host.name, "record_members", endpoints=wanted)])
+            names.append(host.name)
+    if not names:
+        return None
+    title = f"Record the members in kubeadm-config.yaml on {listing(names)}"
+    return Step("record_members", listing(names), title, "kubeadm may be run with that file", threads)
 
 
 def record_initial_cluster(cluster: Cluster) -> Step | None:

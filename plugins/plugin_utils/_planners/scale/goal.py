@@ -10,7 +10,7 @@ from ..._inventory import Inventory
 from ..._settings import Settings
 from ..._steps import Plan, Step, unroll
 from .. import unfinished
-from . import changes, followers, joins, leavings, preparation
+from . import advertised, changes, followers, joins, leavings, preparation, proxies
 from .refusals import refusals, warnings
 
 
@@ -25,10 +25,13 @@ def plan(
     """What is parked on a host that leaves, or on one of `stopped`, is not brought back."""
     going = [each.host or "" for each in changes.departures(cluster)]
     first = unfinished.first_things(cluster, exempt=[*going, *stopped])
+    if not first and (going or changes.new_control_planes(cluster)):
+        first = unfinished.python_packages(cluster, proxies.workers(cluster))
     if first:
         return first
-    reasons = refusals(cluster, tolerates)
-    return Plan(refusals=reasons) if reasons else unroll(cluster, RULES, warnings(cluster))
+    mended = advertised.mended(cluster)
+    reasons = refusals(mended, tolerates)
+    return Plan(refusals=reasons) if reasons else unroll(cluster, RULES, warnings(mended))
 
 
 def _start_stacked_control_plane(cluster: Cluster) -> Step | None:
@@ -43,7 +46,10 @@ def _uncordon(cluster: Cluster) -> Step | None:
 
 # In order of precedence.
 RULES = (
+    advertised.readdress,
+    advertised.unrecord,
     joins.drop_dead_learner,
+    followers.move_endpoint,
     leavings.clean,
     preparation.install,
     preparation.equip,
@@ -56,8 +62,11 @@ RULES = (
     _start_stacked_control_plane,
     leavings.make_way,
     joins.start_control_plane,
+    proxies.add,
     followers.repoint_apiserver,
+    proxies.drop,
     followers.record_endpoints,
+    followers.record_members,
     leavings.remove_live,
     followers.record_initial_cluster,
     _uncordon,

@@ -6,7 +6,7 @@ import copy
 from dataclasses import replace
 
 from ....module_utils import _flags
-from ....module_utils._addresses import port_of, substitute, url
+from ....module_utils._addresses import endpoint_url, port_of, substitute, url
 from ....module_utils._host.donor import has_own_client_certificate
 from ....module_utils._host.marks import JOINING
 from ....module_utils._pods.manifest import APISERVER
@@ -138,6 +138,12 @@ def _show_equipped(cluster: Cluster, name: str, donor: str) -> None:
     host, addresses = cluster.host(name), {cluster.address(donor): cluster.address(name)}
     host.marks[JOINING] = 0
     host.has_ca_key, host.node_name = True, cluster.node_name(name)
+    given, server = cluster.host(donor), endpoint_url(cluster.api.endpoint)
+    host.kubeconfigs = {file: named for file, named in given.kubeconfigs.items() if named == server}
+    if given.kubespray_kubelet and given.recorded_members:
+        host.recorded_members = list(
+            cluster.api.configuration["etcd"].get("external", {}).get("endpoints", ())
+        )
     host.pods = {
         component: replace(
             copy.deepcopy(pod), flags=substitute(pod.flags, addresses), parked=True, healthy=False

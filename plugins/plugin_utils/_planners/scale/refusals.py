@@ -29,7 +29,13 @@ def refusals(cluster: Cluster, tolerates: Callable[[Condition], bool]) -> list[s
     }
     exempt |= {part for each in going for part in (each.host, each.member and each.member.id) if part}
     unseen = [name for name in cluster.wanted if not cluster.host(name).seen]
-    reasons = [*_unseen(cluster, unseen, going), *ill_health(cluster, {*exempt, *unseen}, tolerates)]
+
+    def is_mended(finding: Condition) -> bool:
+        return tolerates(finding) or (
+            finding.reason == "EndpointUnreachable" and changes.endpoint_follows(cluster)
+        )
+
+    reasons = [*_unseen(cluster, unseen, going), *ill_health(cluster, {*exempt, *unseen}, is_mended)]
     if cluster.picture.etcd and cluster.picture.api:
         reasons += _out_of_reach(cluster)
         reasons += _silent(cluster, going)
@@ -61,11 +67,12 @@ def warnings(cluster: Cluster) -> Iterator[str]:
         if not cluster.host(name).seen:
             yield f"{name} cannot be reached, so it is not cleaned. If it comes back, run this again."
     silent = [
-        h.name for h in cluster.picture.hosts.values() if not h.seen and h.name not in cluster.inventory.core
+        host.name
+        for host in cluster.picture.hosts.values()
+        if (not host.seen or host.missing_packages) and host.name not in cluster.inventory.core
     ]
     if silent:
-        yield f"Could not check that the kubelets of {listing(silent)} name no departing node."
-    yield from setups.warnings(cluster)
+        yield f"Could not check that the kubelets and proxies of {listing(silent)} name no departing node."
     yield from clients.warnings(cluster)
 
 
@@ -174,17 +181,23 @@ def _departure(cluster: Cluster, departure: Departure) -> Iterator[str]:
         )
     if departure.whole and (member or node):
         if not api.endpoint and departure.host not in cluster.wanted and node and node.control_plane:
-            yield f"The cluster has no controlPlaneEndpoint to which the clients of {departure} could move."
+            yield (
+                f"The cluster has no controlPlaneEndpoint to which the clients of {departure} could move. "
+                "Give it one with move_endpoint.yml."
+            )
         elif departure.host and endpoint.floats_on(cluster, departure.host):
             yield (
                 f"{departure} is to leave, but holds the controlPlaneEndpoint's address, {api.endpoint}. "
                 "If kube-vip or keepalived put it there, stop that on this host, so that one which stays "
-                "takes it over. Otherwise move the endpoint, in kubeadm-config too."
+                "takes it over. Otherwise run move_endpoint.yml."
             )
-        elif endpoint.addresses(cluster) & {*changes.departed_names(cluster), *host.addresses}:
+        elif endpoint.addresses(cluster) & {
+            *changes.departed_names(cluster),
+            *host.addresses,
+        } and not changes.endpoint_follows(cluster):
             yield (
                 f"The controlPlaneEndpoint, {api.endpoint}, is an address of {departure}, which is to leave. "
-                "Move it to a load balancer or to a host that stays, in kubeadm-config too."
+                "Move it to a load balancer or to a host that stays, with move_endpoint.yml."
             )
 
 
@@ -239,8 +252,7 @@ def _growth(cluster: Cluster, coming: list[str]) -> Iterator[str]:
         if not cluster.api.endpoint:
             yield (
                 "The cluster has no controlPlaneEndpoint, so its clients know only one node. Put a load "
-                "balancer in front, add its name to the API server's certificate, and set "
-                "controlPlaneEndpoint in the ConfigMap kubeadm-config."
+                "balancer or a floating address in front, and run move_endpoint.yml."
             )
         versions = {name: cluster.host(name).pods[APISERVER].version for name in cluster.serving()}
         if len(set(versions.values())) > 1:

@@ -33,10 +33,10 @@ def refusals(cluster: Cluster) -> Iterator[str]:
                 "old one. Remove the host, move that directory away, and add it again."
             )
         bare = name in changes.new_control_planes(cluster) and not host.has_kubelet_env
-        if host.kubespray_kubelet and name in cluster.control_plane and (bare or name in wholes):
+        if name in cluster.control_plane and (bare or name in wholes) and _lacks_donor(cluster, name):
             yield (
-                f"{name} has Kubespray's kubelet unit, which needs /etc/kubernetes/kubelet.env, and a node "
-                "that joins here has no such file. Use a blank host instead. Or, once it is out of the "
+                f"{name} has Kubespray's kubelet unit, which needs /etc/kubernetes/kubelet.env, and no "
+                "serving node has such a file to copy. Use a blank host instead. Or, once it is out of the "
                 "cluster, delete that unit and the kubelet program, and add it."
             )
         if name in wholes and host.kubespray_kubelet and host.pods and not host.programs.get("kubeadm"):
@@ -46,21 +46,15 @@ def refusals(cluster: Cluster) -> Iterator[str]:
             )
 
 
-def warnings(cluster: Cluster) -> Iterator[str]:
-    coming = [
-        name for name in changes.new_control_planes(cluster) if not cluster.host(name).kubespray_kubelet
-    ]
-    if coming and cluster.is_kubespray:
-        yield (
-            f"The kubelet on {listing(coming)} is set up in kubeadm's way, which overrides Kubespray's unit. "
-            "Let Kubespray's next run there write that unit, then remove kubelet.service.d/10-kubeadm.conf "
-            "and restart the kubelet."
-        )
-
-
 def can_be_rebuilt(cluster: Cluster, name: str) -> bool:
     host = cluster.host(name)
-    return not (_keeps_log_apart(host) or (cluster.stacked and host.kubespray_kubelet))
+    needed = _lacks_donor(cluster, name) or bool(endpoint.addresses(cluster) & cluster.names(name))
+    return not (_keeps_log_apart(host) or (cluster.stacked and needed))
+
+
+def _lacks_donor(cluster: Cluster, name: str) -> bool:
+    others = (cluster.host(other) for other in cluster.serving() if other != name)
+    return cluster.host(name).kubespray_kubelet and not any(other.kubespray_kubelet for other in others)
 
 
 def _keeps_log_apart(host: Host) -> bool:

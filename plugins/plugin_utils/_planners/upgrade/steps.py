@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import math
 
 from ....module_utils._host.marks import UPGRADING
 from ....module_utils._kube import configuration
@@ -94,7 +93,7 @@ def kubelets(cluster: Cluster) -> list[Step]:
     # Asked again as each batch is filled, since two hosts may stand for one Node.
     waiting = (name for name in lagging if versions.kubelet_lags(cluster, name, target))
     steps = []
-    while names := list(itertools.islice(waiting, _batch_size(cluster))):
+    while names := list(itertools.islice(waiting, cluster.worker_batch)):
         steps.append(_batch(cluster, names, target))
     return steps
 
@@ -216,10 +215,3 @@ def _stops_pods(cluster: Cluster, name: str, target: Version) -> bool:
 def _is_cordoned(cluster: Cluster, name: str) -> bool:
     node = cluster.node_of(name)
     return bool(node and node.our_cordon)
-
-
-def _batch_size(cluster: Cluster) -> int:
-    given = cluster.settings.worker_batch
-    if given.endswith("%"):
-        return max(1, math.floor(len(cluster.inventory.workers) * int(given[:-1]) / 100))
-    return int(given)

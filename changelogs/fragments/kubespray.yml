@@ -1,0 +1,9 @@
+---
+minor_changes:
+  - move_endpoint.yml - new playbook. It gives a cluster a stable ``controlPlaneEndpoint``, named in ``quorate_endpoint``.
+  - scale.yml - on a Kubespray cluster, the workers' proxies, the endpoint and ``kubeadm-config.yaml`` follow the control
+    plane, and a newcomer's kubelet is set up in Kubespray's way.
+  - scale.yml - an API server that advertises the address of a leaver first restarts with its own.
+  - A static pod that is changed starts as soon as the old one has gone, and no longer up to 15 s later.
+bugfixes:
+  - remediate.yml - a spare that died and was itself replaced is now cleaned if it comes back.

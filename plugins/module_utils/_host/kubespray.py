@@ -1,0 +1,120 @@
+"""The files that Kubespray keeps on a control-plane node, beside those of kubeadm."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from pathlib import Path
+from typing import Any, Callable, Mapping, Sequence
+
+from .._addresses import substitute
+from .._errors import QuorateError
+from .._files import keep_copy, read_record, read_text, write_atomically, write_record
+from .._kube import nodes
+from .._pods.manifest import KUBERNETES_DIR
+from .._pods.roll import PARKED_DIR
+from .._yaml import dump_yaml, load_yaml
+from .installers import programs, units
+
+KUBEADM_FILE = KUBERNETES_DIR / "kubeadm-config.yaml"
+_ENVIRONMENT, _SETTINGS = "kubelet.env", "kubelet-config.yaml"
+# With its files in place a kubelet would start, so a newcomer's wait here.
+_PARKED = PARKED_DIR / "kubespray.json"
+_FORMAT = 1
+_SEPARATOR = re.compile(r"(?m)(^---[ \t]*\n)")
+
+
+def has_kubelet() -> bool:
+    """kubeadm's drop-in replaces the unit's command, and with it the need for Kubespray's file."""
+    unit = units.text_of("kubelet")
+    return "/etc/kubernetes/kubelet.env" in unit and "KUBELET_KUBEADM_ARGS" not in unit
+
+
+def gift(own_address: str) -> dict[str, Any] | None:
+    """For a newcomer, if Kubespray has set this node up."""
+    if not has_kubelet():
+        return None
+    paths = (KUBERNETES_DIR / _ENVIRONMENT, KUBERNETES_DIR / _SETTINGS, KUBEADM_FILE)
+    files = {path.name: read_text(path) for path in paths if path.exists()}
+    return {"address": own_address, "unit": units.main_text_of("kubelet"), "files": files}
+
+
+def equip(
+    given: Mapping[str, Any], cluster: Mapping[str, Any], name: str, address: str, tainted: bool
+) -> None:
+    """Make the donor's files over to this host. Those of the kubelet stay parked."""
+    files, addresses = dict(given["files"]), {given["address"]: address}
+
+    def make_over(document: dict[str, Any]) -> None:
+        if document.get("kind") == "InitConfiguration":
+            for secret in ("bootstrapTokens", "certificateKey"):
+                document.pop(secret, None)
+            document.update(substitute(document, addresses))
+            document["nodeRegistration"] = {**(document.get("nodeRegistration") or {}), "name": name}
+        if document.get("kind") == "ClusterConfiguration":
+            endpoint = substitute(document.get("controlPlaneEndpoint", ""), addresses)
+            document.update(controlPlaneEndpoint=endpoint, etcd=cluster["etcd"])
+
+    if KUBEADM_FILE.name in files:
+        write_atomically(KUBEADM_FILE, _edited(files.pop(KUBEADM_FILE.name), make_over), 0o640)
+    files = substitute(files, addresses)
+    for flag, value in (("node-ip", address), ("hostname-override", name)):
+        files[_ENVIRONMENT] = _with_value(files.get(_ENVIRONMENT, ""), f"--{flag}=", value)
+    if _SETTINGS in files:
+        # This kubelet reads none of kubeadm's flags.
+        taints = [{"key": nodes.CONTROL_PLANE_ROLE, "effect": "NoSchedule"}] if tainted else []
+        settings = load_yaml(files[_SETTINGS], _SETTINGS)
+        files[_SETTINGS] = dump_yaml({**settings, "registerWithTaints": taints})
+    unit = _with_value(given["unit"], "\nExecStart=", str(programs.home("kubelet")))
+    write_record(_PARKED, _FORMAT, {"unit": unit, "files": files})
+
+
+def set_up_kubelet() -> None:
+    parked = read_record(_PARKED, _FORMAT)
+    if parked:
+        for name, text in parked["files"].items():
+            write_atomically(KUBERNETES_DIR / name, text)
+        units.replace_kubelet(parked["unit"])
+
+
+def finish() -> None:
+    _PARKED.unlink(missing_ok=True)
+
+
+def recorded_members(path: Path = KUBEADM_FILE) -> list[str]:
+    """The client URLs in Kubespray's copy of kubeadm's configuration, if there is one."""
+    found: list[str] = []
+    with contextlib.suppress(OSError, QuorateError):
+        _edited(read_text(path), lambda document: found.extend(_external(document).get("endpoints") or ()))
+    return list(map(str, found))
+
+
+def record_members(endpoints: Sequence[str]) -> dict[str, Any]:
+    def record(document: dict[str, Any]) -> None:
+        _external(document)["endpoints"] = list(endpoints)
+
+    after = _edited(read_text(KUBEADM_FILE), record)
+    keep_copy(KUBEADM_FILE)
+    write_atomically(KUBEADM_FILE, after)
+    return {"changed": True}
+
+
+def _external(document: Any) -> dict[str, Any]:
+    for key in ("etcd", "external"):
+        document = document.get(key) if isinstance(document.get(key), dict) else {}
+    return document  # type: ignore[no-any-return]
+
+
+def _edited(text: str, edit: Callable[[dict[str, Any]], object]) -> str:
+    """A document that the function leaves as it is keeps its text."""
+    parts = _SEPARATOR.split(text)
+    for index in range(0, len(parts), 2):
+        before, after = (load_yaml(parts[index], KUBEADM_FILE) for _ in range(2))
+        if isinstance(after, dict):
+            edit(after)
+        parts[index] = parts[index] if after == before else dump_yaml(after)
+    return "".join(parts)
+
+
+def _with_value(text: str, label: str, value: str) -> str:
+    return re.sub(rf"""{label}[^\s"']+""", lambda _match: label + value, text)

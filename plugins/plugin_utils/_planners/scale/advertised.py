@@ -1,0 +1,75 @@
+"""Rules for API servers that advertise the address of a host that leaves."""
+
+from __future__ import annotations
+
+from ....module_utils import _flags
+from ....module_utils._kube import configuration
+from ....module_utils._pods.manifest import APISERVER
+from ..._cluster import Cluster
+from ..._steps import Call, Refusal, Step
+from .. import endpoint, service
+from . import changes
+
+_FLAG = "advertise-address"
+
+
+def mended(cluster: Cluster) -> Cluster:
+    """The cluster once each has its own address. Until then, hosts cannot be told apart by theirs."""
+    names = _borrowers(cluster)
+    draft = cluster.draft() if names else cluster
+    for name in names:
+        _show_own_address(draft, name)
+    return draft
+
+
+def readdress(cluster: Cluster) -> Step | None:
+    for name in _borrowers(cluster):
+        old, was_serving = endpoint.advertised(cluster, name), cluster.host(name).serves
+        address = _show_own_address(cluster, name)
+        _require_certificate(cluster, name, address)
+        call = Call.private("node/change", name, "readdress", address=address, **service.gate(cluster))
+        return Step(
+            "readdress",
+            name,
+            f"Restart the API server on {name} with its own address, {address}",
+            "it advertises a host that leaves",
+            [service.out_of_service(cluster, name, [call])],
+            undo=service.back_in_service(cluster, name),
+            notice=service.outage_notice(cluster, name) if was_serving else "",
+            diff=[f"- --{_FLAG}={old}", f"+ --{_FLAG}={address}"],
+        )
+    return None
+
+
+def unrecord(cluster: Cluster) -> Step | None:
+    recorded = _flags.last(configuration.extra_args(cluster.api.configuration, APISERVER), _FLAG)
+    if not recorded or recorded not in changes.departed_names(cluster):
+        return None
+    configuration.set_extra_args(cluster.api.configuration, APISERVER, {_FLAG: []})
+    edits: dict[str, object] = {APISERVER: {"flags": {_FLAG: []}}}
+    call = Call.private("apiserver/cluster", cluster.serving()[0], "record", edits=edits)
+    title = f"Take --{_FLAG} out of kubeadm-config"
+    return Step("record", _FLAG, title, "or kubeadm would bring the leaver's address back", [[call]])
+
+
+def _borrowers(cluster: Cluster) -> list[str]:
+    leaving = cluster.inventory.remove
+    return [name for name in cluster.control_plane if leaving and endpoint.lender(cluster, name) in leaving]
+
+
+def _show_own_address(cluster: Cluster, name: str) -> str:
+    host, node = cluster.host(name), cluster.node_of(name)
+    known = (*(node.addresses if node else ()), cluster.listed(name).address, host.default_address)
+    address = next((each for each in known if each in host.addresses), host.addresses[0])
+    host.pods[APISERVER].flags[_FLAG], host.pods[APISERVER].healthy = [address], True
+    return address
+
+
+def _require_certificate(cluster: Cluster, name: str, address: str) -> None:
+    host = cluster.host(name)
+    path = _flags.last(host.pods[APISERVER].flags, "tls-cert-file")
+    if any(each.path == path and address not in each.names for each in host.certificates):
+        raise Refusal(
+            f"The API server on {name} advertises a host that leaves, and its certificate lacks its own "
+            f"address, {address}. Issue {path} anew with it, as `kubeadm init phase certs apiserver` does."
+        )
