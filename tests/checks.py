@@ -26,7 +26,7 @@ _RACES = {
 
 
 def host(name):
-    address = network.address_of(name)
+    address = network.server_of(name).removesuffix(":6443")
     return testinfra.get_host(
         f"ssh://{address}?controlpersist=0", ssh_config=str(RUNTIME / "ssh_config"), sudo=True
     )
@@ -96,7 +96,7 @@ def replace_flag(pod, flag):
 
 def await_serving(*names):
     for name in names:
-        server = f"--server=https://{network.address_of(name)}:6443"
+        server = f"--server=https://{network.server_of(name)}"
         wait_until(f"{name} to serve", lambda server=server: cluster.kubectl(server, "get", "--raw=/readyz"))
 
 
@@ -142,7 +142,7 @@ def assert_control_plane(*names):
     for node in found.values():
         assert role in [taint["key"] for taint in node["spec"]["taints"]]
     for name in names:
-        url = f"https://{network.address_of(name)}:6443"
+        url = f"https://{network.server_of(name)}"
         assert cluster.kubectl(f"--server={url}", "get", "--raw=/readyz") == "ok"
 
 
@@ -194,9 +194,9 @@ def _moments(trace):
 
 
 @contextmanager
-def load(name, *, failures_allowed=False):
+def load(name, *, failures_allowed=False, **where):
     """Runs the probe. Failed requests are allowed only with an injected fault or an announced outage."""
-    probe.start()
+    probe.start(**where)
     try:
         yield
     except BaseException:

@@ -1,46 +1,17 @@
-"""The collection as users get it: built, installed outside the checkout, and run by its full name.
-
-QUORATE_TEST_ANSIBLE names the `bin` directory of another ansible-core to do all this with.
-"""
+"""The collection as users get it: built, installed outside the checkout, and run by its full name."""
 
 import json
-import os
-import subprocess
-import sys
 import tarfile
-from pathlib import Path
 
 import pytest
 import yaml
 
-from tests.lab.shell import REPOSITORY
+from tests import packaging
+from tests.lab.shell import BIN, REPOSITORY
+from tests.packaging import install, run
 
-BIN = Path(os.environ.get("QUORATE_TEST_ANSIBLE") or Path(sys.executable).parent).absolute()
 CODE = ("meta/*", "playbooks/*.yml", "plugins/**/*.py", "roles/**/*.yml")
 OTHER = {"CHANGELOG.md", "FILES.json", "LICENSE", "MANIFEST.json", "README.md", "changelogs", "docs"}
-
-
-def run(home, *argv, status=0):
-    """Runs a program in `home`, with none of this user's Ansible or git settings and collections."""
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("ANSIBLE", "GIT"))}
-    (home / "ansible.cfg").write_text("[defaults]\ncollections_path = .\ncollections_scan_sys_path = false\n")
-    done = subprocess.run(
-        argv,
-        env={**inherited, "HOME": str(home)},
-        cwd=home,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        timeout=600,
-    )
-    assert done.returncode == status, done.stdout
-    return done.stdout
-
-
-def install(home, source):
-    run(home, BIN / "ansible-galaxy", "collection", "install", source)
-    return home / "ansible_collections/quorate/controlplane"
 
 
 def play(home, playbook, *options, status):
@@ -59,21 +30,12 @@ def assert_only_the_product(names):
 
 @pytest.fixture(scope="module")
 def tarball(tmp_path_factory):
-    home = tmp_path_factory.mktemp("build")
-    run(home, BIN / "ansible-galaxy", "collection", "build", REPOSITORY)
-    (built,) = home.glob("*.tar.gz")
-    return built
+    return packaging.tarball(tmp_path_factory.mktemp("build"))
 
 
 @pytest.fixture
 def git_url(tmp_path_factory):
-    """A repository of the working tree, so that changes count before they are committed."""
-    home = tmp_path_factory.mktemp("git")
-    git = ("git", f"--git-dir={home}/scratch.git", f"--work-tree={REPOSITORY}")
-    run(home, "git", "init", "--bare", "scratch.git")
-    run(home, *git, "add", "--all")
-    run(home, *git, "-c", "user.name=test", "-c", "user.email=test@example.org", "commit", "-m", "Test")
-    return f"git+file://{home}/scratch.git"
+    return packaging.git_url(tmp_path_factory.mktemp("git"))
 
 
 def test_the_tarball_holds_no_lab_tests_or_links(tarball):

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 from . import cluster, inventory, probe
+from .network import ENDPOINT
 from .shell import REPOSITORY, LabError
 from .spec import Spec
 
@@ -45,9 +46,10 @@ def main() -> int:
     commands.add_parser("down", help="remove the lab, also after a crash")
     commands.add_parser("vacant", help="fail if a lab is running")
     commands.add_parser("demo", help=demo.__doc__)
-    commands.add_parser("probe", help="start or stop the load probe").add_argument(
-        "verb", choices=("start", "stop")
-    )
+    load = commands.add_parser("probe", help="start or stop the load probe")
+    load.add_argument("verb", choices=("start", "stop"))
+    load.add_argument("--server", default=ENDPOINT, help="where the clients go")
+    load.add_argument("--on", default="", help="the node in whose network they are")
     group = commands.add_parser("group", help="set the hosts of an inventory group")
     group.add_argument("name")
     group.add_argument("hosts", nargs="*")
@@ -67,7 +69,7 @@ def main() -> int:
         case "demo":
             return demo()
         case "probe":
-            probe.start() if args.verb == "start" else print(probe.stop())
+            probe.start(server=args.server, on=args.on) if args.verb == "start" else print(probe.stop())
         case "group":
             inventory.edit({args.name: args.hosts})
         case "kubectl":

@@ -6,7 +6,6 @@ import contextlib
 import json
 import os
 import subprocess
-import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +14,7 @@ from typing import Any
 import psutil
 
 from . import inventory
-from .shell import OUTPUT, REPOSITORY, wait_until
+from .shell import BIN, OUTPUT, REPOSITORY, wait_until
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,10 @@ class Outcome:
 
 
 class Play:
-    """A running ansible-playbook. With `home`, that is its home and its working directory."""
+    """A running ansible-playbook. With `home`, that is its home and its working directory.
+
+    A playbook is named by its file in the checkout, or by its full name if it is installed in `home`.
+    """
 
     def __init__(
         self, playbook: str | Path, *options: str, home: Path | None = None, **variables: Any
@@ -38,11 +40,14 @@ class Play:
         name = OUTPUT / "runs" / f"{time.strftime('%H%M%S')}-{time.time_ns() % 10**6:06}"
         name.parent.mkdir(parents=True, exist_ok=True)
         self.log, self.report = name.with_suffix(".log"), name.with_suffix(".json")
+        installed = str(playbook).startswith("quorate.")
         command = [
-            *(str(Path(sys.executable).with_name("ansible-playbook")), "-i", str(inventory.PATH)),
+            *(str(BIN / "ansible-playbook"), "-i", str(inventory.PATH)),
             *("-e", json.dumps({"quorate_report": str(self.report), **variables})),
-            *(*options, str(REPOSITORY / "playbooks" / playbook)),
+            *(*options, str(playbook if installed else REPOSITORY / "playbooks" / playbook)),
         ]
+        own = {"HOME": str(home)} if home else {}
+        own |= {"ANSIBLE_COLLECTIONS_PATH": str(home)} if installed else {}
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
                 command,
@@ -51,7 +56,7 @@ class Play:
                 stderr=log,
                 start_new_session=True,
                 cwd=home,
-                env={**os.environ, "HOME": str(home)} if home else None,
+                env={**os.environ, **own},
             )
 
     def await_output(self, text: str) -> None:

@@ -47,6 +47,8 @@ def up(spec: Spec) -> None:
     if spec.etcd:
         with progress("starting etcd"):
             external_etcd.create(spec)
+    for position, name in enumerate(spec.keepalived):
+        _start_keepalived(Node(name), priority=200 - position)
     kubeadm.create(spec)
     wait_until("all nodes and pods to be ready", _settled, 180)
     inventory.create(spec)
@@ -97,8 +99,15 @@ def kubectl(*argv: str, stdin: str = "") -> str:
     return run(*network.INSIDE, program, *options, *argv, stdin=stdin)
 
 
+def _start_keepalived(node: Node, priority: int) -> None:
+    settings = f"interface eth0\nvirtual_router_id 77\npriority {priority}\nadvert_int 0.3\nversion 3"
+    text = f"vrrp_instance api {{\n{settings}\nvirtual_ipaddress {{\n{network.FLOATING}/24\n}}\n}}\n"
+    write(node.path("/etc/keepalived/keepalived.conf"), text)
+    node.run("systemctl", "start", "keepalived")
+
+
 def _settled() -> bool:
     spec = current()
     ready = "jsonpath={.items[*].status.conditions[?(@.type=='Ready')].status}"
-    expected = len(spec.control_plane) * (4 if spec.etcd else 5) + len(spec.workers)
+    expected = len(spec.control_plane) * (4 if spec.etcd else 5) + len(spec.workers) * (1 + spec.kubespray)
     return kubectl("get", "nodes,pods", "-n", "kube-system", "-o", ready).split() == ["True"] * expected

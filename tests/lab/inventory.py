@@ -17,7 +17,7 @@ PATH = OUTPUT / "inventory.yml"
 
 def create(spec: Spec) -> None:
     host_key = (rootfs.tree() / "etc/ssh/ssh_host_ed25519_key.pub").read_text()
-    write(RUNTIME / "known_hosts", f"10.77.0.* {host_key}")
+    write(RUNTIME / "known_hosts", f"10.77.0.*,fd77::* {host_key}")
     write(
         RUNTIME / "ssh_config",
         f"""User ops
@@ -30,7 +30,8 @@ ServerAliveInterval 3
 """,
     )
     (RUNTIME / "ssh").mkdir()
-    hook = str(rootfs.FILES / "balancer_hook.yml")
+    balanced = spec.endpoint == network.ENDPOINT
+    hook = str(rootfs.FILES / "balancer_hook.yml") if balanced else ""
     variables: dict[str, object] = {
         "ansible_ssh_common_args": f"-F {RUNTIME}/ssh_config -o ControlPath={RUNTIME}/ssh/%h",
         "ansible_ssh_args": "-o ControlMaster=auto -o ControlPersist=600s",
@@ -46,7 +47,23 @@ ServerAliveInterval 3
         variables["quorate_package_repository"] = f"deb [trusted=yes] file:{APT_MOUNT}/v{{minor}}/ /"
     hosts = {name: {"ansible_host": network.address_of(name)} for name in (*spec.hosts, "lb")}
     _save({"all": {"vars": variables, "hosts": hosts, "children": {}}})
-    edit({"kube_control_plane": spec.control_plane, "etcd": spec.etcd, "kube_node": spec.workers})
+    if spec.kubespray:
+        _as_for_kubespray(spec)
+    else:
+        edit({"kube_control_plane": spec.control_plane, "etcd": spec.etcd, "kube_node": spec.workers})
+
+
+def _as_for_kubespray(spec: Spec) -> None:
+    """Its old group names, etcd as a parent group, and its variables."""
+    edit({"kube-master": spec.control_plane, "kube-node": spec.workers})
+    content = yaml.safe_load(PATH.read_text())
+    content["all"]["children"]["etcd"] = {"children": {"kube-master": {}}}
+    for name in spec.hosts:
+        own = content["all"]["hosts"][name]
+        own.update(ip=own["ansible_host"], access_ip=own["ansible_host"])
+        own.update({"kube_override_hostname": spec.node_names[name]} if name in spec.node_names else {})
+        own.update({"bin_dir": "/opt/bin"} if name in spec.spares else {})
+    _save(content)
 
 
 def edit(groups: Mapping[str, Sequence[str]], variables: Mapping[str, Any] | None = None) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from . import external_etcd, network, programs, rootfs
+from . import external_etcd, kubespray, network, programs, rootfs
 from .node import Node
 from .shell import RUNTIME, progress, write
 from .spec import Spec
@@ -35,14 +35,16 @@ def create(spec: Spec) -> None:
     key = base64.b64encode(secrets.token_bytes(32)).decode()
     with progress(f"kubeadm init on {first.name}"):
         _prepare(spec, first, key)
-        Node("lb").run("lab-backend", "add", first.address)
-        init(spec, first, network.ENDPOINT, token)
+        _balance(first)
+        init(spec, first, spec.endpoint, token)
         shutil.copy(first.path("/etc/kubernetes/admin.conf"), KUBECONFIG)
     for node in (*others, *map(Node, spec.workers)):
         with progress(f"kubeadm join on {node.name}"):
             _prepare(spec, node, key)
             _join(spec, node, first, token)
     first.run("kubeadm", "token", "delete", token)
+    if spec.kubespray:
+        kubespray.finish(spec, KUBECONFIG)
 
 
 def init(spec: Spec, node: Node, endpoint: str, token: str) -> None:
@@ -54,6 +56,11 @@ def init(spec: Spec, node: Node, endpoint: str, token: str) -> None:
         "nodeRegistration": _registration(spec, node),
     }
     _kubeadm(node, "init", start, _cluster(spec, endpoint), _KUBELET)
+
+
+def _balance(node: Node) -> None:
+    if ":" not in node.address:
+        Node("lb").run("lab-backend", "add", node.address)
 
 
 def install(spec: Spec, node: Node) -> None:
@@ -77,6 +84,14 @@ def install(spec: Spec, node: Node) -> None:
 
 def _prepare(spec: Spec, node: Node, key: str) -> None:
     install(spec, node)
+    if spec.kubespray:
+        start = {
+            "apiVersion": _API,
+            "kind": "InitConfiguration",
+            "nodeRegistration": _registration(spec, node),
+        }
+        start["localAPIEndpoint"] = {"advertiseAddress": node.address}
+        kubespray.prepare(spec, node, [start, _cluster(spec, spec.endpoint), _KUBELET])
     if spec.mounted_files and node.name in spec.control_plane:
         provider = {"aescbc": {"keys": [{"name": "lab", "secret": key}]}}
         encryption = {
@@ -91,7 +106,8 @@ def _prepare(spec: Spec, node: Node, key: str) -> None:
 
 
 def _join(spec: Spec, node: Node, first: Node, token: str) -> None:
-    discovery = {"apiServerEndpoint": network.ENDPOINT, "token": token, "unsafeSkipCAVerification": True}
+    endpoint = spec.endpoint or network.server_of(first.name)
+    discovery = {"apiServerEndpoint": endpoint, "token": token, "unsafeSkipCAVerification": True}
     join = {
         "apiVersion": _API,
         "kind": "JoinConfiguration",
@@ -99,7 +115,9 @@ def _join(spec: Spec, node: Node, first: Node, token: str) -> None:
         "nodeRegistration": _registration(spec, node),
     }
     if node.name in spec.control_plane:
-        join["controlPlane"] = {"localAPIEndpoint": {"advertiseAddress": node.address}}
+        # A mistake that Kubespray's users meet: the last one advertises the first.
+        advertised = first if spec.kubespray and node.name == spec.control_plane[-1] else node
+        join["controlPlane"] = {"localAPIEndpoint": {"advertiseAddress": advertised.address}}
         for name in (*_SHARED, *(() if spec.etcd else ("etcd/ca.crt", "etcd/ca.key"))):
             write(
                 node.path(f"/etc/kubernetes/pki/{name}"),
@@ -108,7 +126,7 @@ def _join(spec: Spec, node: Node, first: Node, token: str) -> None:
             )
     _kubeadm(node, "join", join)
     if node.name in spec.control_plane:
-        Node("lb").run("lab-backend", "add", node.address)
+        _balance(node)
 
 
 def _kubeadm(node: Node, verb: str, *documents: dict[str, Any]) -> None:
@@ -155,7 +173,7 @@ def _cluster(spec: Spec, endpoint: str) -> dict[str, Any]:
         "imageTag": f"{spec.etcd_version}-0",
         "extraArgs": [{"name": n, "value": v} for n, v in spec.etcd_args.items()],
     }
-    return {
+    config: dict[str, Any] = {
         "apiVersion": _API,
         "kind": "ClusterConfiguration",
         "kubernetesVersion": f"v{spec.version}",
@@ -169,3 +187,6 @@ def _cluster(spec: Spec, endpoint: str) -> dict[str, Any]:
         "dns": {"disabled": True},
         "proxy": {"disabled": True},
     }
+    if ":" in network.address_of(spec.control_plane[0]):
+        config["networking"] = {"serviceSubnet": "fd77:1::/112"}
+    return kubespray.configured(spec, config) if spec.kubespray else config

@@ -19,8 +19,6 @@ from typing import Any
 
 import yaml
 
-from .network import ENDPOINT
-
 PERIOD = 0.25
 TIMEOUT = 10
 LONGEST_RUN = 3600
@@ -30,8 +28,8 @@ _OBJECTS = "/api/v1/namespaces/default/configmaps"
 class Client:
     """Sends each request once. A kept-alive connection that the server has closed is not used again."""
 
-    def __init__(self, context: ssl.SSLContext, keep_alive: bool) -> None:
-        self.connection = http.client.HTTPSConnection(ENDPOINT, context=context, timeout=TIMEOUT)
+    def __init__(self, server: str, context: ssl.SSLContext, keep_alive: bool) -> None:
+        self.connection = http.client.HTTPSConnection(server, context=context, timeout=TIMEOUT)
         self.keep_alive = keep_alive
 
     def send(self, method: str, path: str, body: Any = None) -> bytes:
@@ -54,7 +52,8 @@ class Client:
 
 
 class Load:
-    def __init__(self, kubeconfig: Path, clients: int) -> None:
+    def __init__(self, kubeconfig: Path, clients: int, server: str) -> None:
+        self.server = server
         self.clients = clients
         self.context = _tls(kubeconfig)
         self.label = f"p{time.time_ns()}"
@@ -66,7 +65,7 @@ class Load:
         self.watch_reconnects = 0
 
     def client(self, number: int) -> None:
-        client = Client(self.context, keep_alive=number % 2 == 0)
+        client = Client(self.server, self.context, keep_alive=number % 2 == 0)
         self.stop.wait(PERIOD * number / self.clients)
         for count in range(int(LONGEST_RUN / PERIOD)):
             start, name = time.monotonic(), f"{self.label}-{number}-{count}"
@@ -91,7 +90,7 @@ class Load:
         """Like an informer: a watch that ends is opened again where it was."""
         version, end = "", time.monotonic() + LONGEST_RUN
         while time.monotonic() < end:
-            connection = http.client.HTTPSConnection(ENDPOINT, context=self.context, timeout=TIMEOUT)
+            connection = http.client.HTTPSConnection(self.server, context=self.context, timeout=TIMEOUT)
             with (
                 contextlib.suppress(OSError, ValueError, http.client.HTTPException),
                 contextlib.closing(connection),
@@ -110,7 +109,7 @@ class Load:
 
     def stored(self) -> set[str]:
         """The names that the cluster holds now, and a last chance for the watch to deliver them."""
-        client, end = Client(self.context, keep_alive=False), time.monotonic() + 60
+        client, end = Client(self.server, self.context, keep_alive=False), time.monotonic() + 60
         while True:
             try:
                 items = json.loads(client.send("GET", f"{_OBJECTS}?labelSelector=probe%3D{self.label}"))[
@@ -155,8 +154,8 @@ def _tls(kubeconfig: Path) -> ssl.SSLContext:
     return context
 
 
-def main(kubeconfig: Path, result: Path, count: int) -> None:
-    load, start = Load(kubeconfig, count), time.time()
+def main(kubeconfig: Path, result: Path, count: int, server: str) -> None:
+    load, start = Load(kubeconfig, count, server), time.time()
     signal.signal(signal.SIGTERM, lambda *_: load.stop.set())
     threading.Thread(target=load.watch, daemon=True).start()
     clients = [threading.Thread(target=load.client, args=(number,)) for number in range(count)]
@@ -171,4 +170,4 @@ def main(kubeconfig: Path, result: Path, count: int) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]))
+    main(Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]), sys.argv[4])

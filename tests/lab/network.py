@@ -2,19 +2,30 @@
 
 from __future__ import annotations
 
+import re
+
 from .shell import run
 
 NAMESPACE = "quorate-lab"
 GATEWAY = "10.77.0.1"
 ENDPOINT = "10.77.0.2:6443"
+FLOATING = "10.77.0.100"
+_GATEWAY6 = "fd77::1"
 INSIDE = ("ip", "netns", "exec", NAMESPACE)
 _FIRST_ADDRESS = {"lb": 2, "cp": 10, "etcd": 30, "worker": 50}
 
 
 def address_of(name: str) -> str:
-    """cp1 is 10.77.0.11, etcd1 is 10.77.0.31 and worker1 is 10.77.0.51."""
+    """cp1 is 10.77.0.11, etcd1 is 10.77.0.31 and worker1 is 10.77.0.51. six1 has only fd77::11."""
     kind = name.rstrip("0123456789")
+    if kind == "six":
+        return f"fd77::1{name[len(kind) :]}"
     return f"10.77.0.{_FIRST_ADDRESS[kind] + int(name[len(kind) :] or 0)}"
+
+
+def server_of(name: str) -> str:
+    address = address_of(name)
+    return f"[{address}]:6443" if ":" in address else f"{address}:6443"
 
 
 def namespace_of(name: str) -> str:
@@ -27,6 +38,7 @@ def create() -> None:
         NAMESPACE,
         "link add br0 address 02:77:00:00:00:01 type bridge",
         f"addr add {GATEWAY}/24 dev br0",
+        f"addr add {_GATEWAY6}/64 dev br0 nodad",
         "link set br0 up",
     )
 
@@ -34,17 +46,20 @@ def create() -> None:
 def attach(name: str, address: str) -> None:
     namespace = namespace_of(name)
     # A fixed hardware address keeps the neighbours' ARP entries true when a node is reinstalled.
-    mac = "02:77:00:00:00:{:02x}".format(int(address.rpartition(".")[2]))
+    mac = "02:77:00:00:{:02x}:{:02x}".format(":" in address, int(re.split("[.:]", address)[-1]))
     run("ip", "netns", "add", namespace)
     _configure(
         NAMESPACE,
         f"link add {name} type veth peer name eth0 address {mac} netns {namespace}",
         f"link set {name} master br0 up",
     )
+    network, gateway, forwarding = "24 dev eth0", GATEWAY, "ipv4/ip_forward"
+    if ":" in address:
+        network, gateway, forwarding = "64 dev eth0 nodad", _GATEWAY6, "ipv6/conf/default/forwarding"
     _configure(
-        namespace, f"addr add {address}/24 dev eth0", "link set eth0 up", f"route add default via {GATEWAY}"
+        namespace, "link set eth0 up", f"addr add {address}/{network}", f"route add default via {gateway}"
     )
-    run("ip", "netns", "exec", namespace, "sh", "-c", "echo 1 > /proc/sys/net/ipv4/ip_forward")
+    run("ip", "netns", "exec", namespace, "sh", "-c", f"echo 1 > /proc/sys/net/{forwarding}")
 
 
 def detach(name: str) -> None:

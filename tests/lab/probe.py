@@ -47,15 +47,17 @@ class Figures:
         return "\n".join([summary, *failures[:10]])
 
 
-def start(clients: int = 6) -> None:
+def start(clients: int = 6, *, server: str = network.ENDPOINT, on: str = "") -> None:
+    """With `on`, the clients are in that node's network."""
     if _running():
         raise LabError("The probe is running already.")
     started = _RESULT.with_suffix(".started")
     for path in (_RESULT, started):
         path.unlink(missing_ok=True)
     with _LOG.open("w") as log:
-        arguments = map(str, (KUBECONFIG, _RESULT, clients))
-        command = [*network.INSIDE, sys.executable, "-m", "tests.lab.load", *arguments]
+        arguments = map(str, (KUBECONFIG, _RESULT, clients, server))
+        inside = ("ip", "netns", "exec", network.namespace_of(on)) if on else network.INSIDE
+        command = [*inside, sys.executable, "-m", "tests.lab.load", *arguments]
         process = subprocess.Popen(
             command, cwd=REPOSITORY, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
         )

@@ -12,7 +12,8 @@ from .shell import cached, run
 FILES = Path(__file__).parent / "files"
 _PACKAGES = (
     "systemd,systemd-sysv,dbus,python3,python3-requests,python3-yaml,openssh-server,openssl,ca-certificates,sudo,"
-    "containerd,runc,containernetworking-plugins,iproute2,iptables,procps,conntrack,curl,kmod,haproxy,faketime"
+    "containerd,runc,containernetworking-plugins,iproute2,iptables,procps,conntrack,curl,kmod,haproxy,faketime,"
+    "nginx,libnginx-mod-stream,keepalived"
 )
 # Units that would touch the host's kernel or devices, or wake up by themselves.
 _MASKED = """
@@ -49,5 +50,5 @@ def _build(target: Path) -> None:
         (root / "etc" / name).write_text("")
     for unit in _MASKED:
         (root / "etc/systemd/system" / unit).symlink_to("/dev/null")
-    run("chroot", root, "systemctl", "disable", "haproxy", "containerd")
+    run("chroot", root, "systemctl", "disable", "haproxy", "nginx", "keepalived", "containerd")
     run("chroot", root, "useradd", "--create-home", "--shell", "/bin/bash", "ops")

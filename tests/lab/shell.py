@@ -18,6 +18,8 @@ OUTPUT = REPOSITORY / ".lab"
 # A machine holds one lab, whichever checkout started it.
 RUNTIME = Path("/var/tmp/quorate-lab")
 CACHE = Path(os.environ.get("QUORATE_LAB_CACHE", Path.home() / ".cache/quorate-lab"))
+# The programs of Ansible. QUORATE_TEST_ANSIBLE names those of another ansible-core.
+BIN = Path(os.environ.get("QUORATE_TEST_ANSIBLE") or Path(sys.executable).parent).absolute()
 
 
 class LabError(Exception):

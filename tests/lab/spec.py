@@ -7,6 +7,8 @@ from pathlib import Path
 
 import yaml
 
+from .network import ENDPOINT
+
 
 @dataclass
 class Spec:
@@ -24,6 +26,12 @@ class Spec:
     apt: bool = False
     # Encrypt Secrets and keep an audit log, so that the API server mounts files of its own.
     mounted_files: bool = False
+    # Follow Kubespray's conventions. The workers take turns at nginx and haproxy.
+    kubespray: bool = False
+    # The controlPlaneEndpoint, or nothing for a cluster without one.
+    endpoint: str = ENDPOINT
+    # The hosts on which keepalived runs. The first that is alive holds the floating address.
+    keepalived: list[str] = field(default_factory=list)
     apiserver_args: dict[str, str] = field(default_factory=dict)
     etcd_args: dict[str, str] = field(default_factory=dict)
     # Further inventory variables.
@@ -51,4 +59,5 @@ class Spec:
         return list(dict.fromkeys([*self.control_plane, *self.etcd, *self.workers, *self.spares]))
 
     def node_name(self, host: str) -> str:
-        return self.node_names.get(host, self.hostnames.get(host, host).lower())
+        default = host if self.kubespray else self.hostnames.get(host, host).lower()
+        return self.node_names.get(host, default)

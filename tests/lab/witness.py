@@ -83,7 +83,9 @@ def _main(verb: str, address: str, ca: str, cert: str, key: str, *more: str) -> 
     import etcd3
 
     options = [("grpc.enable_http_proxy", 0)]
-    client = etcd3.client(address, 2379, ca, key, cert, timeout=10, grpc_options=options)
+    client = etcd3.client(
+        f"[{address}]" if ":" in address else address, 2379, ca, key, cert, timeout=10, grpc_options=options
+    )
     members, status = list(client.members), client.status()
     if verb == "write":
         count, size = map(int, more)
@@ -96,7 +98,8 @@ def _main(verb: str, address: str, ca: str, cert: str, key: str, *more: str) -> 
         client.maintenancestub.Alarm(request, 10)
     testimony = {
         "members": {
-            member.peer_urls[0].split("/")[2].rpartition(":")[0]: f"{member.id:x}" for member in members
+            member.peer_urls[0].split("/")[2].rpartition(":")[0].strip("[]"): f"{member.id:x}"
+            for member in members
         },
         "names": sorted(member.name for member in members),
         "leader": status.leader.name if status.leader else "",

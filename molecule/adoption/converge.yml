@@ -1,0 +1,3 @@
+---
+- name: Move the endpoint
+  ansible.builtin.import_playbook: ../../playbooks/move_endpoint.yml
