@@ -279,9 +279,9 @@ def test_bad_input_is_refused_with_nothing_touched(etcd, tmp_path, monkeypatch):
         (database, lambda whole: whole[:20480], "cut short"),
         (database, lambda whole: b"", "no bbolt database"),
         (database, zero_page, r"page \d+ is damaged"),
-        (log, lambda whole: whole.replace(b"only in", b"Only in"), "record is damaged.*skip_log"),
-        (log, lambda whole: whole[: whole.index(b"only in")], "cut short.*skip_log"),
-        (log, lambda whole: b"", "before the database's entry.*skip_log"),
+        (log, lambda whole: whole.replace(b"only in", b"Only in"), "record is damaged.*restore_from"),
+        (log, lambda whole: whole[: whole.index(b"only in")], "cut short.*restore_from"),
+        (log, lambda whole: b"", "before the database's entry.*restore_from"),
     ]:
         whole = path.read_bytes()
         path.write_bytes(damage(whole))
@@ -289,7 +289,6 @@ def test_bad_input_is_refused_with_nothing_touched(etcd, tmp_path, monkeypatch):
         path.write_bytes(whole)
     refused(tmp_path / "absent", "cannot be read")
     refused(source, "cannot be bumped", bump=-1)
-    refused(source, "no user", owner="no such user")
     with monkeypatch.context() as patch:
         patch.setattr(_workspace, "free_bytes", lambda path: 100 << 20)
         refused(source, "100 MiB free")
@@ -313,10 +312,8 @@ def test_bad_input_is_refused_with_nothing_touched(etcd, tmp_path, monkeypatch):
     log.unlink()
     assert restore.progress(str(old.data_dir))["index"] is None
     other = etcd(0, **QUICK).node()
-    with pytest.raises(Refused, match=r"no files.*skip_log"):
+    with pytest.raises(Refused, match=r"no files.*restore_from"):
         build(old.data_dir, other)
-    build(old.data_dir, other, skip_log=True)
-    assert len(values(start(other))) == 100
 
 
 def test_entries_that_a_later_leader_replaced_are_not_replayed(tmp_path):

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import os
-import pwd
 import re
 from pathlib import Path
 from typing import Any, BinaryIO, Iterator
@@ -30,23 +29,21 @@ def build(
     peer_urls: list[str],
     token: str,
     bump: int = 1_000_000_000,
-    owner: str = "",
-    skip_log: bool = False,
 ) -> dict[str, Any]:
     """Make `target`/member, whole or not at all. The source is only read.
 
     `source` is a snapshot with its hash, or a stopped member's data directory or member/snap/db. Writes
     that reached only that member's log are carried over, committed or not: it cannot know which of them
-    a lost leader acknowledged. `skip_log` gives them up, for a log that is damaged or gone.
+    a lost leader acknowledged.
 
-    `token` must be new, because the IDs follow from it and the peer URLs. The files belong to the user
-    `owner`, or else to the owner of `target`, which may exist already and be a mount point.
+    `token` must be new, because the IDs follow from it and the peer URLs. The files belong to the owner
+    of `target`, which may exist already and be a mount point.
     """
     founder, directory = _founder(name, peer_urls, token), Path(target)
     if not 0 <= bump <= _MAX_BUMP:
         raise Refused(f"The revision cannot be bumped by {bump}. Give a number from 0 to {_MAX_BUMP}.")
     _require_vacant(directory)
-    ids = _ids(owner, directory)
+    ids = _ids(directory)
     path = Path(source, _DATABASE) if os.path.isdir(source) else Path(source)
     with _opened(path) as file:
         survivor = path.name == _DATABASE.name and path.parent.name == _DATABASE.parent.name
@@ -54,7 +51,7 @@ def build(
             snapshot.verify(path)
         try:
             database = Database(file)
-            tail = _tail(path.parent.parent / _LOG.name, database) if survivor and not skip_log else None
+            tail = _tail(path.parent.parent / _LOG.name, database) if survivor else None
             require_space(directory, database.size + (tail.size if tail else 0), "the restored data")
             replay = Replay(database.revision, bump, database.alarms)
             with _new_member(directory, ids) as member:
@@ -120,14 +117,8 @@ def _require_vacant(directory: Path) -> None:
         raise Refused(f"{directory} holds etcd data, which is never overwritten. Move it aside first.")
 
 
-def _ids(owner: str, directory: Path) -> tuple[int, int]:
-    if not owner:
-        return (directory.stat().st_uid, directory.stat().st_gid) if directory.exists() else (-1, -1)
-    try:
-        user = pwd.getpwnam(owner)
-    except KeyError:
-        raise Refused(f"This host has no user {owner}. Name the one that etcd runs as.") from None
-    return user.pw_uid, user.pw_gid
+def _ids(directory: Path) -> tuple[int, int]:
+    return (directory.stat().st_uid, directory.stat().st_gid) if directory.exists() else (-1, -1)
 
 
 @contextlib.contextmanager
@@ -150,7 +141,8 @@ def _tail(directory: Path, database: Database) -> wal.Tail:
     except (OSError, ValueError) as error:
         raise Refused(
             f"The log in {directory} may hold writes after revision {database.revision}, but cannot be used: "
-            f"{error}. Use another member or a backup, or give those writes up with skip_log."
+            f"{error}. Run again, which chooses among the members whose log can be read, or set "
+            "quorate_restore_from to a backup."
         ) from None
 
 
