@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-import yaml
-
 from ....module_utils import _flags
 from ....module_utils._addresses import host_of, port_of
+from ....module_utils._errors import Refused
 from ....module_utils._kube import configuration
 from ....module_utils._pods.manifest import APISERVER, COMPONENTS, translate
+from ....module_utils._yaml import load_yaml
 from ..._cluster import Cluster
 from ..._picture import Host, Pod
 from ..._steps import listing
@@ -134,10 +134,10 @@ def _why_broken(
 
 def _admits_anonymous(text: str, path: str) -> bool:
     try:
-        anonymous = yaml.safe_load(text)["anonymous"]
+        anonymous = load_yaml(text, "the authentication configuration")["anonymous"]
         paths = [condition["path"] for condition in anonymous.get("conditions") or ()]
         return bool(anonymous.get("enabled")) and (not paths or path.partition("?")[0] in paths)
-    except (yaml.YAMLError, KeyError, TypeError, AttributeError):
+    except (Refused, KeyError, TypeError, AttributeError):
         # It has no such section, or the API server will reject it, which is rolled back.
         return True
 
