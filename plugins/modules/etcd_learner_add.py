@@ -51,8 +51,11 @@ EXAMPLES = r"""
 - name: Tell it whom to join
   ansible.builtin.lineinfile:
     path: /etc/etcd.env
-    regexp: ^ETCD_INITIAL_CLUSTER=
-    line: ETCD_INITIAL_CLUSTER={{ learner.initial_cluster }}
+    regexp: ^{{ item.key }}=
+    line: "{{ item.key }}={{ item.value }}"
+  loop:
+    - {key: ETCD_INITIAL_CLUSTER, value: "{{ learner.initial_cluster }}"}
+    - {key: ETCD_INITIAL_CLUSTER_STATE, value: existing}
   become: true
 """
 

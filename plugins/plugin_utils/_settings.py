@@ -34,8 +34,8 @@ class Settings:
     max_steps: int | None = _setting(values.count, None)
     #: Refuse unless the plan has this [digest](running.md#options)
     expect_plan: str = _setting(values.text, "")
-    #: The limit for each wait, such as a gate. Image pulls for an upgrade, and kubeadm's upgrade of a control
-    #: plane, get four times this
+    #: The limit for each wait, such as a gate. Image pulls for an upgrade, kubeadm's upgrade of a control
+    #: plane, and a member's defragmentation get four times this
     timeout: float = _setting(values.positive_duration, 240.0)
     #: The limit for a drain
     drain_timeout: float = _setting(values.positive_duration, 600.0)
@@ -143,7 +143,7 @@ class Settings:
     #: `survivor` for the most advanced member left; the absolute path of a backup or a lone snapshot on an
     #: etcd host; or a `.quorate` file on the controller, with `quorate_backup_password`
     restore_from: str = _setting(values.restore_source, "")
-    #: The cluster's name and six digits that identify its CA, as printed
+    #: The cluster's name and six hexadecimal digits that identify its CA, as printed
     restore_confirm: str = _setting(values.text, "")
     #: Restore a cluster that still has quorum
     restore_despite_quorum: bool = _setting(values.boolean, False)
