@@ -43,12 +43,12 @@ def publish(path: Path, target: Path) -> None:
     sync_directory(target.parent)
 
 
-def require_space(directory: Path, size: int, what: str) -> None:
+def require_space(directory: Path, size: int, what: str, remedy: str = "Make room there") -> None:
     free, needed = free_bytes(directory), size + _HEADROOM
     if free < needed:
         raise Refused(
             f"{directory} has {free >> 20} MiB free, but {what} needs {needed >> 20} MiB, "
-            f"of which {_HEADROOM >> 20} MiB stay free. Make room there."
+            f"of which {_HEADROOM >> 20} MiB stay free. {remedy}."
         )
 
 

@@ -8,6 +8,7 @@ import tracemalloc
 
 import pytest
 
+from plugins.module_utils import _workspace
 from plugins.module_utils._errors import QuorateError, Refused
 from plugins.module_utils._etcd import maintenance, snapshot
 from plugins.module_utils._etcd.datadir import identity
@@ -74,7 +75,7 @@ def test_a_failed_snapshot_leaves_nothing_and_a_damaged_one_is_refused(etcd, tmp
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
     with monkeypatch.context() as patch:
-        patch.setattr(snapshot, "free_bytes", lambda path: 100 << 20)
+        patch.setattr(_workspace, "free_bytes", lambda path: 100 << 20)
         fails(cluster[0].url, "100 MiB free")
 
     snapshot.save(cluster[0].url, cluster.tls, target, 10)
@@ -114,9 +115,8 @@ def test_recovery_from_nospace(etcd, module, tmp_path):
     for node in cluster.nodes:
         sizes = maintenance.defragment(node.url, cluster.tls, Deadline(30))
         assert sizes["db_size"] == node.status()["dbSize"] < sizes["db_size_before"] / 2
-    assert not maintenance.disarm(*access, "CORRUPT", Deadline(30))["changed"]
-    assert maintenance.disarm(*access, "NOSPACE", Deadline(30))["changed"]
-    assert not maintenance.disarm(*access, "NOSPACE", Deadline(30))["changed"]
+    assert maintenance.disarm(*access, Deadline(30))["changed"]
+    assert not maintenance.disarm(*access, Deadline(30))["changed"]
     assert cluster[0].ctl("alarm", "list") == ""
     assert cluster[0].ctl("put", "writable", "again") == "OK\n"
 
@@ -142,9 +142,7 @@ def test_maintenance_that_cannot_help_is_refused(etcd):
     node.await_serving()
     cluster.exhaust_quota()
     with pytest.raises(Refused, match="would raise NOSPACE again"):
-        maintenance.disarm([node.url], cluster.tls, "NOSPACE", Deadline(10))
-    with pytest.raises(Refused, match="no alarm 'nospace'"):
-        maintenance.disarm([node.url], cluster.tls, "nospace", Deadline(10))
+        maintenance.disarm([node.url], cluster.tls, Deadline(10))
     assert "NOSPACE" in node.ctl("alarm", "list")
 
 

@@ -36,6 +36,11 @@ def find(manifest_dir: Path = MANIFEST_DIR, env_file: Path = ENV_FILE) -> LocalE
     return _from_env_file(env_file) if env_file.exists() else None
 
 
+def apiserver_tls(apiserver: Manifest) -> Tls:
+    """The files on the host with which an API server reaches etcd."""
+    return Tls(*(apiserver.file_of(f"etcd-{file}") for file in ("cafile", "certfile", "keyfile")))
+
+
 def default_access(manifest_dir: Path = MANIFEST_DIR, env_file: Path = ENV_FILE) -> tuple[list[str], Tls]:
     """How this host reaches etcd: as its own member does, or else as its API server does."""
     local = find(manifest_dir, env_file)
@@ -44,9 +49,7 @@ def default_access(manifest_dir: Path = MANIFEST_DIR, env_file: Path = ENV_FILE)
     apiserver = Manifest.read(APISERVER, path_of(APISERVER, manifest_dir))
     servers = _flags.items(apiserver.flags, "etcd-servers") if apiserver else []
     if apiserver and servers:
-        return servers, Tls(
-            *(apiserver.file_of(f"etcd-{file}") for file in ("cafile", "certfile", "keyfile"))
-        )
+        return servers, apiserver_tls(apiserver)
     raise Refused(
         f"Neither {env_file} nor a manifest in {manifest_dir} says how to reach etcd from this host. "
         "Run this on an etcd or control-plane node, or give endpoints, ca_cert, client_cert and client_key."

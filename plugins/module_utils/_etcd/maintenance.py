@@ -56,10 +56,8 @@ def defragment(endpoint: str, tls: Tls, deadline: Deadline) -> dict[str, Any]:
     return {"changed": True, "db_size_before": before.db_size, "db_size": after.db_size}
 
 
-def disarm(endpoints: Sequence[str], tls: Tls, alarm_type: str, deadline: Deadline) -> dict[str, Any]:
-    """Clear every alarm of one type: NOSPACE or CORRUPT."""
-    if alarm_type not in ("NOSPACE", "CORRUPT"):
-        raise Refused(f"etcd has no alarm {alarm_type!r}. Name NOSPACE or CORRUPT.")
+def disarm(endpoints: Sequence[str], tls: Tls, deadline: Deadline) -> dict[str, Any]:
+    """Clear every NOSPACE alarm."""
     cluster = Cluster(endpoints, tls, deadline)
     # Endpoints that are wrong from the start fail at once, not at the deadline.
     cluster.look()
@@ -72,15 +70,14 @@ def disarm(endpoints: Sequence[str], tls: Tls, alarm_type: str, deadline: Deadli
         with cluster.client(view, view.leader) as client:
             try:
                 for alarm in client.alarms(deadline.within(REQUEST_TIMEOUT)):
-                    if alarm.type == alarm_type:
-                        if alarm_type == "NOSPACE":
-                            _require_room(view)
+                    if alarm.type == "NOSPACE":
+                        _require_room(view)
                         cluster.changed = True
                         client.disarm(alarm, deadline.within(REQUEST_TIMEOUT))
             except EtcdError as error:
                 raise error if error.code == INVALID_ARGUMENT else NotYet(str(error)) from None
 
-    wait_for(f"the {alarm_type} alarm to clear", attempt, deadline)
+    wait_for("the NOSPACE alarm to clear", attempt, deadline)
     return {"changed": cluster.changed}
 
 

@@ -11,15 +11,15 @@ from pathlib import Path
 from typing import Any, BinaryIO, Iterable
 
 from .._errors import QuorateError, Refused
-from .._files import free_bytes, sync_directory
+from .._files import sync_directory
 from .._https import Tls
+from .._workspace import require_space
 from .client import Client
 from .storage.database import Database
 
 _HASH_BYTES = 32
 _PARTIAL = ".quorate-snapshot-"
-# etcd often shares the disk. It needs room for its next log files, and a short queue for its own syncs.
-_HEADROOM = 256 << 20
+# etcd often shares the disk, and needs a short queue for its own syncs.
 _SYNC_EVERY = 16 << 20
 
 
@@ -28,14 +28,9 @@ def save(endpoint: str, tls: Tls, target: Path, stall_timeout: float) -> dict[st
     if os.path.lexists(target):
         raise Refused(f"{target} exists, and a snapshot is never overwritten. Choose another name.")
     with Client(endpoint, tls) as client:
-        needed = client.status(stall_timeout).db_size + _HEADROOM
+        size = client.status(stall_timeout).db_size
         _remove_abandoned(target.parent)
-        free = free_bytes(target.parent)
-        if free < needed:
-            raise Refused(
-                f"{target.parent} has {free >> 20} MiB free, but the snapshot needs {needed >> 20} MiB, "
-                f"of which {_HEADROOM >> 20} MiB stay free. Make room, or choose another directory."
-            )
+        require_space(target.parent, size, "the snapshot", "Make room, or choose another directory")
         try:
             return _store(client.snapshot(stall_timeout), target)
         except (OSError, QuorateError) as error:

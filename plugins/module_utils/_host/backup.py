@@ -8,7 +8,6 @@ backup.json     the description, with the size and SHA-256 of the other two
 from __future__ import annotations
 
 import contextlib
-import hashlib
 import os
 import re
 import socket
@@ -20,10 +19,10 @@ from .. import _flags
 from .._errors import QuorateError, Refused
 from .._etcd import local, snapshot
 from .._etcd.client import Client, Status
-from .._files import read_record, write_record
+from .._files import read_record, sha256_of, write_record
 from .._https import Tls
 from .._pods import manifest, roll
-from .._pods.manifest import APISERVER, Manifest, path_of
+from .._pods.manifest import APISERVER
 from .._wait import Deadline, NotYet, wait_for
 from .._workspace import publish, workspace
 from . import archive
@@ -44,7 +43,7 @@ def take(
     """
     target = new_path(directory, name)
     endpoint, tls, status = _healthy_voter(cluster_id, Deadline(timeout))
-    apiserver = _apiserver()
+    apiserver = roll.configured(APISERVER)
     with workspace(target.parent) as partial:
         started = time.time()
         too_large = archive.write(partial / ARCHIVE, without=target.parent)
@@ -152,25 +151,16 @@ def _vouch(url: str, tls: Tls, cluster_id: str, timeout: float) -> Status:
 
 
 def _sources() -> Iterator[tuple[str, Tls]]:
-    own, apiserver = local.find(manifest.MANIFEST_DIR, local.ENV_FILE), _apiserver()
+    own, apiserver = local.find(manifest.MANIFEST_DIR, local.ENV_FILE), roll.configured(APISERVER)
     if own:
         yield from ((url, own.tls) for url in own.client_urls)
     if apiserver:
-        tls = Tls(*(apiserver.file_of(f"etcd-{file}") for file in ("cafile", "certfile", "keyfile")))
+        tls = local.apiserver_tls(apiserver)
         yield from ((url, tls) for url in _flags.items(apiserver.flags, "etcd-servers"))
 
 
-def _apiserver() -> Manifest | None:
-    paths = (path_of(APISERVER, directory) for directory in (manifest.MANIFEST_DIR, roll.PARKED_DIR))
-    return next(filter(None, (Manifest.read(APISERVER, path) for path in paths)), None)
-
-
 def _measure(path: Path) -> dict[str, Any]:
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        while block := file.read(1 << 20):
-            digest.update(block)
-        return {"size": file.tell(), "sha256": digest.hexdigest()}
+    return {"size": path.stat().st_size, "sha256": sha256_of(path)}
 
 
 def _read(path: Path) -> dict[str, Any]:

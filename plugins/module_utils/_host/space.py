@@ -17,7 +17,7 @@ def compact(timeout: float) -> dict[str, Any]:
 
 
 def disarm(timeout: float) -> dict[str, Any]:
-    return maintenance.disarm(*local.default_access(), "NOSPACE", Deadline(timeout))
+    return maintenance.disarm(*local.default_access(), Deadline(timeout))
 
 
 def defragment(park: bool, allow_outage: bool, timeout: float, settle: float) -> dict[str, Any]:

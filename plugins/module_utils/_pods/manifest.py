@@ -19,8 +19,8 @@ CONTROL_PLANE = (APISERVER, "kube-controller-manager", "kube-scheduler")
 COMPONENTS = ("etcd", *CONTROL_PLANE)
 
 
-def path_of(component: str, directory: Path = MANIFEST_DIR) -> Path:
-    return directory / f"{component}.yaml"
+def path_of(component: str, directory: Path | None = None) -> Path:
+    return (directory or MANIFEST_DIR) / f"{component}.yaml"
 
 
 def translate(mounts: Sequence[Mapping[str, Any]], path: str, source: str, target: str) -> str | None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import filecmp
-import hashlib
 import os
 import shutil
 from contextlib import contextmanager
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import Iterator
 
 from ..._errors import Refused
-from ..._files import STATE_DIR, sync_directory, unused_name, write_atomically
+from ..._files import STATE_DIR, sha256_of, sync_directory, unused_name, write_atomically
 from .programs import COMPANIONS, ask_version, version_at
 
 STAGING = STATE_DIR / "staged"
@@ -67,13 +66,10 @@ def prove(program: str, version: str, within: Path, origin: str) -> None:
 
 
 def check_sha256(path: Path, expected: str, origin: str) -> None:
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        for chunk in iter(lambda: file.read(1 << 20), b""):
-            digest.update(chunk)
-    if digest.hexdigest() != expected:
+    found = sha256_of(path)
+    if found != expected:
         raise Refused(
-            f"{origin} has the checksum sha256:{digest.hexdigest()}, not sha256:{expected}, so it was not "
+            f"{origin} has the checksum sha256:{found}, not sha256:{expected}, so it was not "
             "used. Check the file and quorate_install_checksums."
         )
 
