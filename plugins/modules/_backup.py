@@ -24,7 +24,7 @@ EXAMPLES = r"""
 from functools import partial
 
 from ..module_utils._files import timestamp
-from ..module_utils._host import backup, recovery
+from ..module_utils._host import backup, export
 from ..module_utils._module import execute_private
 
 
@@ -32,9 +32,9 @@ def main() -> None:
     execute_private(
         {
             "take": partial(backup.take, name=timestamp()),
-            "seal_newest": recovery.seal_newest,
-            "discard_export": recovery.discard_export,
-            "unseal": recovery.unseal,
+            "seal_newest": export.seal_newest,
+            "discard_export": export.discard_export,
+            "unseal": export.unseal,
         }
     )
 

@@ -36,11 +36,12 @@ from typing import IO, Any, Iterator
 
 from .._command import find_program
 from .._errors import QuorateError, Refused
-from .._files import unused_name
+from .._files import move_aside, unused_name
 from .._workspace import publish, require_space, workspace
 from . import backup
 
 _FORMAT = 1
+_PREFIX = "quorate-export-"
 _ITERATIONS = 600_000
 _CIPHER = ("-aes-256-ctr", "-pbkdf2", "-iter", str(_ITERATIONS), "-md", "sha256")
 _TAG_BYTES = 32
@@ -64,7 +65,7 @@ def export(path: str, password: str, owner: str, directory: str = "/var/tmp") ->
     require_space(Path(directory), size, "the exported backup")
     with contextlib.ExitStack() as undo:
         try:
-            fresh = Path(tempfile.mkdtemp(prefix="quorate-export-", dir=directory))
+            fresh = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=directory))
             undo.callback(shutil.rmtree, fresh)
             target = fresh / f"{source.name}.quorate"
             target.touch(mode=0o600)
@@ -101,6 +102,27 @@ def import_backup(file: str, password: str, directory: str) -> dict[str, Any]:
             f"{file} was not imported to {directory}: {error.strerror}. Mend that and run again."
         ) from None
     return {**backup.check(str(target)), "changed": True}
+
+
+def seal_newest(directory: str, password: str) -> dict[str, Any]:
+    """For the user that Ansible logs in as, who can then fetch it as a stream."""
+    return export(backup.listing(directory)[0]["path"], password, os.environ.get("SUDO_USER") or "root")
+
+
+def unseal(file: str, directory: str, password: str) -> dict[str, Any]:
+    """Unpack an encrypted backup as the only one in `directory`."""
+    move_aside(Path(directory))
+    imported = import_backup(file, password, directory)
+    Path(imported["path"]).rename(Path(directory, "backup"))
+    os.unlink(file)
+    return {"changed": True}
+
+
+def discard_export(directory: str) -> dict[str, Any]:
+    if not Path(directory).name.startswith(_PREFIX):
+        raise Refused(f"{directory} is no export.")
+    shutil.rmtree(directory)
+    return {"changed": True}
 
 
 def _secret(password: str) -> bytes:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import secrets
-import shutil
 import tarfile
 from pathlib import Path
 from typing import Any
@@ -18,7 +17,7 @@ from .._pods import health, process, roll
 from .._pods.gate import Gate
 from .._pods.manifest import APISERVER, CONTROL_PLANE
 from .._wait import Deadline, NotYet, wait_for
-from . import backup, export, marks
+from . import backup, marks
 
 _BUMP = 1_000_000_000
 _BUILT = "restore built"
@@ -100,29 +99,6 @@ def forget_data() -> dict[str, Any]:
     if process.find("etcd"):
         raise Refused("etcd runs on this host, so its data stays where it is. Run again.")
     return {"changed": bool(move_aside(service.data_dir()))}
-
-
-def seal_newest(directory: str, password: str) -> dict[str, Any]:
-    """For the user that Ansible logs in as, who can then fetch it as a stream."""
-    return export.export(
-        backup.listing(directory)[0]["path"], password, os.environ.get("SUDO_USER") or "root"
-    )
-
-
-def unseal(file: str, directory: str, password: str) -> dict[str, Any]:
-    """Unpack an encrypted backup as the only one in `directory`."""
-    move_aside(Path(directory))
-    imported = export.import_backup(file, password, directory)
-    Path(imported["path"]).rename(Path(directory, "backup"))
-    os.unlink(file)
-    return {"changed": True}
-
-
-def discard_export(directory: str) -> dict[str, Any]:
-    if not Path(directory).name.startswith("quorate-export-"):
-        raise Refused(f"{directory} is no export.")
-    shutil.rmtree(directory)
-    return {"changed": True}
 
 
 def _archived(archive: tarfile.TarFile, path: str) -> str:
