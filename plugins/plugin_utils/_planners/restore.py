@@ -282,9 +282,7 @@ def _start_control_planes(cluster: Cluster) -> Step | None:
         current = cluster.etcd_servers(host.name)
         servers = cluster.fitting_servers(current, host.name, cluster.etcd.voters)
         gate = {**service.gate(cluster), "settle": 0}
-        repoint = [
-            Call("apiserver/restart", host.name, {"flags": {"etcd-servers": ",".join(servers)}, **gate})
-        ]
+        repoint = [service.repoint(host.name, servers, gate)]
         threads.append(
             [
                 *(repoint if set(servers) != set(current) else []),

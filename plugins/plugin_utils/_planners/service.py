@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ...module_utils._host.marks import WITHDRAWN
 from .._cluster import Cluster
@@ -66,6 +66,11 @@ def outage_notice(cluster: Cluster, name: str) -> str:
     if others:
         raise Refusal(f"{name} has the only API server that serves. Mend the one on {others[0]} first.")
     return f"{name} has the only API server, so the API is away for a short time."
+
+
+def repoint(name: str, servers: Sequence[str], waits: Mapping[str, float]) -> Call:
+    """Restart a host's API server with these --etcd-servers. `waits` is as `gate` gives it."""
+    return Call("apiserver/restart", name, {"flags": {"etcd-servers": ",".join(servers)}, **waits})
 
 
 def gate(cluster: Cluster) -> dict[str, float]:

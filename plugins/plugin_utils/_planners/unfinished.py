@@ -76,8 +76,7 @@ def _reconnect(cluster: Cluster, name: str) -> list[Call]:
     current, voters = cluster.etcd_servers(name), cluster.etcd.voters
     if cluster.stacked or not voters or any(cluster.reaches(s, voter) for s in current for voter in voters):
         return []
-    flags = {"etcd-servers": ",".join(cluster.fitting_servers(current, name, voters))}
-    return [Call("apiserver/restart", name, {"flags": flags, **service.gate(cluster)})]
+    return [service.repoint(name, cluster.fitting_servers(current, name, voters), service.gate(cluster))]
 
 
 def uncordon(cluster: Cluster, staying: Collection[str]) -> Step | None:
