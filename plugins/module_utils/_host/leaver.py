@@ -35,7 +35,8 @@ def clean(member: bool, kubernetes: bool, timeout: float) -> dict[str, Any]:
         *(
             name
             for name in marks.ages()
-            if name.startswith("member") or (kubernetes and not name.startswith("first"))
+            if name.startswith(marks.MEMBER_PREFIX)
+            or (kubernetes and not name.startswith(marks.FIRST_PREFIX))
         )
     )
     return {"changed": True, "moved": [str(path) for path in moved if path]}

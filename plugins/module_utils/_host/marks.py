@@ -24,6 +24,10 @@ RENEWING_KUBELET = "renewing kubelet"
 RESTORING, FOUNDER, FOUNDED = "restoring", "restore founder", "restore founded"
 # The user's hook has taken it out of the load balancer.
 WITHDRAWN = "withdrawn"
+# Begins the marks that hold only until this host's member starts or is cleaned away.
+MEMBER_PREFIX = "member"
+# Begins the marks that count a first node's attempts, and so outlast its cleaning.
+FIRST_PREFIX = "first"
 
 
 def ages() -> dict[str, float]:

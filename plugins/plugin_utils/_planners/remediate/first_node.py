@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from ....module_utils._host.marks import FIRST_PREFIX
 from ..._cluster import Cluster
 from ..._picture import Host
 from ..._steps import Call, Plan, Step, listing
 from . import ledger
 from .ledger import Entry
 
-_ATTEMPT, _UNHEALTHY = "first attempt", "first unhealthy"
+_ATTEMPT, _UNHEALTHY = f"{FIRST_PREFIX} attempt", f"{FIRST_PREFIX} unhealthy"
 
 
 def plan(cluster: Cluster) -> Plan | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ....module_utils._host.marks import LEAVING
+from ....module_utils._host.marks import LEAVING, MEMBER_PREFIX
 from ....module_utils._pods.manifest import CONTROL_PLANE
 from ..._cluster import Cluster
 from ..._picture import Member
@@ -43,7 +43,7 @@ def cleaning(cluster: Cluster, name: str, *, whole: bool, with_node: bool = True
     host, timeout = cluster.host(name), cluster.settings.timeout
     kubernetes = whole and bool(host.pods or host.kubeconfigs or LEAVING in host.marks)
     calls = [Call.private("node/change", name, "clean", member=True, kubernetes=kubernetes, timeout=timeout)]
-    proofs = [mark for mark in host.marks if mark.startswith("member")]
+    proofs = [mark for mark in host.marks if mark.startswith(MEMBER_PREFIX)]
     if proofs and not kubernetes:
         # If the cleaning is cut short, nothing may still say that the host is equipped.
         calls.insert(0, Call.private("node/change", name, "mark", drop=proofs))
