@@ -21,8 +21,7 @@ EXAMPLES = r"""
 # Only the collection's roles call this module.
 """
 
-from ..module_utils._host import targets, upgrade
-from ..module_utils._kube import rendering
+from ..module_utils._host import rendering, targets, upgrade
 from ..module_utils._module import execute_private
 
 

@@ -14,12 +14,12 @@ from typing import Any, Sequence
 from .._addresses import host_of, port_of
 from .._etcd import local, restore, service
 from .._files import STATE_DIR, free_bytes
-from .._kube import ledger, records, rendering
+from .._kube import ledger, records
 from .._kube.client import Kube
 from .._kube.kubeconfig import KUBELET, Kubeconfig
 from .._pods import roll
 from .._pods.manifest import CONTROL_PLANE, KUBERNETES_DIR
-from . import targets
+from . import rendering, targets
 
 _DEPRECATED = re.compile(r"(?m)^apiserver_requested_deprecated_apis\{(.*)\} 1$")
 # Programs, kubeadm's backups, and images.

@@ -9,12 +9,12 @@ from typing import Any
 from .._command import run
 from .._errors import QuorateError, Refused
 from .._kube.client import Kube
-from .._kube.rendering import patch_files
 from .._pods import apiserver, fence, process
 from .._pods.gate import Gate
 from .._pods.manifest import APISERVER, CONTROL_PLANE, Manifest, path_of
 from .._wait import Deadline, NotYet, wait_for
 from . import marks
+from .rendering import patch_files
 
 
 def control_plane(version: str, first: bool, patches: str, timeout: float, settle: float) -> dict[str, Any]:

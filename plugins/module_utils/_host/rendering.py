@@ -12,11 +12,11 @@ from typing import Any
 from .. import _flags, _lock
 from .._command import run
 from .._errors import Refused
-from .._host import install
+from .._kube import configuration, kubeadm, records
+from .._kube.client import Kube
 from .._pods import roll
 from .._pods.manifest import APISERVER, CONTROL_PLANE, Manifest
-from . import configuration, kubeadm, records
-from .client import Kube
+from . import install
 
 # kubeadm takes these from the node and from the members, so a difference is mended, not dropped.
 _NOT_EDITS = ("advertise-address", "etcd-servers")
