@@ -21,7 +21,3 @@ class Version(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.major}.{self.minor}.{self.patch}"
-
-    @property
-    def series(self) -> str:
-        return f"{self.major}.{self.minor}"

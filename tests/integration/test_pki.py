@@ -98,23 +98,26 @@ def witness(pem):
 def test_an_issued_certificate_is_trusted_for_its_names(tmp_path, make_key):
     ca = Ca(tmp_path, key=make_key())
     names = ["cp1", "*.example.test", "10.77.0.11", "0:0::1", "CP1", "::1"]
-    pem, key = pki.issue(*ca.paths, "cp1", names, ["one", "two"], days=30)
+    pem, key = pki.issue(*ca.paths, "cp1", names, days=30)
     found = ca.verify(pem, "-purpose", "sslserver", "-verify_ip", "::1", "-verify_hostname", "a.example.test")
     ca.verify(pem, "-purpose", "sslclient", "-verify_ip", "10.77.0.11")
     assert found.public_key() == serialization.load_pem_private_key(key, None).public_key()
     facts = pki.describe(pem)
     assert facts == witness(pem)
     assert facts["names"] == ["cp1", "*.example.test", "10.77.0.11", "::1"]
-    assert (facts["organizations"], facts["is_ca"]) == (["one", "two"], False)
+    assert (facts["organizations"], facts["is_ca"]) == ([], False)
     assert facts["not_before"] <= time.time() - 300
     assert facts["not_after"] == pytest.approx(time.time() + 30 * 86400, abs=60)
     assert sorted(tmp_path.iterdir()) == [ca.cert_file, ca.key_file]
 
 
-def test_a_client_certificate_for_a_century(ca):
-    first, second = (pki.issue(*ca.paths, "admin", [], days=36500, usages=["clientAuth"])[0] for _ in "12")
+def test_a_certificate_for_a_century(ca):
+    first, second = (pki.issue(*ca.paths, "admin", [], days=36500)[0] for _ in "12")
     found = ca.verify(first)
-    assert list(extension(found, x509.ExtendedKeyUsage)) == [ExtendedKeyUsageOID.CLIENT_AUTH]
+    assert list(extension(found, x509.ExtendedKeyUsage)) == [
+        ExtendedKeyUsageOID.SERVER_AUTH,
+        ExtendedKeyUsageOID.CLIENT_AUTH,
+    ]
     assert found.not_valid_after_utc.year >= NOW.year + 99
     assert pki.describe(first) == witness(first)
     assert pki.describe(first)["serial"] != pki.describe(second)["serial"]
@@ -122,8 +125,8 @@ def test_a_client_certificate_for_a_century(ca):
 
 def test_text_stays_text(ca):
     text = 'ü/O=x,CN=y+z\n[a]\n$HOME #"\\'
-    facts = witness(pki.issue(*ca.paths, text, [], [text])[0])
-    assert (facts["common_name"], facts["organizations"]) == (text, [text])
+    facts = witness(pki.issue(*ca.paths, text, [])[0])
+    assert (facts["common_name"], facts["organizations"]) == (text, [])
 
 
 @pytest.mark.parametrize(
@@ -140,8 +143,6 @@ def test_a_bad_name_is_refused(ca, name):
         ({"common_name": ""}, "needs a common name"),
         ({"days": 0}, "cannot last"),
         ({"days": 10**7}, "cannot last"),
-        ({"usages": ["codeSigning"]}, "Choose from serverAuth"),
-        ({"usages": []}, "Choose from serverAuth"),
     ],
 )
 def test_a_bad_request_is_refused(ca, change, reason):
@@ -175,14 +176,14 @@ def test_the_signer_is_found_in_a_bundle(ca, tmp_path):
 
 def test_an_expired_certificate_is_renewed_with_all_that_it_had(ca):
     names = [x509.DNSName("Old"), x509.RFC822Name("a@b.test"), x509.IPAddress(ipaddress.ip_address("::1"))]
-    pem, key = ca.leaf(
+    pem, _key = ca.leaf(
         x509.SubjectAlternativeName(names),
         x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]),
         x509.BasicConstraints(False, None),
         subject="CN=leaf,OU=unit,O=a+O=b,C=DE",
     )
     old = x509.load_pem_x509_certificate(pem)
-    new = ca.verify(pki.reissue(pem, key, *ca.paths, ["old", "new", "::1"]))
+    new = ca.verify(pki.reissue(pem, *ca.paths, ["old", "new", "::1"]))
     assert (new.subject, new.public_key()) == (old.subject, old.public_key())
     assert list(extension(new, x509.SubjectAlternativeName)) == [*names, x509.DNSName("new")]
     assert list(new.extensions)[1:3] == list(old.extensions)[1:]
@@ -191,13 +192,11 @@ def test_an_expired_certificate_is_renewed_with_all_that_it_had(ca):
 
 
 def test_renewal_refuses_what_does_not_fit(ca, tmp_path):
-    pem, key = ca.leaf()
-    with pytest.raises(Refused, match="does not belong to the key"):
-        pki.reissue(pem, key_pem(ec_key()), *ca.paths)
+    pem, _key = ca.leaf()
     with pytest.raises(Refused, match="not issued by"):
-        pki.reissue(pem, key, *Ca(tmp_path, "other").paths)
+        pki.reissue(pem, *Ca(tmp_path, "other").paths)
     with pytest.raises(Refused, match="is a CA's"):
-        pki.reissue(ca.pem, key_pem(ca.key), *ca.paths)
+        pki.reissue(ca.pem, *ca.paths)
 
 
 def test_kubeadm_accepts_its_own_certificates_renewed(tmp_path):
@@ -214,9 +213,9 @@ def test_kubeadm_accepts_its_own_certificates_renewed(tmp_path):
     for path in tmp_path.rglob("*.crt"):
         assert pki.describe(path.read_bytes()) == witness(path.read_bytes())
     for name, signer in (("apiserver", "ca"), ("etcd/peer", "etcd/ca")):
-        cert, key = tmp_path / f"{name}.crt", tmp_path / f"{name}.key"
+        cert = tmp_path / f"{name}.crt"
         authority = f"{tmp_path}/{signer}.crt", f"{tmp_path}/{signer}.key"
-        cert.write_bytes(pki.reissue(cert.read_bytes(), key.read_bytes(), *authority, ["extra.test"]))
+        cert.write_bytes(pki.reissue(cert.read_bytes(), *authority, ["extra.test"]))
         assert f"Using existing {name} certificate" in run(*phase)
 
 

@@ -2,6 +2,7 @@
 
 import datetime
 import ipaddress
+import ssl
 
 import pytest
 from cryptography import x509 as theirs
@@ -54,14 +55,13 @@ def test_what_the_library_wrote_is_read(common_name, organizations, names, is_ca
     assert read.names == list(map(str, names))
     assert read.subject == made.subject.public_bytes()
     assert read.public_key == KEY.public_key().public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)
-    assert x509.to_pem(made.public_bytes(Encoding.DER)) == pem
 
 
 @fuzz
 @given(damaged(SAMPLE.public_bytes(Encoding.DER)))
 def test_a_damaged_certificate_is_refused_or_what_is_read_stands_in_it(encoded):
     try:
-        (read,) = x509.read_all(x509.to_pem(encoded), "ca.crt")
+        (read,) = x509.read_all(ssl.DER_cert_to_PEM_cert(encoded), "ca.crt")
     except Refused as refusal:
         assert str(refusal).startswith("ca.crt is damaged")
     else:

@@ -10,6 +10,7 @@ from __future__ import annotations
 import ipaddress
 import re
 import secrets
+import ssl
 import time
 from pathlib import Path
 from typing import Any, Sequence
@@ -23,7 +24,7 @@ from .x509 import Extension
 BACKDATE_SECONDS = 300
 MAX_DAYS = 365_000
 
-_USAGES = {"serverAuth": der.oid("1.3.6.1.5.5.7.3.1"), "clientAuth": der.oid("1.3.6.1.5.5.7.3.2")}
+_SERVER_AND_CLIENT = der.sequence(der.oid("1.3.6.1.5.5.7.3.1"), der.oid("1.3.6.1.5.5.7.3.2"))
 _SHA256_SIGNATURE_BY_KEY_TYPE = {
     der.oid("1.2.840.113549.1.1.1"): der.sequence(der.oid("1.2.840.113549.1.1.11"), der.encode(der.NULL)),
     der.oid("1.2.840.10045.2.1"): der.sequence(der.oid("1.2.840.10045.4.3.2")),
@@ -52,24 +53,15 @@ def public_key_of(cert_pem: bytes | str) -> bytes:
 
 
 def issue(
-    ca_cert: str,
-    ca_key: str,
-    common_name: str,
-    names: Sequence[str],
-    organizations: Sequence[str] = (),
-    days: int = 365,
-    usages: Sequence[str] = ("serverAuth", "clientAuth"),
+    ca_cert: str, ca_key: str, common_name: str, names: Sequence[str], days: int = 365
 ) -> tuple[bytes, bytes]:
     """A new certificate and its new key, both PEM. Nothing is written."""
     if not common_name:
         raise Refused("A certificate needs a common name. Give one.")
-    if not usages or not set(usages) <= set(_USAGES):
-        raise Refused(f"The usages {list(usages)} will not do. Choose from {', '.join(_USAGES)}.")
-    attributes = [*((x509.ORGANIZATION, text) for text in organizations), (x509.COMMON_NAME, common_name)]
-    subject = der.sequence(*(_attribute(key, text) for key, text in attributes))
+    subject = der.sequence(_attribute(x509.COMMON_NAME, common_name))
     extensions = {
         x509.KEY_USAGE: Extension(_SIGN_AND_ENCIPHER, critical=True),
-        x509.EXTENDED_KEY_USAGE: Extension(der.sequence(*(_USAGES[usage] for usage in usages))),
+        x509.EXTENDED_KEY_USAGE: Extension(_SERVER_AND_CLIENT),
         x509.BASIC_CONSTRAINTS: Extension(der.sequence(), critical=True),
     }
     _add_names(extensions, [], names)
@@ -79,20 +71,13 @@ def issue(
 
 
 def reissue(
-    cert_pem: bytes,
-    key_pem: bytes | None,
-    ca_cert: str,
-    ca_key: str,
-    add_names: Sequence[str] = (),
-    days: int = 365,
+    cert_pem: bytes, ca_cert: str, ca_key: str, add_names: Sequence[str] = (), days: int = 365
 ) -> bytes:
     """The same certificate with a new validity and serial, and any added names."""
     old = x509.read_all(cert_pem)[0]
     what = f"The certificate of {old.common_name!r}"
     if old.is_ca:
         raise Refused(f"{what} is a CA's, and only what a CA issued is renewed. Rotate the CA by hand.")
-    if key_pem is not None and _public_half(key_pem, f"The key of {old.common_name!r}") != old.public_key:
-        raise Refused(f"{what} does not belong to the key that came with it. Restore the matching pair.")
     authority = _Authority(ca_cert, ca_key)
     if old.issuer != authority.certificate.subject:
         raise Refused(f"{what} was not issued by {ca_cert}. Renew it with the CA that issued it.")
@@ -150,7 +135,7 @@ class _Authority:
         )
         signature = openssl("dgst", "-sha256", "-binary", "-sign", self._key, stdin=signed)
         bits = der.encode(der.BIT_STRING, b"\0", signature)
-        return x509.to_pem(der.sequence(signed, self._algorithm, bits))
+        return ssl.DER_cert_to_PEM_cert(der.sequence(signed, self._algorithm, bits)).encode()
 
 
 def _public_half(key_pem: bytes, what: str) -> bytes:

@@ -29,7 +29,7 @@ def sign(requests: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
         old = pki.describe(request["pem"])
         days = max(_DAYS, (old["not_after"] - old["not_before"]) // 86400)
         ca = request["ca"]
-        pem = pki.reissue(request["pem"].encode(), None, ca, donor.pki_key_of(ca), request["names"], days)
+        pem = pki.reissue(request["pem"].encode(), ca, donor.pki_key_of(ca), request["names"], days)
         signed[request["path"]] = pem.decode()
     return {"changed": False, "signed": signed}
 

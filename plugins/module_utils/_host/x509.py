@@ -76,9 +76,3 @@ def read_all(pem: bytes | str, source: object = "The certificate") -> list[Certi
     if not certificates:
         raise Refused(f"{source} is damaged, or is not a PEM certificate. Restore it from a backup.")
     return certificates
-
-
-def to_pem(encoded: bytes) -> bytes:
-    text = base64.b64encode(encoded)
-    lines = (text[at : at + 64] for at in range(0, len(text), 64))
-    return b"\n".join([b"-----BEGIN CERTIFICATE-----", *lines, b"-----END CERTIFICATE-----\n"])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from statistics import median_high
 
 from ..._cluster import Cluster
 from ..._steps import Call
@@ -46,8 +47,7 @@ def write(cluster: Cluster, entries: dict[str, Entry], but: str = "") -> Call:
 
 
 def now(cluster: Cluster) -> float:
-    times = sorted(host.time for host in cluster.seen)
-    return round(times[len(times) // 2])
+    return round(median_high(host.time for host in cluster.seen))
 
 
 def noting(cluster: Cluster, entries: dict[str, Entry], ill: Sequence[str]) -> dict[str, Entry]:
