@@ -42,6 +42,13 @@ def is_address(text: str) -> bool:
     return True
 
 
+def is_within(address: str, network: str) -> bool:
+    try:
+        return ipaddress.ip_address(address) in ipaddress.ip_network(network, strict=False)
+    except ValueError:
+        return False
+
+
 @functools.lru_cache(maxsize=1024)
 def is_loopback(host: str) -> bool:
     return ipaddress.ip_address(host).is_loopback if is_address(host) else host == "localhost"

@@ -203,6 +203,8 @@ class Host:
     programs: dict[str, str] = field(default_factory=dict)
     install_interrupted: bool = False
     kubelet_running: bool = False
+    # Its --node-ip: two addresses with dual stack.
+    node_ips: list[str] = field(default_factory=list)
     # The server in each kubeconfig, and a digest of their CA.
     kubeconfigs: dict[str, str] = field(default_factory=dict)
     authority: str = ""
@@ -223,6 +225,7 @@ class Host:
     kube_vip: bool = False
     kubespray_kubelet: bool = False
     has_kubelet_env: bool = False
+    kubelet_admits: list[str] = field(default_factory=list)
     events_etcd: bool = False
     recorded_members: list[str] = field(default_factory=list)
     # Answers to the questions of some goals; see module_utils/_host/answers.py.

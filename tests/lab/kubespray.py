@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -97,6 +98,7 @@ def prepare(spec: Spec, node: Node, documents: list[dict[str, Any]]) -> None:
         "staticPodPath": f"{_DIRECTORY}/manifests",
         "authentication": {"x509": {"clientCAFile": f"{_DIRECTORY}/ssl/ca.crt"}},
         "rotateCertificates": True,
+        "protectKernelDefaults": True,
     }
     environment = f"""KUBELET_ADDRESS="--node-ip={node.address}"
 KUBELET_HOSTNAME="--hostname-override={spec.node_name(node.name)}"
@@ -140,12 +142,12 @@ def _start_proxy(spec: Spec, node: Node, proxy: tuple[str, str, str, str]) -> No
             f"  server {n} {s} check check-ssl verify none\n" for n, s in servers.items()
         )
     write(node.path(file), text, 0o755)
-    borrowed = ("/usr/bin", "/usr/sbin", "/usr/lib", "/lib", "/lib64", "/etc/passwd", "/etc/group")
+    borrowed = ("/usr/sbin", "/usr/lib", "/lib", "/lib64", "/etc/passwd", "/etc/group")
     mounts = {inside: str(Path(file).parent), **{path: path for path in borrowed}}
     container = {
         "name": name,
         "image": "registry.k8s.io/pause:3.10",
-        "command": ["/usr/bin/dash", "-c", f"exec /usr/sbin/{command}"],
+        "command": shlex.split(f"/usr/sbin/{command}"),
         "volumeMounts": [
             {"name": f"v{n}", "mountPath": path, "readOnly": True} for n, path in enumerate(mounts)
         ],

@@ -116,6 +116,14 @@ def plans() -> Stories:
         "Kubespray: a node is rebuilt in place": three().as_kubespray().ask("a3"),
         "Another API server advertises the leaver": borrowing(three("beside").remove(1), "cp2"),
         "One node gets a stable endpoint": _single(),
+        "The same, with its replacement in the inventory already": _single().add(2).remove(1),
+        "The endpoint moves off a dead node": three()
+        .facts(endpoint="10.0.0.1:6443", published="https://10.0.0.1:6443")
+        .add_worker("w1", "https://10.0.0.1:6443")
+        .add(4)
+        .kill(1)
+        .remove(1)
+        .play("move_endpoint", endpoint=VIP),
         "One load balancer gives way to another": three()
         .add_worker("w1")
         .add_worker("w2", "https://localhost:6443")
@@ -158,6 +166,17 @@ def refusals() -> Stories:
         "It advertises the leaver, and has no certificate for itself": borrowing(
             three().remove(1), "cp2"
         ).machine("cp2", certificates=frozenset({(SERVING, 300)})),
+        "Kubespray: all advertise the balancer, and one leaves": replace(
+            kubespray(three("external")), leaving=["cp1"]
+        )
+        .facts(endpoint=f"{VIP}:6443")
+        .odd(["cp1", "cp2"], flag(API, "advertise-address", VIP)),
+        "Kubespray: hardened kubelets do not admit the newcomer": kubespray(three().add(4))
+        .odd(["cp1"], sets(kubelet_admits=["localhost", "10.0.0.0/24"]))
+        .odd(["cp2", "cp3"], sets(kubelet_admits=["localhost", "fd00::/8", "10.0.0.0/30"])),
+        "Dual stack, and the newcomer has one address": three()
+        .add(4)
+        .odd(ALL, sets(node_ips=["10.0.0.1", "fd00::1"])),
         "No endpoint is given": _single(""),
         "The new endpoint is loopback": _single("localhost"),
         "The new endpoint leads nowhere": _single("10.0.0.2").spare("cp2"),

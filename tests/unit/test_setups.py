@@ -13,7 +13,7 @@ from tests.model import drive, setup_stories
 from tests.model.explore import Explorer
 from tests.model.setup_stories import flag, keyless, kubespray, setting, three
 from tests.model.situation import Situation
-from tests.model.stories import ALL
+from tests.model.stories import ALL, sets
 
 PLANS = setup_stories.plans()
 
@@ -141,6 +141,22 @@ def test_ip6_is_the_address_only_in_an_ipv6_cluster() -> None:
         address(three().odd(ALL, peers(*(f"https://[fd00::{n}]:2380" for n in "123"))))
         == "https://[fd00::4]:2380"
     )
+
+
+@pytest.mark.parametrize(
+    ("donor", "own", "ip6", "node_ips"),
+    [
+        (["10.0.0.1"], ["fd00::4"], "", ["10.0.0.4"]),
+        (["10.0.0.1", "fd00::1"], ["fd00::4"], "", ["10.0.0.4", "fd00::4"]),
+        (["10.0.0.1", "fd00::1"], ["fd00::4", "fd00::a"], "FD00::A", ["10.0.0.4", "fd00::a"]),
+    ],
+)
+def test_a_newcomers_kubelet_has_as_many_families_as_its_donors(
+    donor: list[str], own: list[str], ip6: str, node_ips: list[str]
+) -> None:
+    asked = three().add(4).variables("cp4", ip6=ip6).odd(ALL, sets(node_ips=donor))
+    asked.odd(["cp4"], lambda host: host.addresses.extend(own))
+    assert call_of(asked.plan(), "node/equip")["params"]["node_ips"] == node_ips
 
 
 def test_the_plan_shows_the_members_own_ports() -> None:

@@ -158,6 +158,20 @@ def test_a_file_that_makes_no_sense_is_no_error(tmp_path: Path, text: str) -> No
     assert not any(seen(tmp_path).values())
 
 
+@pytest.mark.parametrize(
+    ("lines", "admitted"),
+    [
+        ("IPAddressDeny=any\nIPAddressAllow=localhost \\\n 10.0.0.0/24", ["localhost", "10.0.0.0/24"]),
+        ("IPAddressDeny=any\nIPAddressAllow=10.0.0.1\nIPAddressAllow=\nIPAddressAllow=::1", ["::1"]),
+        ("IPAddressDeny=any\nIPAddressAllow=localhost\nIPAddressDeny=", []),
+        ("# IPAddressDeny=any\nIPAddressAllow=localhost", []),
+    ],
+)
+def test_whom_a_hardened_kubelet_admits(tmp_path: Path, lines: str, admitted: list[str]) -> None:
+    write(tmp_path / "systemd/kubelet.service", f"[Service]\n{lines}\n")
+    assert seen(tmp_path)["kubelet_admits"] == admitted
+
+
 def test_kube_vip_and_kubesprays_kubelet(tmp_path: Path) -> None:
     write(tmp_path / "kubernetes/manifests/kube-vip.yaml")
     write(tmp_path / "kubernetes/kubelet.env")

@@ -9,6 +9,8 @@ from tests.lab.node import Node
 from tests.lab.shell import wait_until
 
 PROXIES = {"worker1": kubespray.NGINX[1], "worker2": kubespray.HAPROXY[1]}
+# In a node this is a plain file, and no setting of the host.
+OVERCOMMIT = "/proc/sys/vm/overcommit_memory"
 
 
 def read(name, path):
@@ -94,6 +96,12 @@ def test_a_proxy_gets_no_server_that_it_cannot_reach_and_keeps_no_list_that_it_r
 
 
 def test_the_dead_node_of_the_endpoint_is_replaced_by_the_one_that_left():
+    """On the way: a kernel that the kubelet would reject, and dual stack."""
+    Node("cp1").run("sh", "-c", f"echo 0 > {OVERCOMMIT}")
+    for name, second in (("cp1", "fd77::1"), ("cp3", "fd77::3")):
+        Node(name).run("ip", "address", "add", f"{second}/64", "dev", "eth0", "nodad")
+    Node("cp3").run("sed", "-i", "s/--node-ip=[0-9.]*/&,fd77::3/", "/etc/kubernetes/kubelet.env")
+    Node("cp3").run("systemctl", "restart", "kubelet")
     Node("cp2").kill()
     inventory.edit({"quorate_remove": ["cp2"]})
     wait_until("its API server to count as gone", lambda: "cp2" not in checks.announced())
@@ -103,3 +111,6 @@ def test_the_dead_node_of_the_endpoint_is_replaced_by_the_one_that_left():
     assert checks.kubeadm_config()["controlPlaneEndpoint"] == network.server_of("cp3")
     assert_followed(["cp3", "cp4", "cp1"], gone="cp2")
     assert cluster.current().node_name("cp2") not in checks.nodes()
+    assert checks.flags("cp1", "kubelet")["node-ip"] == "10.77.0.11,fd77::1"
+    assert read("cp1", OVERCOMMIT).strip() == "1"
+    assert "vm.overcommit_memory = 1" in read("cp1", "/etc/sysctl.d/99-quorate-kubelet.conf")

@@ -21,6 +21,16 @@ _ENVIRONMENT, _SETTINGS = "kubelet.env", "kubelet-config.yaml"
 # With its files in place a kubelet would start, so a newcomer's wait here.
 _PARKED = PARKED_DIR / "kubespray.json"
 _FORMAT = 1
+# A kubelet sets these itself, unless protectKernelDefaults makes it insist on finding them.
+_KERNEL = {
+    "kernel.keys.root_maxbytes": 25000000,
+    "kernel.keys.root_maxkeys": 1000000,
+    "kernel.panic": 10,
+    "kernel.panic_on_oops": 1,
+    "vm.overcommit_memory": 1,
+    "vm.panic_on_oom": 0,
+}
+_KERNEL_FILE = Path("/etc/sysctl.d/99-quorate-kubelet.conf")
 _SEPARATOR = re.compile(r"(?m)(^---[ \t]*\n)")
 
 
@@ -40,10 +50,10 @@ def gift(own_address: str) -> dict[str, Any] | None:
 
 
 def equip(
-    given: Mapping[str, Any], cluster: Mapping[str, Any], name: str, address: str, tainted: bool
+    given: Mapping[str, Any], cluster: Mapping[str, Any], name: str, node_ips: Sequence[str], tainted: bool
 ) -> None:
     """Make the donor's files over to this host. Those of the kubelet stay parked."""
-    files, addresses = dict(given["files"]), {given["address"]: address}
+    files, addresses = dict(given["files"]), {given["address"]: node_ips[0]}
 
     def make_over(document: dict[str, Any]) -> None:
         if document.get("kind") == "InitConfiguration":
@@ -58,12 +68,13 @@ def equip(
     if KUBEADM_FILE.name in files:
         write_atomically(KUBEADM_FILE, _edited(files.pop(KUBEADM_FILE.name), make_over), 0o640)
     files = substitute(files, addresses)
-    for flag, value in (("node-ip", address), ("hostname-override", name)):
+    for flag, value in (("node-ip", ",".join(node_ips)), ("hostname-override", name), ("provider-id", "")):
         files[_ENVIRONMENT] = _with_value(files.get(_ENVIRONMENT, ""), f"--{flag}=", value)
     if _SETTINGS in files:
         # This kubelet reads none of kubeadm's flags.
         taints = [{"key": nodes.CONTROL_PLANE_ROLE, "effect": "NoSchedule"}] if tainted else []
         settings = load_yaml(files[_SETTINGS], _SETTINGS)
+        settings.pop("providerID", None)
         files[_SETTINGS] = dump_yaml({**settings, "registerWithTaints": taints})
     unit = _with_value(given["unit"], "\nExecStart=", str(programs.home("kubelet")))
     write_record(_PARKED, _FORMAT, {"unit": unit, "files": files})
@@ -73,8 +84,19 @@ def set_up_kubelet() -> None:
     parked = read_record(_PARKED, _FORMAT)
     if parked:
         for name, text in parked["files"].items():
+            keep_copy(KUBERNETES_DIR / name)
             write_atomically(KUBERNETES_DIR / name, text)
+        if load_yaml(parked["files"].get(_SETTINGS, "{}"), _SETTINGS).get("protectKernelDefaults"):
+            _set_up_kernel()
         units.replace_kubelet(parked["unit"])
+
+
+def _set_up_kernel() -> None:
+    write_atomically(_KERNEL_FILE, "".join(f"{name} = {value}\n" for name, value in _KERNEL.items()), 0o644)
+    for name, value in _KERNEL.items():
+        setting = Path("/proc/sys", *name.split("."))
+        if setting.read_text().strip() != str(value):
+            setting.write_text(f"{value}\n")
 
 
 def finish() -> None:

@@ -46,12 +46,15 @@ def equip(
     sealed: Sequence[str],
     host: str,
     name: str,
-    address: str,
+    node_ips: Sequence[str],
     tainted: bool,
     timeout: float,
     proofs: Sequence[str],
 ) -> dict[str, Any]:
-    """Place what the donors sent, issue certificates and pull images. Nothing starts yet."""
+    """Place what the donors sent, issue certificates and pull images. Nothing starts yet.
+
+    The host advertises the first of `node_ips`.
+    """
     entries = [entry for each in sealed for entry in sealing.unseal(each)]
     sealing.forget()
     briefings = [json.loads(entry.content) for entry in entries if entry.path == donor.BRIEFING]
@@ -64,7 +67,7 @@ def equip(
             move_aside(KUBERNETES_DIR / leftover)
     sealing.place([entry for entry in entries if entry.path != donor.BRIEFING])
     for briefing in briefings:
-        _equip_control_plane(briefing, host, name, address, tainted, timeout)
+        _equip_control_plane(briefing, host, name, node_ips, tainted, timeout)
     if roll.parked("etcd") or service.PARKED_ENV.exists():
         service.require_no_data()
     marks.put(*proofs)
@@ -102,7 +105,7 @@ def start_member(initial_cluster: str) -> dict[str, Any]:
     network.stop_listening()
     static_pod = bool(roll.parked("etcd"))
     service.start_new(initial_cluster)
-    marks.drop(*(name for name in marks.ages() if name.startswith("member")))
+    marks.drop(*(name for name in marks.ages() if name.startswith(marks.MEMBER_PREFIX)))
     if static_pod:
         _start_kubelet()
     return {"changed": True}
@@ -147,17 +150,17 @@ def finish(timeout: float, settle: float) -> dict[str, Any]:
 
 
 def _equip_control_plane(
-    briefing: dict[str, Any], host: str, name: str, address: str, tainted: bool, timeout: float
+    briefing: dict[str, Any], host: str, name: str, node_ips: Sequence[str], tainted: bool, timeout: float
 ) -> None:
     manifests = {component: Manifest(component, pod) for component, pod in briefing["manifests"].items()}
-    apiserver, cluster = manifests[APISERVER], briefing["cluster"]
+    apiserver, cluster, address = manifests[APISERVER], briefing["cluster"], node_ips[0]
     for flag, ending in (("etcd-certfile", ".pem"), ("etcd-keyfile", "-key.pem")):
         # kubeadm has one path for all API servers, so Kubespray links it to each host's own file.
         path = Path(apiserver.file_of(flag))
         if donor.has_own_client_certificate(path.name) and path.name != f"node-{host}{ending}":
             move_aside(path) if not path.is_symlink() else path.unlink()
             path.symlink_to(f"node-{host}{ending}")
-    args = {} if address == network.addresses()[1] else {"node-ip": address}
+    args = {} if list(node_ips) == [network.addresses()[1]] else {"node-ip": ",".join(node_ips)}
     if tainted:
         args["register-with-taints"] = f"{nodes.CONTROL_PLANE_ROLE}:NoSchedule"
     port = int(apiserver.flag("secure-port", "6443"))
@@ -180,7 +183,7 @@ def _equip_control_plane(
         _USUAL_KEYS.symlink_to(cluster["certificatesDir"])
     roll.PARKED_DIR.mkdir(mode=0o700, exist_ok=True)
     if briefing["kubespray"]:
-        kubespray.equip(briefing["kubespray"], cluster, name, address, tainted)
+        kubespray.equip(briefing["kubespray"], cluster, name, node_ips, tainted)
     write_atomically(_CONFIGURATION, dump_yaml(documents))
     for component, manifest in manifests.items():
         manifest.write(path_of(component, roll.PARKED_DIR))

@@ -10,7 +10,7 @@ import time
 from functools import partial
 from typing import Any, Callable
 
-from .. import _https, _lock, _yaml
+from .. import _flags, _https, _lock, _yaml
 from .._addresses import endpoint_url, host_of
 from .._command import find_program
 from .._errors import QuorateError, Unreachable
@@ -75,6 +75,7 @@ def _missing_packages() -> list[str]:
 
 def _machine() -> dict[str, Any]:
     addresses, default = network.addresses()
+    kubelets = process.find("kubelet")
     return {
         "addresses": addresses,
         "default_address": default,
@@ -82,7 +83,8 @@ def _machine() -> dict[str, Any]:
         "marks": marks.ages(),
         "programs": {name: install.installed_version(name) or "" for name in PROGRAMS},
         "install_interrupted": install.interrupted(),
-        "kubelet_running": bool(process.find("kubelet")),
+        "kubelet_running": bool(kubelets),
+        "node_ips": _flags.items(_flags.parse(kubelets[0].argv), "node-ip") if kubelets else [],
     }
 
 

@@ -61,11 +61,13 @@ def follow(add: Mapping[str, str], drop: Sequence[str], timeout: float) -> dict[
     _master(found)
     marks.put(marks.RELOADING_PROXY)
     keep_copy(found.path)
+    write_atomically(found.path, after)
     try:
-        _load(found, after, config, timeout)
+        _reload(found, config, timeout)
     except QuorateError as error:
+        write_atomically(found.path, before)
         with contextlib.suppress(QuorateError):
-            _load(found, before, config, timeout)
+            _reload(found, config, timeout)
             marks.drop(marks.RELOADING_PROXY)
         raise type(error)(f"{error}. {found.path} has its old list again. See the proxy's log.") from None
     marks.drop(marks.RELOADING_PROXY)
@@ -82,7 +84,7 @@ def _require_reachable(address: str, port: int) -> None:
         ) from None
 
 
-def _load(found: _Proxy, text: str, config: Kubeconfig, timeout: float) -> None:
+def _reload(found: _Proxy, config: Kubeconfig, timeout: float) -> None:
     """Both programs start new workers only for a file that they accept."""
     master, old = _master(found), {each.identity for each in _processes(found)}
 
@@ -94,8 +96,8 @@ def _load(found: _Proxy, text: str, config: Kubeconfig, timeout: float) -> None:
         except ApiError as error:
             raise NotYet(str(error)) from None
 
-    write_atomically(found.path, text)
-    os.kill(master, _PODS[found.program][2])
+    with contextlib.suppress(ProcessLookupError):
+        os.kill(master, _PODS[found.program][2])
     syslog.syslog(f"quorate: reloading {found.program}")
     wait_for(f"{found.program} to serve with its new list", serves, Deadline(timeout))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from pathlib import Path
 from typing import Any, Mapping
 
@@ -11,6 +12,7 @@ from .._errors import QuorateError
 from .._files import read_text
 from .._pods import process
 from . import kubespray, proxy
+from .installers import units
 
 
 def describe(kubeconfigs: Mapping[str, str], etc: Path = Path("/etc")) -> dict[str, Any]:
@@ -23,8 +25,18 @@ def describe(kubeconfigs: Mapping[str, str], etc: Path = Path("/etc")) -> dict[s
         "kubespray_kubelet": kubespray.has_kubelet(),
         "recorded_members": kubespray.recorded_members(etc / "kubernetes" / kubespray.KUBEADM_FILE.name),
         "has_kubelet_env": (etc / "kubernetes/kubelet.env").exists(),
+        "kubelet_admits": _admitted(units.text_of("kubelet")),
         "events_etcd": _runs(etc / "etcd-events.env"),
     }
+
+
+def _admitted(unit: str) -> list[str]:
+    """The peers that a hardened unit lets in; empty if it shuts nobody out."""
+    lists: dict[str, list[str]] = {"Allow": [], "Deny": []}
+    for kind, value in re.findall(r"(?m)^[ \t]*IPAddress(Allow|Deny)[ \t]*=(.*)", unit.replace("\\\n", " ")):
+        # An empty value forgets those before it.
+        lists[kind] = [*lists[kind], *value.split()] if value.strip() else []
+    return lists["Allow"] if "any" in lists["Deny"] and "any" not in lists["Allow"] else []
 
 
 def _runs(env_file: Path) -> bool:

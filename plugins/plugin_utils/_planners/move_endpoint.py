@@ -23,16 +23,35 @@ def questions(settings: Settings) -> dict[str, Any]:
 def plan(cluster: Cluster) -> Plan:
     if not cluster.settings.endpoint:
         return Plan(refusals=["Set quorate_endpoint to the name or address that leads to the API servers."])
+    cluster = _as_it_runs(cluster)
     packages = unfinished.python_packages(cluster, cluster.inventory.workers)
     if packages:
         return packages
     naming = replace(cluster.settings, apiserver_names=(host_of(cluster.settings.endpoint),), renew_within=0)
-    first = renewal.plan(replace(cluster, settings=naming))
+    dead = cluster.inventory.remove
+    members = [member.id for member in map(cluster.member_of, dead) if member]
+    first = renewal.plan(replace(cluster, settings=naming), [*dead, *members])
     reasons = [*first.refusals, *_refusals(cluster)]
     if reasons or first.partial:
         return Plan(refusals=reasons) if reasons else first
     rest = unroll(cluster, [_repoint, _record])
     return replace(first, steps=[*first.steps, *rest.steps])
+
+
+def _as_it_runs(cluster: Cluster) -> Cluster:
+    """scale.yml sends its user here with an inventory that already says who is to come and to go."""
+    listed = cluster.inventory
+    leavers = [host for host in cluster.seen if host.name in listed.remove]
+    waiting = {host.name for host in cluster.seen if not (host.pods or host.etcd or host.marks)}
+    planes = {*listed.control_plane, *(host.name for host in leavers if host.serves)}
+    members = {*listed.etcd, *(name for name in cluster.voting() if name in listed.remove)}
+    running = replace(
+        listed,
+        control_plane=tuple(sorted(planes - waiting)),
+        etcd=tuple(sorted(members - waiting)),
+        remove=tuple(name for name in listed.remove if name not in {*planes, *members}),
+    )
+    return replace(cluster, inventory=running) if running.control_plane else cluster
 
 
 def _refusals(cluster: Cluster) -> Iterator[str]:
@@ -61,7 +80,7 @@ def _is_old(cluster: Cluster, server: str, nodes: set[str]) -> bool:
 
 
 def _node_names(cluster: Cluster) -> set[str]:
-    return set().union(*map(cluster.names, cluster.control_plane))
+    return set().union(*map(cluster.names, (*cluster.control_plane, *cluster.inventory.remove)))
 
 
 def _repoint(cluster: Cluster) -> list[Step]:

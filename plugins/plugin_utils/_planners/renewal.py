@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import posixpath
+from collections.abc import Collection
 from dataclasses import replace
 
 from ...module_utils import _flags
@@ -25,7 +26,8 @@ _KUBECONFIG_READERS = {
 _READ_ONCE = ("kubelet-client-certificate", "proxy-client-cert-file")
 
 
-def plan(cluster: Cluster) -> Plan:
+def plan(cluster: Cluster, dead: Collection[str] = ()) -> Plan:
+    """Hosts and members in `dead` are to be removed, and may still be part of the cluster."""
     # Nothing else can be finished while certificates are expired, so renewing comes first.
     rescue = any(each.expires_in <= 0 for name in cluster.wanted for each in cluster.host(name).certificates)
     first = None if rescue else unfinished.first_things(cluster)
@@ -39,8 +41,8 @@ def plan(cluster: Cluster) -> Plan:
         missing_name = finding.reason == "EndpointUnreachable" and cluster.settings.apiserver_names
         return rescue or bool(missing_name) or mended(finding)
 
-    reasons = [*not_one_cluster(cluster), *rolling.membership_is_settled(cluster)]
-    reasons += ill_health(cluster, tolerates=tolerates)
+    reasons = [*not_one_cluster(cluster), *rolling.membership_is_settled(cluster, but=dead)]
+    reasons += ill_health(cluster, dead, tolerates)
     if reasons:
         return Plan(refusals=reasons)
     result = unroll(cluster, [_renew] if rescue else [_renew, _restart, _record_names])

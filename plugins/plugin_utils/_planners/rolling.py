@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from ...module_utils._flags import Flags
 from ...module_utils._host.marks import JOINING, LEAVING
 from ...module_utils._pods.manifest import APISERVER
 from .._cluster import Cluster
 from .._conditions.model import Condition
 from .._conditions.nodes import POD_CONDITIONS
+from .._picture import Host
 from .._steps import Call, Refusal, Step, listing
 from . import service
 
@@ -38,6 +40,12 @@ def is_up(cluster: Cluster, name: str, component: str) -> bool:
         if component == "kubelet"
         else component in host.pods and host.pods[component].healthy
     )
+
+
+def current_flags(host: Host, component: str) -> Flags:
+    if component in host.pods:
+        return host.pods[component].flags
+    return {name: [value] for name, value in host.etcd.settings.items()} if host.etcd else {}
 
 
 def restart(
@@ -139,9 +147,10 @@ def mended_by_restart(cluster: Cluster, restarts: Collection[tuple[str, str]]) -
     return tolerates
 
 
-def membership_is_settled(cluster: Cluster) -> Iterator[str]:
+def membership_is_settled(cluster: Cluster, but: Collection[str] = ()) -> Iterator[str]:
     """Only scale.yml works on a cluster that differs from its inventory."""
     leaving = [n for n in cluster.inventory.remove if cluster.member_of(n) or cluster.host(n).pods]
+    leaving = [name for name in leaving if name not in but]
     joining = [name for name in cluster.control_plane if cluster.is_new(name)]
     joining += [
         name for name in cluster.etcd_hosts if cluster.host(name).seen and not cluster.host(name).etcd

@@ -70,7 +70,7 @@ def _change(cluster: Cluster) -> Step | None:
             reason=f"it differs in {listing(what)}" if what else f"it has not read {listing(change.unread)}",
             change={"flags": change.flags, "mounts": change.mounts},
             files=change.files,
-            diff=list(_diff(wishes.current_flags(host, component), change)),
+            diff=list(_diff(rolling.current_flags(host, component), change)),
         )
         changed = wishes.after(cluster, host, component)
         if component in host.pods:

@@ -11,7 +11,7 @@ from ....module_utils._pods.manifest import APISERVER, COMPONENTS, translate
 from ..._cluster import Cluster
 from ..._picture import Host, Pod
 from ..._settings import Settings
-from ..rolling import SHUTDOWN_DELAY
+from ..rolling import SHUTDOWN_DELAY, current_flags
 
 WATCH_GRACE = "shutdown-watch-termination-grace-period"
 # Together within the 30 s that the kubelet gives the pod. --shutdown-send-retry-after is left out: it
@@ -62,12 +62,6 @@ def mounts(settings: Settings, component: str) -> dict[str, Any]:
         settings.scheduler_mounts,
     )
     return dict(given[COMPONENTS.index(component)])
-
-
-def current_flags(host: Host, component: str) -> _flags.Flags:
-    if component in host.pods:
-        return host.pods[component].flags
-    return {name: [value] for name, value in host.etcd.settings.items()} if host.etcd else {}
 
 
 def after(cluster: Cluster, host: Host, component: str) -> Pod:

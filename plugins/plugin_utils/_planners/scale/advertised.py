@@ -54,7 +54,11 @@ def unrecord(cluster: Cluster) -> Step | None:
 
 def _borrowers(cluster: Cluster) -> list[str]:
     leaving = cluster.inventory.remove
-    return [name for name in cluster.control_plane if leaving and endpoint.lender(cluster, name) in leaving]
+    names = [name for name in cluster.control_plane if leaving and endpoint.lender(cluster, name) in leaving]
+    draft = cluster.draft() if names else cluster
+    for name in names:
+        _show_own_address(draft, name)
+    return [name for name in names if changes.is_a_leavers_own(draft, endpoint.advertised(cluster, name))]
 
 
 def _show_own_address(cluster: Cluster, name: str) -> str:

@@ -112,7 +112,19 @@ def departed_names(cluster: Cluster) -> list[str]:
 
 def endpoint_follows(cluster: Cluster) -> bool:
     """Whether the endpoint is a leaver's address only because Kubespray had no load balancer to name."""
-    return host_of(cluster.api.endpoint) in departed_names(cluster) and cluster.is_kubespray
+    return cluster.is_kubespray and is_a_leavers_own(cluster, host_of(cluster.api.endpoint))
+
+
+def is_a_leavers_own(cluster: Cluster, address: str) -> bool:
+    """What its API server merely advertises may be a load balancer, which stays."""
+    own: set[str] = set()
+    for departure in departures(cluster):
+        own |= {departure.node.name, *departure.node.addresses} if departure.node else set()
+        own |= {departure.member.address} if departure.member else set()
+        if name := departure.host:
+            own |= {name.lower(), cluster.node_name(name), cluster.access_address(name)}
+            own |= {cluster.listed(name).address, cluster.host(name).default_address}
+    return address in own and address in departed_names(cluster)
 
 
 def _unclaimed(cluster: Cluster, node: Node | None) -> Node | None:

@@ -8,13 +8,13 @@ from dataclasses import replace
 from ....module_utils import _flags
 from ....module_utils._addresses import endpoint_url, port_of, substitute, url
 from ....module_utils._host.donor import has_own_client_certificate
-from ....module_utils._host.marks import JOINING
+from ....module_utils._host.marks import JOINING, MEMBER_PREFIX
 from ....module_utils._pods.manifest import APISERVER
 from ..._cluster import Cluster
 from ..._steps import Call, Step, listing
 from ..._versions import Version
 from .. import programs
-from . import changes, donors
+from . import changes, donors, setups
 
 # What an interrupted run prepared serves the next run for this long.
 _FRESH_SECONDS = 600
@@ -68,7 +68,7 @@ def check_peers(cluster: Cluster) -> Step | None:
     stand_ins = [{"name": name, "url": at, "greeting": f"quorate {name}"} for name, at in newcomers.items()]
     members = [{"name": str(v), "url": v.peer_urls[0]} for v in cluster.etcd.voters if v.healthy]
     peers = {name: [p for p in (*members, *stand_ins) if p["url"] != at] for name, at in newcomers.items()}
-    proofs = {name: [f"member reaches {peer['url']}" for peer in peers[name]] for name in newcomers}
+    proofs = {name: [f"{MEMBER_PREFIX} reaches {peer['url']}" for peer in peers[name]] for name in newcomers}
     if all(_is_fresh(cluster, name, proof) for name in newcomers for proof in proofs[name]):
         return None
 
@@ -101,14 +101,14 @@ def check_peers(cluster: Cluster) -> Step | None:
 
 def _equip(cluster: Cluster, name: str) -> Call | None:
     host, address, node_name = cluster.host(name), cluster.address(name), cluster.node_name(name)
-    member_proof = f"member equipped {cluster.member_name(name)} {address}"
+    member_proof = f"{MEMBER_PREFIX} equipped {cluster.member_name(name)} {address}"
     plane_proof = f"control plane equipped {node_name} {address} {host.programs.get('kubeadm')}"
     as_member = name in changes.new_members(cluster) and not _is_fresh(cluster, name, member_proof)
     as_plane = name in cluster.control_plane and not changes.has_started(cluster, name)
     as_plane = as_plane and (as_member if cluster.stacked else not _is_fresh(cluster, name, plane_proof))
     if not (as_member or as_plane):
         return None
-    gifts, tainted = [], False
+    gifts, tainted, node_ips = [], False, [address]
     if as_plane:
         donor = donors.control_plane(cluster)
         params = {
@@ -124,13 +124,14 @@ def _equip(cluster: Cluster, name: str) -> Call | None:
             gifts.append({"host": donors.signer(cluster), "action": "etcd_client", "params": params})
         node = cluster.node_of(donor)
         tainted = bool(node and node.tainted)
+        node_ips = setups.node_ips(cluster, name, donor)
         _show_equipped(cluster, name, donor)
     if as_member and not cluster.stacked:
         params = {"host": name, "name": cluster.member_name(name), "address": address}
         gifts.append({"host": donors.member(cluster), "action": "etcd_member", "params": params})
     proofs = [proof for proof, made in ((member_proof, as_member), (plane_proof, as_plane)) if made]
     host.marks.update(dict.fromkeys(proofs, 0))
-    own = {"host": name, "name": node_name, "address": address, "tainted": tainted, "proofs": proofs}
+    own = {"host": name, "name": node_name, "node_ips": node_ips, "tainted": tainted, "proofs": proofs}
     return Call("node/equip", name, {"gifts": gifts, "params": {**own, "timeout": cluster.settings.timeout}})
 
 

@@ -14,8 +14,7 @@ from .. import endpoint
 
 def workers(cluster: Cluster) -> Sequence[str]:
     """Those that may have a proxy. Only they can tell whether its list is right."""
-    likely = cluster.is_kubespray and (are_in_use(cluster) or endpoint.is_a_node(cluster))
-    return cluster.inventory.workers if likely else ()
+    return cluster.inventory.workers if cluster.is_kubespray else ()
 
 
 def are_in_use(cluster: Cluster) -> bool:

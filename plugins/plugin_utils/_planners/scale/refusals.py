@@ -157,7 +157,11 @@ def _ambiguous_removals(cluster: Cluster, going: list[Departure]) -> Iterator[st
                     "so a second run could remove the replacement. Ask by ID in place of that: "
                     f"quorate_remove_members={member.id}."
                 )
-            elif other and cluster.address(other) == cluster.address(name):
+            elif (
+                other
+                and cluster.address(other) == cluster.address(name)
+                and not endpoint.lender(cluster, name)
+            ):
                 yield f"{each} has the address of the wanted host {name}. Take {each} out of the inventory."
         own = cluster.member_name(name)
         absent = own in cluster.settings.remove_members and all(m.name != own for m in cluster.etcd.members)

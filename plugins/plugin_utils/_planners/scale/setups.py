@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ....module_utils._addresses import is_address, is_loopback
+from ....module_utils._addresses import is_address, is_loopback, is_within
 from ....module_utils._command import PROGRAM_DIRECTORIES
 from ..._cluster import Cluster
 from ..._picture import Host
-from ..._steps import listing
+from ..._steps import Refusal, listing
 from .. import endpoint
 from . import changes
 
@@ -18,6 +18,8 @@ def refusals(cluster: Cluster) -> Iterator[str]:
     members = {each.host for each in going if each.member}
     wholes = {each.host for each in going if each.whole}
     coming = {*changes.new_members(cluster), *changes.new_control_planes(cluster)}
+    for name in changes.new_control_planes(cluster):
+        yield from _shut_out(cluster, name)
     for host in cluster.seen:
         name = host.name
         if name in coming:
@@ -50,6 +52,38 @@ def can_be_rebuilt(cluster: Cluster, name: str) -> bool:
     host = cluster.host(name)
     needed = _lacks_donor(cluster, name) or bool(endpoint.addresses(cluster) & cluster.names(name))
     return not (_keeps_log_apart(host) or (cluster.stacked and needed))
+
+
+def node_ips(cluster: Cluster, name: str, donor: str) -> list[str]:
+    """For a newcomer's kubelet: its address and, if the donor's has both families, one of the other."""
+    address, listed = cluster.address(name), cluster.listed(name)
+    if len(cluster.host(donor).node_ips) < 2:
+        return [address]
+    others = [each for each in cluster.host(name).addresses if _family(each) != _family(address)]
+    chosen = [each for each in others if each in (listed.ip6.lower(), listed.address)] or others
+    if len(chosen) != 1:
+        family, variable = ("IPv4", "ip") if ":" in address else ("IPv6", "ip6")
+        raise Refusal(
+            f"The kubelet on {donor} has an address of each family, but {name} has {len(others)} "
+            f"{family} addresses. Give it one, or choose with the variable {variable}."
+        )
+    return [address, *chosen]
+
+
+def _shut_out(cluster: Cluster, name: str) -> Iterator[str]:
+    address = cluster.address(name)
+    closed = [
+        other
+        for other, host in sorted(cluster.picture.hosts.items())
+        if other not in cluster.inventory.remove
+        and host.kubelet_admits
+        and not any(is_within(address, each) for each in host.kubelet_admits)
+    ]
+    if closed and cluster.host(name).seen:
+        yield (
+            f"The kubelet on {listing(closed)} would shut out the API server of {name}. Add {address} to "
+            "IPAddressAllow in its unit, which is Kubespray's kubelet_secure_addresses, and restart it."
+        )
 
 
 def _lacks_donor(cluster: Cluster, name: str) -> bool:

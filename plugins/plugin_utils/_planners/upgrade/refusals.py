@@ -8,7 +8,7 @@ from ....module_utils._pods.manifest import APISERVER
 from ..._cluster import Cluster
 from ..._steps import Step, listing
 from ..._versions import Version
-from ..reconfigure.wishes import current_flags
+from ..rolling import current_flags
 from . import hand_edits, versions
 from .versions import ETCD_3_6
 
