@@ -72,7 +72,6 @@ class Etcd:
 @dataclass
 class Pod:
     flags: _flags.Flags = field(default_factory=dict)
-    image: str = ""
     tag: str = ""
     mounts: list[dict[str, Any]] = field(default_factory=list)
     # The kubelet's HTTP probes, and the seconds that it gives the pod to stop.

@@ -9,14 +9,12 @@ from typing import Any, Sequence
 from .._command import find_program, run
 from .._etcd import service
 from .._files import move_aside, unused_name
-from .._kube.kubeconfig import Kubeconfig
+from .._kube.kubeconfig import READERS, Kubeconfig
 from .._pods import process, roll
 from .._pods.gate import Gate
 from .._pods.manifest import COMPONENTS, KUBERNETES_DIR, MANIFEST_DIR, Manifest, path_of
 from . import kubelet, marks, network
 from .newcomer import KUBELET_DIR
-
-_READERS = {"controller-manager.conf": "kube-controller-manager", "scheduler.conf": "kube-scheduler"}
 
 
 def clean(member: bool, kubernetes: bool, timeout: float) -> dict[str, Any]:
@@ -78,7 +76,7 @@ def repoint_kubeconfigs(files: Sequence[str], server: str, timeout: float) -> di
             config.cluster["server"] = server
             config.save()
         if unfinished in marks.ages():
-            reader = config.path.name in _READERS and Manifest.read(_READERS[config.path.name])
+            reader = config.path.name in READERS and Manifest.read(READERS[config.path.name])
             if reader:
                 roll.roll(reader, Gate(timeout), restart=True)
             elif config.path.name == "kubelet.conf":

@@ -120,7 +120,6 @@ def _pod(found: Manifest) -> dict[str, Any]:
         problem = "" if component == "etcd" else health.problem(found)
     return {
         "flags": found.flags,
-        "image": found.image,
         "tag": found.tag,
         "mounts": found.mounts,
         "probes": found.probes,

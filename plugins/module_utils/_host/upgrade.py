@@ -9,7 +9,7 @@ from typing import Any
 from .._command import run
 from .._errors import QuorateError, Refused
 from .._kube.client import Kube
-from .._pods import apiserver, fence, process
+from .._pods import apiserver, fence, health, process
 from .._pods.gate import Gate
 from .._pods.manifest import APISERVER, CONTROL_PLANE, Manifest, path_of
 from .._wait import Deadline, NotYet, wait_for
@@ -59,6 +59,7 @@ def _kubeadm(arguments: list[str], patches: str, old_apiserver: list[str], timeo
     argv = ["kubeadm", "upgrade", *arguments, *([f"--patches={patches}"] if patch_files(patches) else [])]
     path = path_of(APISERVER)
     before = path.read_bytes() if old_apiserver else b""
+    server = Manifest.read(APISERVER)
     with ThreadPoolExecutor(1) as pool:
         upgrade = pool.submit(run, *argv, timeout=timeout)
 
@@ -67,12 +68,18 @@ def _kubeadm(arguments: list[str], patches: str, old_apiserver: list[str], timeo
                 if not upgrade.done() and path.read_bytes() == before:
                     raise NotYet
 
+        def serves(server: Manifest) -> None:
+            if not upgrade.done() and health.problem(server, asks_twice=False):
+                raise NotYet
+
         # kubeadm's own failure or time-out has the better message.
         with contextlib.suppress(QuorateError):
             wait_for("kubeadm to replace the manifest", replaced, Deadline(timeout), interval=0.01)
-            if old_apiserver and not upgrade.done():
+            if server and old_apiserver and not upgrade.done():
                 with fence.closed_port(APISERVER):
                     Gate(timeout / 4).await_exit(APISERVER, old_apiserver)
+                with fence.while_starting(server.flags):
+                    wait_for("the new API server", lambda: serves(server), Deadline(timeout / 4), 0.3)
         upgrade.result()
 
 

@@ -16,6 +16,8 @@ from .._yaml import dump_yaml, load_yaml
 ADMIN = KUBERNETES_DIR / "admin.conf"
 KUBELET = KUBERNETES_DIR / "kubelet.conf"
 NAMES = ("admin.conf", "super-admin.conf", "kubelet.conf", "controller-manager.conf", "scheduler.conf")
+# The static pod that reads each, once, as it starts.
+READERS = {"controller-manager.conf": "kube-controller-manager", "scheduler.conf": "kube-scheduler"}
 
 
 class Kubeconfig:

@@ -17,7 +17,7 @@ from .._command import run
 from .._errors import QuorateError, TimedOut
 from .._kube.kubeconfig import ADMIN
 from .._wait import Deadline, NotYet, wait_for
-from . import health, process
+from . import fence, health, process
 from .manifest import APISERVER, Manifest
 
 # How long requests may finish after an API server has closed its port.
@@ -98,6 +98,7 @@ class Gate:
         settle = self.settle if component == APISERVER else 0
         healthy_since: dict[str, float] = {}
         nudged: list[bool] = []
+        starting = contextlib.ExitStack()
 
         def new_logs() -> list[Path]:
             return [log for log in process.logs(component) if log not in old_logs]
@@ -119,6 +120,7 @@ class Gate:
             if problem:
                 healthy_since.clear()
                 raise NotYet(problem)
+            starting.close()
             held = time.monotonic() - healthy_since.setdefault(running[0].identity, time.monotonic())
             if held < settle:
                 raise NotYet(f"healthy for only {held:.0f} of {settle:g} s")
@@ -126,12 +128,16 @@ class Gate:
                 syslog.syslog(f"quorate: {component} has settled for {settle:g} s")
 
         self.await_exit(component, old)
+        if component == APISERVER and not process.find(APISERVER):
+            starting.enter_context(fence.while_starting(wanted.flags))
         patience = Deadline(_KUBELET_SECONDS)
         try:
             wait_for(f"a healthy new {component}", passes, Deadline(self.timeout + settle), interval=0.3)
         except TimedOut as error:
             lines = [line for log in new_logs()[-1:] for line in process.last_lines(log)]
             raise TimedOut("\n".join([str(error), *lines])) from None
+        finally:
+            starting.close()
 
 
 def _is_overlooked(component: str, old: process.Process, waited: float) -> bool:
@@ -143,7 +149,8 @@ def _is_overlooked(component: str, old: process.Process, waited: float) -> bool:
 
 def _listens(server: process.Process) -> bool:
     flags = _flags.parse(server.argv)
-    address = _flags.last(flags, "advertise-address", "127.0.0.1")
+    bound = _flags.last(flags, "bind-address")
+    address = "127.0.0.1" if bound in ("", "0.0.0.0", "::") else bound
     try:
         socket.create_connection((address, int(_flags.last(flags, "secure-port", "6443"))), timeout=1).close()
     except ConnectionRefusedError:

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from ...module_utils import _flags
 from ...module_utils._host.marks import RENEWING_KUBELET
-from ...module_utils._kube import configuration
+from ...module_utils._kube import configuration, kubeconfig
 from ...module_utils._pods.manifest import APISERVER, COMPONENTS, translate
 from .._cluster import Cluster
 from .._conditions.model import Condition
@@ -18,10 +18,6 @@ from .._preflight import ill_health, not_one_cluster
 from .._steps import Call, Plan, Refusal, Step, listing, unroll
 from . import rolling, unfinished
 
-_KUBECONFIG_READERS = {
-    "controller-manager.conf": "kube-controller-manager",
-    "scheduler.conf": "kube-scheduler",
-}
 # The API server is known to reread its serving certificate and etcd's client certificate, but not these.
 _READ_ONCE = ("kubelet-client-certificate", "proxy-client-cert-file")
 
@@ -130,7 +126,7 @@ def _stale(cluster: Cluster) -> list[tuple[str, str]]:
 def _reads_once(host: Host, component: str, path: str) -> bool:
     if component == APISERVER:
         return path in (_file_of(host, flag) for flag in _READ_ONCE)
-    return _KUBECONFIG_READERS.get(posixpath.basename(path)) == component
+    return kubeconfig.READERS.get(posixpath.basename(path)) == component
 
 
 def _restart(cluster: Cluster) -> Step | None:

@@ -9,7 +9,7 @@ from ..._cluster import Cluster
 from ..._picture import Member
 from ..._steps import Call, Step, listing
 from .. import endpoint, service
-from . import changes
+from . import changes, joins
 
 
 def move_endpoint(cluster: Cluster) -> Step | None:
@@ -109,13 +109,13 @@ def record_members(cluster: Cluster) -> Step | None:
 
 
 def record_initial_cluster(cluster: Cluster) -> Step | None:
-    members = sorted(f"{member.name}={at}" for member in cluster.etcd.members for at in member.peer_urls)
+    members = joins.initial_cluster(cluster)
     threads, names = [], []
     for name in () if cluster.stacked else cluster.etcd_hosts:
         etcd = cluster.host(name).etcd
-        if etcd and sorted(etcd.settings.get("initial-cluster", "").split(",")) != members:
-            etcd.settings["initial-cluster"] = ",".join(members)
-            settings = {"ETCD_INITIAL_CLUSTER": ",".join(members), "ETCD_INITIAL_CLUSTER_STATE": "existing"}
+        if etcd and ",".join(sorted(etcd.settings.get("initial-cluster", "").split(","))) != members:
+            etcd.settings["initial-cluster"] = members
+            settings = {"ETCD_INITIAL_CLUSTER": members, "ETCD_INITIAL_CLUSTER_STATE": "existing"}
             threads.append([Call.private("node/change", name, "set_etcd_environment", settings=settings)])
             names.append(name)
     if not names:
@@ -127,9 +127,7 @@ def record_initial_cluster(cluster: Cluster) -> Step | None:
 def _repoint(cluster: Cluster, name: str, members: list[Member], reason: str) -> Step:
     current = cluster.etcd_servers(name)
     wanted = cluster.fitting_servers(current, name, members)
-    call = Call(
-        "apiserver/restart", name, {"flags": {"etcd-servers": ",".join(wanted)}, **service.gate(cluster)}
-    )
+    call = service.repoint(name, wanted, service.gate(cluster))
     cluster.host(name).pods[APISERVER].flags["etcd-servers"] = [",".join(wanted)]
     return Step(
         "repoint_apiserver",
