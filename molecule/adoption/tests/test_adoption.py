@@ -77,6 +77,9 @@ def test_installed_from_the_tarball_it_adds_a_node_and_shows_no_key(tmp_path, on
     kept = [path.read_text(errors="replace") for path in (tmp_path / ".ansible").rglob("*") if path.is_file()]
     seen = "\n".join([outcome.output, str(outcome.report), *logs, *kept])
     assert "PRIVATE KEY" not in seen and not [secret for secret in secrets if secret in seen]
+
+
+def test_that_run_left_nothing_behind():
     checks.assert_nothing_left_behind("cp1", "cp2")
 
 
