@@ -22,7 +22,10 @@ _RACES = {
     "kube-apiserver has closed its port": (
         "^kept-alive connection: (RemoteDisconnected|ConnectionResetError|.*apiserver is shutting down)"
     ),
+    "reloading nginx": "^kept-alive connection: (RemoteDisconnected|ConnectionResetError)",
 }
+# How long after its trace a race is run. Kubespray's nginx cuts old connections after that time.
+_DELAYS = {"reloading nginx": 10}
 
 
 def host(name):
@@ -179,7 +182,8 @@ def assert_unnoticed(figures):
 
 def _race_of(start, error):
     for trace, symptom in _RACES.items():
-        if re.search(symptom, error) and any(abs(start - moment) < 0.75 for moment in _moments(trace)):
+        traced = start - _DELAYS.get(trace, 0)
+        if re.search(symptom, error) and any(abs(traced - moment) < 0.75 for moment in _moments(trace)):
             return trace
     return None
 

@@ -97,8 +97,7 @@ def _closed_to_us(cluster: Cluster) -> Iterator[str]:
     errors = [(host.name, host.survey_error) for host in cluster.seen]
     errors += [(cluster.host_of(member) or str(member), member.error) for member in cluster.etcd.members]
     closed = {name: error for name, error in errors if any(sign in error for sign in TURNED_AWAY)}
-    if closed:
-        cause = next(iter(closed.values()))
+    for cause in list(closed.values())[:1]:
         yield f"etcd runs, but cannot be asked from {listing(closed)} until you change it by hand: {cause}"
     urls = {h.name: h.etcd.settings.get("advertise-client-urls", "") for h in cluster.seen if h.etcd}
     if urls and all(each and "https://" not in each for each in urls.values()):

@@ -205,7 +205,7 @@ def misspellings(names: Iterable[str]) -> list[str]:
 
 def _is_meant_for_us(name: str) -> bool:
     """It has our prefix, or is one of our names but for its case, its dashes or a slip in the prefix."""
-    first, _, rest = name.lower().replace("-", "_").partition("_")
+    first, _underscore, rest = name.lower().replace("-", "_").partition("_")
     return name.startswith(PREFIX) or (
         PREFIX + rest in _KNOWN and bool(difflib.get_close_matches(f"{first}_", [PREFIX], cutoff=0.85))
     )

@@ -131,7 +131,7 @@ def _edited(text: str, edit: Callable[[dict[str, Any]], object]) -> str:
     """A document that the function leaves as it is keeps its text."""
     parts = _SEPARATOR.split(text)
     for index in range(0, len(parts), 2):
-        before, after = (load_yaml(parts[index], KUBEADM_FILE) for _ in range(2))
+        before, after = load_yaml(parts[index], KUBEADM_FILE), load_yaml(parts[index], KUBEADM_FILE)
         if isinstance(after, dict):
             edit(after)
         parts[index] = parts[index] if after == before else dump_yaml(after)

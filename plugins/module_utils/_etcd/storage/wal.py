@@ -113,7 +113,7 @@ class Tail:
             fields = decode(frame)
             if next(fields, None) == (1, CHECKSUM):
                 return True  # It opens a file, and was on the disk before the file had its name.
-            (_, checksum), (_, data) = itertools.islice(fields, 2)
+            (_first, checksum), (_second, data) = itertools.islice(fields, 2)
         except ValueError:
             return False
         return isinstance(data, bytes) and checksum == crc32c(data, self._checksum)
