@@ -103,13 +103,14 @@ def await_serving(*names):
         wait_until(f"{name} to serve", lambda server=server: cluster.kubectl(server, "get", "--raw=/readyz"))
 
 
-def await_health():
+def await_health(in_a_row=1):
     """After a disturbance that the test itself made. Only this wait asks the collection."""
 
     def passes():
-        outcome = play("scale.yml", "--check")
-        if outcome.status:
-            raise LabError(outcome.report["errors"])
+        for _ in range(in_a_row):
+            outcome = play("scale.yml", "--check")
+            if outcome.status:
+                raise LabError(outcome.report["errors"])
         return True
 
     wait_until("the cluster to pass its preflight", passes, 180)

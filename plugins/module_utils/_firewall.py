@@ -9,7 +9,9 @@ from typing import Iterator
 from ._command import find_program
 
 # The rule goes when standard input closes, so also if this process is killed.
-_SCRIPT = 'trap "" HUP; "$0" -w 2 -I "$@" || exit; echo; timeout "$SECONDS_AT_MOST" cat; "$0" -w 30 -D "$@"'
+_SCRIPT = (
+    'trap "" HUP PIPE; "$0" -w 2 -I "$@" || exit; echo; timeout "$SECONDS_AT_MOST" cat; "$0" -w 30 -D "$@"'
+)
 
 
 @contextlib.contextmanager

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import pytest
@@ -55,6 +56,41 @@ def test_a_move_of_the_endpoint_is_finished_from_wherever_it_was_cut(title: str)
         new, worker = f"https://{cut.settings.endpoint}", cut.world.machines["w1"]
         assert {f"https://{cut.world.endpoint}", cut.world.published, worker.server} == {new}
         assert not worker.marks and not cut.plan().steps
+
+
+def _moving(asked: Situation) -> Plan:
+    plan = asked.facts(endpoint="10.0.0.1:6443").play("move_endpoint", endpoint=setup_stories.VIP).plan()
+    assert not plan.refusals, plan.refusals
+    return plan
+
+
+def test_the_move_takes_no_host_that_cannot_tell_for_a_newcomer() -> None:
+    asked = three().machine("cp2", missing_packages=("python3-yaml",)).set(install_python_packages=True)
+    assert [step.key for step in _moving(asked).steps] == [("packages", "cp2")]
+
+
+def test_the_move_repoints_a_worker_that_is_to_be_promoted() -> None:
+    asked = three().add_worker("w1", "https://10.0.0.1:6443")
+    plan = _moving(replace(asked, workers=[], control_plane=[*asked.control_plane, "w1"]))
+    assert ("repoint_kubeconfigs", "w1") in [step.key for step in plan.steps]
+
+
+def test_the_move_waits_for_no_host_that_is_to_gain_a_second_role() -> None:
+    asked = three("external")
+    assert (
+        _moving(replace(asked, control_plane=[*asked.control_plane, "etcd1"])).steps[-1].kind
+        == "move_endpoint"
+    )
+
+
+def test_the_move_passes_over_a_leaver_whose_api_server_is_down() -> None:
+    asked = three().remove(3).machine("cp3", broken=frozenset({"kube-apiserver"}))
+    assert _moving(replace(asked, etcd=list(ALL))).steps[-1].kind == "move_endpoint"
+
+
+def test_behind_a_balancer_kubesprays_workers_need_no_packages() -> None:
+    asked = kubespray(three()).add_worker("w1").add(4).machine("w1", missing_packages=("python3-yaml",))
+    assert call_of(asked.plan(), "etcd_member/add")
 
 
 @pytest.mark.parametrize("theirs", [True, False])

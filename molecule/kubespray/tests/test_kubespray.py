@@ -21,11 +21,6 @@ def addresses(*names):
     return sorted(map(network.address_of, names))
 
 
-def connections_to(name):
-    query = ("ss", "-Htn", "state", "established", "dst", f"{network.address_of(name)}:2379")
-    return "".join(Node(each).run(*query) for each in ("cp3", "cp4"))
-
-
 def assert_followed(nodes, gone):
     checks.assert_voters(*nodes)
     checks.assert_control_plane(*nodes)
@@ -110,9 +105,9 @@ def test_the_dead_node_of_the_endpoint_is_replaced_by_the_one_that_left():
     Node("cp2").kill()
     inventory.edit({"quorate_remove": ["cp2"]})
     wait_until("its API server to count as gone", lambda: "cp2" not in checks.announced())
-    wait_until("the API servers to give up on its member", lambda: not connections_to("cp2"), 180)
-    checks.await_health()
     with checks.load("kubespray-dead", on="worker2", server="127.0.0.1:6443", failures_allowed=True):
+        # An API server stalls once on each of its connections to the dead member.
+        checks.await_health(in_a_row=3)
         checks.converged(play("scale.yml"))
     assert checks.kubeadm_config()["controlPlaneEndpoint"] == network.server_of("cp3")
     assert_followed(["cp3", "cp4", "cp1"], gone="cp2")

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...module_utils._addresses import endpoint_url, host_of, is_loopback
+from ...module_utils._host.marks import JOINING, LEAVING
 from .._cluster import Cluster
 from .._settings import Settings
 from .._steps import Plan, Step, listing, unroll
@@ -41,14 +42,21 @@ def plan(cluster: Cluster) -> Plan:
 def _as_it_runs(cluster: Cluster) -> Cluster:
     """scale.yml sends its user here with an inventory that already says who is to come and to go."""
     listed = cluster.inventory
-    leavers = [host for host in cluster.seen if host.name in listed.remove]
-    waiting = {host.name for host in cluster.seen if not (host.pods or host.etcd or host.marks)}
-    planes = {*listed.control_plane, *(host.name for host in leavers if host.serves)}
-    members = {*listed.etcd, *(name for name in cluster.voting() if name in listed.remove)}
+    clear = [
+        h for h in cluster.seen if not (h.missing_packages or h.errors or {JOINING, LEAVING} & {*h.marks})
+    ]
+    planes = set(listed.control_plane) - {host.name for host in clear if not host.pods}
+    members = set(listed.etcd) - {host.name for host in clear if not host.etcd}
+    serving, voting = ({*names} & {*listed.remove} for names in (cluster.serving(), cluster.voting()))
+    planes |= serving
+    members |= serving if cluster.stacked else voting
+    # A worker that is to be promoted is a worker until then.
+    promoted = {name for name in listed.control_plane if cluster.host(name).kubeconfigs} - planes
     running = replace(
         listed,
-        control_plane=tuple(sorted(planes - waiting)),
-        etcd=tuple(sorted(members - waiting)),
+        control_plane=tuple(sorted(planes)),
+        etcd=tuple(sorted(members)),
+        workers=tuple(sorted({*listed.workers, *promoted})),
         remove=tuple(name for name in listed.remove if name not in {*planes, *members}),
     )
     return replace(cluster, inventory=running) if running.control_plane else cluster

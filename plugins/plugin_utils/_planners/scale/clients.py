@@ -102,7 +102,7 @@ def _starved_proxies(cluster: Cluster, going: list[str]) -> Iterator[str]:
             f"{listing(workers)}: without {listing(live)}, the list in {path} would leave the node with one "
             f"API server or none. Put {_as_listed(cluster, staying)} in it, and restart the proxy."
         )
-    unseen = [name for name in proxies.workers(cluster) if live and not cluster.host(name).seen]
+    unseen = [name for name in proxies.dependants(cluster) if live and not cluster.host(name).seen]
     working = [name for name in unseen if (node := cluster.node_of(name)) and node.ready]
     if working:
         yield (

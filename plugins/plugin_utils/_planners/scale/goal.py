@@ -26,7 +26,7 @@ def plan(
     going = [each.host or "" for each in changes.departures(cluster)]
     first = unfinished.first_things(cluster, exempt=[*going, *stopped])
     if not first and (going or changes.new_control_planes(cluster)):
-        first = unfinished.python_packages(cluster, proxies.workers(cluster))
+        first = unfinished.python_packages(cluster, proxies.dependants(cluster))
     if first:
         return first
     mended = advertised.mended(cluster)

@@ -17,6 +17,12 @@ def workers(cluster: Cluster) -> Sequence[str]:
     return cluster.inventory.workers if cluster.is_kubespray else ()
 
 
+def dependants(cluster: Cluster) -> Sequence[str]:
+    """The same, if anything speaks for proxies. Otherwise a worker that cannot be asked stops no change."""
+    likely = are_in_use(cluster) or endpoint.is_a_node(cluster) or following(cluster)
+    return workers(cluster) if likely else ()
+
+
 def are_in_use(cluster: Cluster) -> bool:
     """kube-proxy runs on every node, so this tells of workers that were not asked."""
     servers = (cluster.api.endpoint, *cluster.api.published_servers.values())

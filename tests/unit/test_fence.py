@@ -1,0 +1,42 @@
+"""When the rule that closes an API server's port is made, and that it goes again."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from plugins.module_utils import _firewall
+from plugins.module_utils._pods import fence
+
+
+@pytest.fixture
+def calls(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
+    """An iptables that only notes whether it was told to insert or to delete."""
+    program = tmp_path / "iptables"
+    program.write_text('#!/bin/sh\nprintf "%s " "$3" >> "$0.calls"\n')
+    program.chmod(0o755)
+    monkeypatch.setattr(_firewall, "find_program", lambda name: str(program))
+    (tmp_path / "iptables.calls").touch()
+    return tmp_path / "iptables.calls"
+
+
+@pytest.mark.parametrize(("address", "made"), [("127.0.0.1", "-I -D "), ("127.0.0.9", "")])
+def test_a_starting_server_is_shut_in_only_if_its_address_is_this_hosts(
+    calls: Path, address: str, made: str
+) -> None:
+    with fence.while_starting({"advertise-address": [address]}):
+        pass
+    assert calls.read_text() == made
+
+
+def test_the_rule_goes_if_its_maker_dies_while_it_is_being_made(calls: Path) -> None:
+    unread, written = os.pipe()
+    os.close(unread)
+    keeper = ["/bin/sh", "-c", _firewall._SCRIPT, str(calls.with_suffix(""))]
+    environment = {"PATH": os.defpath, "SECONDS_AT_MOST": "5"}
+    subprocess.run(keeper, stdin=subprocess.DEVNULL, stdout=written, env=environment, timeout=30)
+    os.close(written)
+    assert calls.read_text() == "-I -D "
