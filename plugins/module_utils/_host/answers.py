@@ -9,7 +9,7 @@ import socket
 import ssl
 import time
 from pathlib import Path
-from typing import Any, Sequence
+from typing import Any, Callable, Sequence
 
 from .._addresses import host_of, port_of
 from .._etcd import local, restore, service
@@ -92,3 +92,13 @@ def restoration(serves: bool) -> dict[str, Any]:
         "wal_dir": settings.get("wal-dir", ""),
     }
     return {"identity": identity, "progress": restore.progress(str(service.data_dir()))} if settings else {}
+
+
+BY_QUESTION: dict[str, Callable[..., dict[str, Any]]] = {
+    "upgrade": upgrade,
+    "defaults": defaults,
+    "files": files,
+    "endpoint": endpoint,
+    "ledger": remediation,
+    "recovery": restoration,
+}

@@ -16,18 +16,12 @@ from .._pods.manifest import KUBERNETES_DIR
 from .installers import apt, download, packages, staging, units
 from .installers.dnf import Dnf
 from .installers.packages import PackageManager
-from .installers.programs import PROGRAMS, VERSION, home, version_at
+from .installers.programs import PROGRAMS, VERSION, home, installed_version, interrupted, version_at
 from .installers.repositories import minor_of
 from .installers.source import WITHOUT_PACKAGES, Source
 from .installers.staging import STAGING
 
 __all__ = ["STAGING", "fetch", "install", "installed_version", "interrupted", "staged_program"]
-
-
-def installed_version(program: str) -> str | None:
-    """Such as "1.33.4". None for a program that is missing or does not run."""
-    _check_name(program)
-    return version_at(program, home(program))
 
 
 def staged_program(program: str, version: str) -> Path | None:
@@ -36,11 +30,6 @@ def staged_program(program: str, version: str) -> Path | None:
     return staging.staged(program, version) or (
         home(program) if installed_version(program) == version else None
     )
-
-
-def interrupted() -> bool:
-    """Whether an installation was cut off, so that `install` has work left even if the versions are right."""
-    return apt.JOURNAL.exists()
 
 
 def fetch(programs: Mapping[str, str], source: Mapping[str, Any]) -> dict[str, Any]:
@@ -178,15 +167,11 @@ class _Fetcher:
         )
 
 
-def _check_name(program: str) -> None:
-    if program not in PROGRAMS:
-        raise Refused(f"{program!r} cannot be installed. Choose from {', '.join(PROGRAMS)}.")
-
-
 def _checked(programs: Mapping[str, str]) -> dict[str, str]:
     checked = {}
     for program, version in programs.items():
-        _check_name(program)
+        if program not in PROGRAMS:
+            raise Refused(f"{program!r} cannot be installed. Choose from {', '.join(PROGRAMS)}.")
         checked[program] = version[1:] if str(version).startswith("v") else str(version)
         if not VERSION.fullmatch(checked[program]):
             raise Refused(f"{version!r} is no exact version of {program}. Give all three numbers.")

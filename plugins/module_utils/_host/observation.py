@@ -19,18 +19,10 @@ from .._kube import kubeconfig, nodes, records
 from .._kube.client import Kube
 from .._pods import health, manifest, process, roll
 from .._pods.manifest import APISERVER, COMPONENTS, KUBERNETES_DIR, Manifest
-from . import answers, backup, certificates, donor, install, marks, network, surroundings
-from .installers.programs import PROGRAMS
+from . import backup, certificates, donor, marks, network, surroundings
+from .installers import programs
 
 _TIMEOUT = 3
-_ANSWERS: dict[str, Callable[..., dict[str, Any]]] = {
-    "upgrade": answers.upgrade,
-    "defaults": answers.defaults,
-    "files": answers.files,
-    "endpoint": answers.endpoint,
-    "ledger": answers.remediation,
-    "recovery": answers.restoration,
-}
 
 
 def observe(
@@ -59,7 +51,10 @@ def observe(
     if serves:
         add(_api)
     for question, params in questions.items():
-        add(partial(_ANSWERS[question], serves, **params))
+        # Ansible sends source, so each import is compiled anew in every observation.
+        from .answers import BY_QUESTION
+
+        add(partial(BY_QUESTION[question], serves, **params))
     # One string is far cheaper for Ansible to carry than a deep structure.
     return {"changed": False, "observation": json.dumps(seen)}
 
@@ -81,8 +76,8 @@ def _machine() -> dict[str, Any]:
         "default_address": default,
         "lock": _lock.current(),
         "marks": marks.ages(),
-        "programs": {name: install.installed_version(name) or "" for name in PROGRAMS},
-        "install_interrupted": install.interrupted(),
+        "programs": {name: programs.installed_version(name) or "" for name in programs.PROGRAMS},
+        "install_interrupted": programs.interrupted(),
         "kubelet_running": bool(kubelets),
         "node_ips": _flags.items(_flags.parse(kubelets[0].argv), "node-ip") if kubelets else [],
     }

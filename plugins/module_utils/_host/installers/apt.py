@@ -6,10 +6,10 @@ from pathlib import Path
 
 from ..._command import run_bytes
 from ..._errors import QuorateError, Refused
-from ..._files import STATE_DIR, read_record, write_record
+from ..._files import read_record, write_record
 from .packages import PackageManager
+from .programs import APT_JOURNAL
 
-JOURNAL = STATE_DIR / "apt-holds.json"
 _FORMAT = 1
 _INSTALL = (
     *("install", "--yes", "--no-remove", "--no-install-recommends"),
@@ -20,12 +20,12 @@ _INSTALL = (
 
 def restore_holds() -> bool:
     """Put back the holds of an installation that has ended, in whatever way."""
-    record = read_record(JOURNAL, _FORMAT)
+    record = read_record(APT_JOURNAL, _FORMAT)
     if not record:
         return False
     # Even with no holds, this makes dpkg tidy up its own journal, without which apt will not go on.
     run_bytes("dpkg", "--set-selections", stdin="".join(f"{name} hold\n" for name in record["held"]).encode())
-    JOURNAL.unlink()
+    APT_JOURNAL.unlink()
     return True
 
 
@@ -105,7 +105,7 @@ class Apt(PackageManager):
     def _install(self, revisions: dict[str, str]) -> None:
         # A package whose program was replaced by hand is up to date in apt's eyes.
         again = {name for name, revision in revisions.items() if self._state(name) == ("installed", revision)}
-        write_record(JOURNAL, _FORMAT, {"held": self._run("apt-mark", "showhold").split()})
+        write_record(APT_JOURNAL, _FORMAT, {"held": self._run("apt-mark", "showhold").split()})
         try:
             for names, options in ((set(revisions) - again, ()), (again, ("--reinstall",))):
                 if names:

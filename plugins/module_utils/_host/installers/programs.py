@@ -10,12 +10,13 @@ from pathlib import Path
 from ... import _lock
 from ..._command import find_program, run
 from ..._errors import QuorateError, Refused
-from ..._files import read_record, write_record
+from ..._files import STATE_DIR, read_record, write_record
 from . import units
 
 PROGRAMS = ("kubeadm", "kubelet", "kubectl", "etcd")
 COMPANIONS = {"etcd": ("etcdctl", "etcdutl")}
 VERSION = re.compile(r"[0-9]+\.[0-9]+\.[0-9]+(-(alpha|beta|rc)\.[0-9]+)?")
+APT_JOURNAL = STATE_DIR / "apt-holds.json"
 
 _VERSION_ARGUMENTS = {
     "kubeadm": ("version", "-o", "short"),
@@ -32,6 +33,16 @@ def home(program: str) -> Path | None:
     """The path by which this host runs the program: its unit's, or else the first on the search path."""
     found = units.program_of(program) or find_program(program)
     return Path(found) if found else None
+
+
+def installed_version(program: str) -> str | None:
+    """Such as "1.33.4". None for a program that is missing or does not run."""
+    return version_at(program, home(program))
+
+
+def interrupted() -> bool:
+    """Whether an installation was cut off, so that it has work left even if the versions are right."""
+    return APT_JOURNAL.exists()
 
 
 def ask_version(program: str, path: Path) -> str:
