@@ -8,7 +8,7 @@ import pytest
 
 from tests.model import drive, faults, loop, remedy_jobs, upgrade_jobs
 from tests.model.explore import Explorer
-from tests.model.mending_stories import ETCD, NOW, SCHEDULER, recorded, remediate
+from tests.model.mending_stories import ETCD, NOW, SCHEDULER, hung, recorded, remediate
 from tests.model.progress import Progress
 from tests.model.situation import LAYOUTS
 from tests.model.state import State
@@ -117,3 +117,21 @@ def test_a_spare_that_died_and_was_replaced_in_turn_is_cleaned_when_it_comes_bac
     cut.world.revive("cp8")
     assert drive.run(cut)[0].report.outcome == "converged"
     assert sorted(cut.world.serving) == ["cp1", "cp3", "cp9"]
+
+
+def test_the_control_plane_of_a_corrupt_member_is_not_started_for_another_remedy() -> None:
+    ill = remediate(size=5).hooks().machine("cp1", broken=ETCD, crashing=ETCD).spare("cp6")
+    cut = drive.until(ill, "stop_apiserver on cp1").kill(3)
+    assert ("resume", "cp1") not in [step.key for step in cut.plan().steps]
+    Explorer(cut).finish(cut.world)
+
+
+def test_a_restart_is_tried_again_while_another_host_blocks_the_rebuild() -> None:
+    ill = hung(remediate(size=5).kill(1), "cp2", ETCD).spare("cp6")
+    cut = drive.until(ill, "write_ledger on cp3").kill(2)
+    drive.run(cut)
+    cut.world.revive("cp2")
+    plan = cut.plan()
+    assert plan.steps[0].title == "Begin to restart cp2 (attempt 2)"
+    assert plan.warnings[0].startswith("No stronger remedy is possible. Voter cp2")
+    Explorer(cut).finish(cut.world)

@@ -148,7 +148,23 @@ def _first_remedy(cluster: Cluster, entries: dict[str, Entry], cases: list[Case]
         if not result.refusals:
             return result
         refused = refused or result
+    if refused and len(cases) > 1:
+        return _restart_again(cluster, entries, cases, refused.refusals) or refused
     return refused
+
+
+def _restart_again(
+    cluster: Cluster, entries: dict[str, Entry], cases: list[Case], obstacles: Sequence[str]
+) -> Plan | None:
+    """Two ill hosts may block each other's stronger remedies, and a restart may have failed by mishap."""
+    for case in cases:
+        afresh = replace(case.entry, remedy="")
+        tried = case.is_due and case.entry.remedy == RESTART and cluster.host(case.patient.name).seen
+        if tried and diagnosis.remedy(cluster, case.patient.name, afresh) == RESTART:
+            result = _begin(cluster, entries, case.patient, afresh)
+            if not result.refusals:
+                return replace(result, warnings=[f"No stronger remedy is possible. {obstacles[0]}"])
+    return None
 
 
 def _leave_alone(cases: list[Case], steps: list[Step]) -> Plan:
@@ -227,7 +243,8 @@ def _carry_out(cluster: Cluster, entries: dict[str, Entry], name: str) -> Plan:
         result = _restart(cluster, name)
     else:
         postponed = {spare: each.replaces for spare, each in entries.items() if spare != name}
-        result = _rejoin(_keeping_live(cluster, postponed), name, entry, _awaiting_rebuild(cluster, entries))
+        stopped = _awaiting_own_remedy(cluster, entries)
+        result = _rejoin(_keeping_live(cluster, postponed), name, entry, stopped)
     over = {**entries, name: replace(entry, active=False, paused=False)}
     failed = ledger.write(cluster, over, but=name)
     steps = [replace(step, undo=[failed, *step.undo]) for step in result.steps]
@@ -264,13 +281,16 @@ def _keeping_live(cluster: Cluster, replaced_by: dict[str, str]) -> Cluster:
     return replace(cluster, inventory=inventory)
 
 
-def _awaiting_rebuild(cluster: Cluster, entries: dict[str, Entry]) -> set[str]:
-    """Hosts whose rebuild did not get as far as removing their member, which is healthy.
+def _awaiting_own_remedy(cluster: Cluster, entries: dict[str, Entry]) -> set[str]:
+    """Hosts whose rebuild did not get as far as removing their member, or whose restart left it down.
 
     Starting their control plane again would only fail another host's remedy, at the gate of what ails them.
     """
-    healthy = {voter.id for voter in cluster.etcd.voters if voter.healthy and cluster.stacked}
-    return {name for name, entry in entries.items() if entry.member in healthy}
+    voters = {voter.id for voter in cluster.etcd.voters if cluster.stacked}
+    down = {cluster.host_of(voter) for voter in cluster.etcd.voters if not voter.healthy}
+    return {
+        name for name, e in entries.items() if e.member in voters or (e.remedy == RESTART and name in down)
+    }
 
 
 def _rejoin(cluster: Cluster, name: str, entry: Entry, stopped: Collection[str] = ()) -> Plan:
