@@ -1,21 +1,19 @@
-"""The goal of remediate.yml: no host stays unhealthy. Rebuilding and replacing use scale.yml's plan."""
+"""The goal of remediate.yml: no host stays unhealthy."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from ..._cluster import Cluster
 from ..._conditions import etcd
-from ..._conditions.model import Condition
 from ..._preflight import ill_health, not_one_cluster
 from ..._settings import Settings
-from ..._steps import Plan, Refusal, Step, listing, unroll
-from .. import rolling, unfinished
-from ..scale import changes, clients, proxies
-from ..scale import goal as scale
-from . import diagnosis, first_node, ledger, triage
+from ..._steps import Plan, Refusal, Step, listing
+from .. import unfinished
+from ..scale import changes, proxies
+from . import diagnosis, first_node, ledger, treatment, triage
 from .diagnosis import Patient
 from .ledger import REPLACE, RESTART, Entry
 from .triage import Case
@@ -80,7 +78,7 @@ def _resume(cluster: Cluster, entries: dict[str, Entry], ill: list[Patient]) -> 
     begun = [name for name, entry in entries.items() if entry.is_open and name in cluster.wanted]
     if not begun:
         return None
-    result = _carry_out(cluster, entries, max(begun, key=lambda name: entries[name].active))
+    result = treatment.carry_out(cluster, entries, max(begun, key=lambda name: entries[name].active))
     if not result.refusals or all(patient.name in begun for patient in ill):
         return result
     instead = _choose(cluster, entries, ill)
@@ -188,7 +186,11 @@ def _loose_ends(cluster: Cluster, entries: dict[str, Entry]) -> Plan | None:
     for name, entry in tried.items():
         # Another host's remedy may have come between, and found this one healthy.
         if entry.unhealthy_since or entry.replaces:
-            rest = _restart(cluster, name) if entry.remedy == RESTART else _rejoin(cluster, name, Entry())
+            rest = (
+                treatment.restart(cluster, name)
+                if entry.remedy == RESTART
+                else treatment.rejoin(cluster, name, Entry())
+            )
             if rest.steps:
                 return replace(rest, partial=True)
     return unfinished.first_things(cluster) if tried else None
@@ -229,94 +231,5 @@ def _begin(cluster: Cluster, entries: dict[str, Entry], patient: Patient, entry:
     begin = Step(
         "begin_remedy", patient.name, f"{title} (attempt {attempt.retries + 1})", patient.symptom, [[call]]
     )
-    rest = _carry_out(_with_replacements(cluster, entries), entries, name)
+    rest = treatment.carry_out(_with_replacements(cluster, entries), entries, name)
     return rest if rest.refusals else replace(rest, steps=[begin, *rest.steps])
-
-
-def _carry_out(cluster: Cluster, entries: dict[str, Entry], name: str) -> Plan:
-    """The remedy's steps. If one fails the attempt is over, and counts; if the run dies, it is resumed."""
-    entry = entries[name]
-    if not cluster.host(name).seen:
-        # It was lost during the attempt, and needs another remedy.
-        result = Plan()
-    elif entry.remedy == RESTART:
-        result = _restart(cluster, name)
-    else:
-        postponed = {spare: each.replaces for spare, each in entries.items() if spare != name}
-        stopped = _awaiting_own_remedy(cluster, entries)
-        result = _rejoin(_keeping_live(cluster, postponed), name, entry, stopped)
-    over = {**entries, name: replace(entry, active=False, paused=False)}
-    failed = ledger.write(cluster, over, but=name)
-    steps = [replace(step, undo=[failed, *step.undo]) for step in result.steps]
-    # The time since which it is unhealthy stays, until a later look finds it healthy.
-    end = Step("end_remedy", name, f"Note that the attempt on {name} is over", "for the next run", [[failed]])
-    return result if result.refusals else replace(result, steps=steps if result.partial else [*steps, end])
-
-
-def _restart(cluster: Cluster, name: str) -> Plan:
-    def rule(draft: Cluster) -> Step | None:
-        for component in diagnosis.down(draft, name):
-            if ("restart", f"{component} on {name}") not in draft.done:
-                return rolling.plain_restart(draft, name, component, "it is down")
-        return None
-
-    result = unroll(cluster, [rule])
-    if result.steps or result.refusals:
-        return result
-    # An interrupted restart may still owe its gate, or the load balancer's hook.
-    return unfinished.first_things(cluster, exempt=set(cluster.wanted) - {name}) or result
-
-
-def _keeping_live(cluster: Cluster, replaced_by: dict[str, str]) -> Cluster:
-    """A live host stays through another's remedy, if the spare that is to replace it has not joined yet."""
-    inventory = cluster.inventory
-    for spare, old in replaced_by.items():
-        waiting = spare in cluster.wanted and not (cluster.member_of(spare) or cluster.node_of(spare))
-        if waiting and old in inventory.remove:
-            member = cluster.member_of(old)
-            if cluster.etcd.is_alive(member) if member else cluster.host(old).serves:
-                leaving = tuple(each for each in inventory.remove if each != old)
-                later = (*inventory.leaving_later, old)
-                inventory = replace(inventory.substituting(spare, old), remove=leaving, leaving_later=later)
-    return replace(cluster, inventory=inventory)
-
-
-def _awaiting_own_remedy(cluster: Cluster, entries: dict[str, Entry]) -> set[str]:
-    """Hosts whose rebuild did not get as far as removing their member, or whose restart left it down.
-
-    Starting their control plane again would only fail another host's remedy, at the gate of what ails them.
-    """
-    voters = {voter.id for voter in cluster.etcd.voters if cluster.stacked}
-    down = {cluster.host_of(voter) for voter in cluster.etcd.voters if not voter.healthy}
-    return {
-        name for name, e in entries.items() if e.member in voters or (e.remedy == RESTART and name in down)
-    }
-
-
-def _rejoin(cluster: Cluster, name: str, entry: Entry, stopped: Collection[str] = ()) -> Plan:
-    others = {patient.name for patient in diagnosis.patients(cluster)} - {name}
-    unjoined = {*changes.new_members(cluster), *changes.new_control_planes(cluster)} & others
-    # One that still has its Node stays in, or that Node would pass for a stranger's.
-    waiting = {other for other in unjoined if not (cluster.member_of(other) or cluster.node_of(other))}
-    # A host that was reinstalled before its replacement got that far no longer shows which member it ran.
-    blank = entry.replaces and not cluster.member_of(entry.replaces)
-    orphan = diagnosis.member_to_remove(cluster, entry.replaces) if blank else ""
-    narrowed = replace(
-        cluster,
-        inventory=cluster.inventory.without(waiting),
-        settings=replace(cluster.settings, remove_members=tuple(filter(None, (entry.member, orphan)))),
-    )
-
-    def tolerates(finding: Condition) -> bool:
-        """Another node's turn comes later, unless it is its member that is down.
-
-        So does that of a control plane beside the external member that is being rebuilt.
-        """
-        return (
-            (finding.host in others or (finding.host == name and not cluster.stacked))
-            and finding.type.endswith("PodHealthy")
-            and finding.type != "EtcdPodHealthy"
-        )
-
-    result = scale.plan(narrowed, tolerates, others.intersection(stopped))
-    return replace(result, warnings=list(clients.warnings(narrowed)))

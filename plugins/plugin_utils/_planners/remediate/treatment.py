@@ -1,0 +1,104 @@
+"""The steps of a remedy that has been chosen. Rebuilding and replacing use scale.yml's plan."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from ..._cluster import Cluster
+from ..._conditions.model import Condition
+from ..._steps import Plan, Step, unroll
+from .. import rolling, unfinished
+from ..scale import changes, clients
+from ..scale import goal as scale
+from . import diagnosis, ledger
+from .ledger import RESTART, Entry
+
+
+def carry_out(cluster: Cluster, entries: dict[str, Entry], name: str) -> Plan:
+    """The remedy's steps. If one fails the attempt is over, and counts; if the run dies, it is resumed."""
+    entry = entries[name]
+    if not cluster.host(name).seen:
+        # It was lost during the attempt, and needs another remedy.
+        result = Plan()
+    elif entry.remedy == RESTART:
+        result = restart(cluster, name)
+    else:
+        postponed = {spare: each.replaces for spare, each in entries.items() if spare != name}
+        stopped = _awaiting_own_remedy(cluster, entries)
+        result = rejoin(_keeping_live(cluster, postponed), name, entry, stopped)
+    over = {**entries, name: replace(entry, active=False, paused=False)}
+    failed = ledger.write(cluster, over, but=name)
+    steps = [replace(step, undo=[failed, *step.undo]) for step in result.steps]
+    # The time since which it is unhealthy stays, until a later look finds it healthy.
+    end = Step("end_remedy", name, f"Note that the attempt on {name} is over", "for the next run", [[failed]])
+    return result if result.refusals else replace(result, steps=steps if result.partial else [*steps, end])
+
+
+def restart(cluster: Cluster, name: str) -> Plan:
+    def rule(draft: Cluster) -> Step | None:
+        for component in diagnosis.down(draft, name):
+            if ("restart", f"{component} on {name}") not in draft.done:
+                return rolling.plain_restart(draft, name, component, "it is down")
+        return None
+
+    result = unroll(cluster, [rule])
+    if result.steps or result.refusals:
+        return result
+    # An interrupted restart may still owe its gate, or the load balancer's hook.
+    return unfinished.first_things(cluster, exempt=set(cluster.wanted) - {name}) or result
+
+
+def _keeping_live(cluster: Cluster, replaced_by: dict[str, str]) -> Cluster:
+    """A live host stays through another's remedy, if the spare that is to replace it has not joined yet."""
+    inventory = cluster.inventory
+    for spare, old in replaced_by.items():
+        waiting = spare in cluster.wanted and not (cluster.member_of(spare) or cluster.node_of(spare))
+        if waiting and old in inventory.remove:
+            member = cluster.member_of(old)
+            if cluster.etcd.is_alive(member) if member else cluster.host(old).serves:
+                leaving = tuple(each for each in inventory.remove if each != old)
+                later = (*inventory.leaving_later, old)
+                inventory = replace(inventory.substituting(spare, old), remove=leaving, leaving_later=later)
+    return replace(cluster, inventory=inventory)
+
+
+def _awaiting_own_remedy(cluster: Cluster, entries: dict[str, Entry]) -> set[str]:
+    """Hosts whose rebuild did not get as far as removing their member, or whose restart left it down.
+
+    Starting their control plane again would only fail another host's remedy, at the gate of what ails them.
+    """
+    voters = {voter.id for voter in cluster.etcd.voters if cluster.stacked}
+    down = {cluster.host_of(voter) for voter in cluster.etcd.voters if not voter.healthy}
+    return {
+        name for name, e in entries.items() if e.member in voters or (e.remedy == RESTART and name in down)
+    }
+
+
+def rejoin(cluster: Cluster, name: str, entry: Entry, stopped: Collection[str] = ()) -> Plan:
+    others = {patient.name for patient in diagnosis.patients(cluster)} - {name}
+    unjoined = {*changes.new_members(cluster), *changes.new_control_planes(cluster)} & others
+    # One that still has its Node stays in, or that Node would pass for a stranger's.
+    waiting = {other for other in unjoined if not (cluster.member_of(other) or cluster.node_of(other))}
+    # A host that was reinstalled before its replacement got that far no longer shows which member it ran.
+    blank = entry.replaces and not cluster.member_of(entry.replaces)
+    orphan = diagnosis.member_to_remove(cluster, entry.replaces) if blank else ""
+    narrowed = replace(
+        cluster,
+        inventory=cluster.inventory.without(waiting),
+        settings=replace(cluster.settings, remove_members=tuple(filter(None, (entry.member, orphan)))),
+    )
+
+    def tolerates(finding: Condition) -> bool:
+        """Another node's turn comes later, unless it is its member that is down.
+
+        So does that of a control plane beside the external member that is being rebuilt.
+        """
+        return (
+            (finding.host in others or (finding.host == name and not cluster.stacked))
+            and finding.type.endswith("PodHealthy")
+            and finding.type != "EtcdPodHealthy"
+        )
+
+    result = scale.plan(narrowed, tolerates, others.intersection(stopped))
+    return replace(result, warnings=list(clients.warnings(narrowed)))
