@@ -11,7 +11,7 @@ import yaml
 
 from . import external_etcd, kubespray, network, programs, rootfs
 from .node import Node
-from .shell import RUNTIME, progress, write
+from .shell import RUNTIME, progress, wait_until, write
 from .spec import Spec
 
 KUBECONFIG = RUNTIME / "admin.conf"
@@ -126,7 +126,17 @@ def _join(spec: Spec, node: Node, first: Node, token: str) -> None:
             )
     _kubeadm(node, "join", join)
     if node.name in spec.control_plane:
+        _await_ready(node)
         _balance(node)
+
+
+def _await_ready(node: Node) -> None:
+    """HAProxy takes a new backend for healthy, and a starting API server refuses the next joiner's token."""
+    own = ("--kubeconfig=/etc/kubernetes/admin.conf", f"--server=https://{network.server_of(node.name)}")
+    wait_until(
+        f"the API server of {node.name} to be ready",
+        lambda: node.run("kubectl", *own, "--request-timeout=5s", "get", "--raw=/readyz"),
+    )
 
 
 def _kubeadm(node: Node, verb: str, *documents: dict[str, Any]) -> None:
