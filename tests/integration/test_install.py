@@ -297,6 +297,20 @@ def test_a_bad_download_leaves_nothing_and_shows_no_credentials(node, server, bo
     assert node.sh(f"ls -A {STAGING}") == ""
 
 
+def test_what_a_killed_download_left_is_never_staged(node, server):
+    whole = server.offer("kubeadm", NEW, script(NEW).encode())
+    killed = "install.staging.prove = lambda *_: install.os._exit(9)"
+    with pytest.raises(LabError):
+        node.call("fetch", {"kubeadm": NEW}, whole, prelude=killed)
+    assert node.exists(f"{STAGING}/.*partial*/kubeadm")
+    lacking = server.offer("kubeadm", NEW, archive({"README": b"x"}))
+    undeletable = "import shutil; shutil.rmtree = lambda *_, **__: None"
+    with pytest.raises(Refused, match=f"no kubeadm {NEW} in http"):
+        node.call("fetch", {"kubeadm": NEW}, lacking, prelude=undeletable)
+    node.call("fetch", {"kubeadm": NEW}, server.offer("kubeadm", NEW, script(NEW).encode()))
+    assert node.sh(f"ls -A {STAGING}") == f"kubeadm-{NEW}\n"
+
+
 @pytest.mark.parametrize("url", ["file:///srv/s3cret", "http://127.0.0.1:s3cret/", "s3cret"])
 def test_an_invalid_url_is_refused_unquoted(node, server, url):
     with pytest.raises(Refused, match="no valid http") as raised:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import filecmp
 import os
-import shutil
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Iterator
 
 from ..._errors import Refused
 from ..._files import STATE_DIR, sha256_of, sync_directory, unused_name, write_atomically
+from ..._workspace import workspace
 from .programs import COMPANIONS, ask_version, version_at
 
 STAGING = STATE_DIR / "staged"
@@ -41,17 +41,13 @@ def make_directory(path: Path) -> Path:
 @contextmanager
 def arriving(program: str, version: str, origin: str) -> Iterator[Path]:
     """A scratch directory. The program left in it is staged, once it has shown its version."""
-    scratch = STAGING / f".{program}-{version}.partial"
-    shutil.rmtree(scratch, ignore_errors=True)
-    try:
-        yield make_directory(scratch)
+    with workspace(make_directory(STAGING)) as scratch:
+        yield scratch
         prove(program, version, scratch, origin)
         target = make_directory(directory(program, version))
         for path in files(program, scratch):
             sync_directory(path)
             os.replace(path, target / path.name)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def prove(program: str, version: str, within: Path, origin: str) -> None:
