@@ -1,5 +1,5 @@
 ---
-# The controller needs no Python package beyond ansible-core. requests and PyYAML belong on the hosts.
+# The controller needs no Python package beyond ansible-core. PyYAML belongs on the hosts.
 version: 1
 dependencies:
   system: meta/ee-bindep.txt

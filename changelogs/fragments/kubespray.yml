@@ -2,7 +2,7 @@
 minor_changes:
   - move_endpoint.yml - new playbook. It gives a cluster a stable ``controlPlaneEndpoint``, named in ``quorate_endpoint``.
   - scale.yml - on a Kubespray cluster, the workers' proxies, the endpoint and ``kubeadm-config.yaml`` follow the control
-    plane, and a newcomer's kubelet is set up in Kubespray's way. Workers with such a proxy need requests and PyYAML.
+    plane, and a newcomer's kubelet is set up in Kubespray's way. Workers with such a proxy need PyYAML.
   - scale.yml - an API server that advertises the address of a leaver first restarts with its own.
   - A static pod that is changed starts as soon as the old one has gone, and no longer up to 15 s later.
 bugfixes:

@@ -34,7 +34,6 @@ options:
     type: float
     default: 60
 requirements:
-  - requests
   - PyYAML, to take defaults from a static pod manifest
 notes:
   - The host must reach every member at its advertised client URL. A member that it cannot reach never counts

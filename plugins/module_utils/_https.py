@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import re
+import select
+import ssl
 from dataclasses import dataclass
+from http.client import HTTPException, HTTPResponse, HTTPSConnection
 from typing import Any, Iterator
+from urllib.parse import quote, urlsplit
 
-from ._errors import QuorateError, Refused, Unreachable
-
-try:
-    import requests
-except ImportError:
-    HAS_REQUESTS = False
-else:
-    HAS_REQUESTS = True
+from ._errors import QuorateError, Unreachable
 
 MAX_REPLY_BYTES = 64 << 20
+# The last is for a URL that cannot be parsed, and a host name with an empty or overlong label.
+_FAILURES = (OSError, HTTPException, ValueError)
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,18 @@ class Tls:
     ca: str
     cert: str
     key: str
+
+    def context(self) -> ssl.SSLContext:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        files = self.ca
+        try:
+            context.load_verify_locations(self.ca)
+            files = f"{self.cert} and {self.key}"
+            # Without a password, OpenSSL would ask for one on the terminal.
+            context.load_cert_chain(self.cert, self.key, password="")
+        except OSError as error:
+            raise OSError(f"cannot use {files}: {_cause(error)}") from None
+        return context
 
 
 @dataclass(frozen=True)
@@ -48,16 +60,10 @@ class Https:
     """A kept-alive connection to one server. It ignores proxy variables, and never retries."""
 
     def __init__(self, url: str, tls: Tls) -> None:
-        if not HAS_REQUESTS:
-            raise Refused(
-                "The Python package requests is missing on this host. Install python3-requests, "
-                "or set quorate_install_python_packages=true."
-            )
         self.url = url.rstrip("/")
-        self._session = requests.Session()
-        self._session.trust_env = False
-        self._session.verify = tls.ca
-        self._session.cert = (tls.cert, tls.key)
+        self._tls = tls
+        # A connection is here only between requests, so threads never share one.
+        self._idle: list[HTTPSConnection] = []
 
     def request(
         self,
@@ -89,33 +95,64 @@ class Https:
         headers: dict[str, str] | None = None,
     ) -> tuple[int, Iterator[bytes]]:
         """The status and the body in pieces. The time-out applies to each silence, not to the whole."""
-        try:
-            response = self._session.request(
-                method,
-                self.url + path,
-                json=body,
-                headers=headers,
-                timeout=timeout,
-                stream=True,
-                allow_redirects=False,
-            )
-        # urllib3 raises the latter for a host name with an empty or overlong label.
-        except (OSError, ValueError) as error:
-            raise self._unreachable(error) from None
-        return response.status_code, self._chunks(response)
+        content = None if body is None else json.dumps(body).encode()
+        usual = {"User-Agent": "quorate", **({"Content-Type": "application/json"} if content else {})}
+        with self._as_unreachable(), contextlib.ExitStack() as on_failure:
+            connection = self._reused() or self._connected(timeout)
+            on_failure.callback(connection.close)
+            connection.sock.settimeout(timeout)
+            target = quote(urlsplit(self.url).path + path, safe="%/?&=+:,@")
+            # A server that has hung up may have said why, as it does when it rejects our certificate.
+            with contextlib.suppress(ConnectionError, ssl.SSLEOFError):
+                connection.request(method, target, content, {**usual, **(headers or {})})
+            response = connection.getresponse()
+            on_failure.pop_all()
+        return response.status, self._chunks(connection, response)
 
     def close(self) -> None:
-        self._session.close()
+        while self._idle:
+            self._idle.pop().close()
 
-    def _chunks(self, response: requests.Response) -> Iterator[bytes]:
+    def _reused(self) -> HTTPSConnection | None:
+        """An idle connection that has something to read is one that the server has closed."""
+        with contextlib.suppress(IndexError):
+            connection, readable = self._idle.pop(), select.poll()
+            readable.register(connection.sock, select.POLLIN)
+            if not readable.poll(0):
+                return connection
+            connection.close()
+        return None
+
+    def _connected(self, timeout: float) -> HTTPSConnection:
+        parts = urlsplit(self.url)
+        if parts.scheme != "https" or not parts.hostname:
+            raise ValueError("it is no https:// URL")
+        connection = HTTPSConnection(
+            parts.hostname, parts.port or 443, timeout=timeout, context=self._tls.context()
+        )
+        connection.connect()
+        return connection
+
+    def _chunks(self, connection: HTTPSConnection, response: HTTPResponse) -> Iterator[bytes]:
+        with self._as_unreachable(), response, contextlib.ExitStack() as on_failure:
+            on_failure.callback(connection.close)
+            while chunk := response.read(1 << 16):
+                yield chunk
+            if response.length:
+                raise HTTPException("its reply was cut short")
+            on_failure.pop_all()
+        if connection.sock:
+            self._idle.append(connection)
+
+    @contextlib.contextmanager
+    def _as_unreachable(self) -> Iterator[None]:
         try:
-            with response:
-                yield from response.iter_content(1 << 16)
-        except OSError as error:
-            raise self._unreachable(error) from None
+            yield
+        except _FAILURES as error:
+            raise Unreachable(f"{self.url}: {_cause(error)}") from None
 
-    def _unreachable(self, error: Exception) -> Unreachable:
-        # requests wraps the cause in several layers that name only its own classes.
-        cause = re.search(r"\[Errno -?\d+\] ([^'\")]+)|\[SSL[^]]*\] ([^(]+)|(timed out)", str(error))
-        text = next(filter(None, cause.groups())).strip() if cause else str(error)
-        return Unreachable(f"{self.url}: {text}")
+
+def _cause(error: Exception) -> str:
+    """Without error numbers and OpenSSL's source lines."""
+    found = re.search(r"\[Errno -?\d+\] (.+)|\[(?:SSL|X509)[^]]*\] ([^(]+)|(timed out)", str(error))
+    return next(filter(None, found.groups())).strip() if found else str(error)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import json
 import re
@@ -34,6 +35,12 @@ def load_yaml(text: str, source: object) -> Any:
             "The Python package PyYAML is missing on this host. Install python3-yaml (or python3-pyyaml), "
             "or set quorate_install_python_packages=true."
         )
+    # An observation reads each manifest several times. The caller may edit what it gets.
+    return copy.deepcopy(_parsed(text, str(source)))
+
+
+@functools.lru_cache(maxsize=16)
+def _parsed(text: str, source: str) -> Any:
     try:
         text = _json_as_yaml(text)
         _require_bounded(text, source)

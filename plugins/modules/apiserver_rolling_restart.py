@@ -17,10 +17,9 @@ description:
   - An interrupted call is finished by the next.
 author: The quorate.controlplane contributors (!UNKNOWN)
 requirements:
-  - requests
   - PyYAML
 extends_documentation_fragment:
-  - quorate.controlplane._private.run
+  - quorate.controlplane._private
 attributes:
   check_mode:
     description: Reports what would change, and whether it would be refused.
@@ -97,7 +96,8 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import _flags
 from ..module_utils._errors import Refused
-from ..module_utils._module import RUN_OPTION, Result, execute
+from ..module_utils._module import RUN_OPTION, execute
+from ..module_utils._outcome import Result
 from ..module_utils._pods import apiserver
 from ..module_utils._pods.gate import Gate
 

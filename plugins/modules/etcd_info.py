@@ -101,7 +101,8 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._etcd import options
 from ..module_utils._etcd.survey import survey
-from ..module_utils._module import Result, execute
+from ..module_utils._module import execute
+from ..module_utils._outcome import Result
 
 
 def main() -> None:

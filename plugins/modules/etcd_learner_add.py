@@ -29,7 +29,7 @@ options:
 author: The quorate.controlplane contributors (!UNKNOWN)
 extends_documentation_fragment:
   - quorate.controlplane._etcd
-  - quorate.controlplane._private.run
+  - quorate.controlplane._private
 attributes:
   check_mode:
     description: Checks the preconditions. A member that is yet to be added has an empty RV(member_id).
@@ -79,7 +79,8 @@ is_learner:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._etcd import membership, options
-from ..module_utils._module import RUN_OPTION, Result, execute
+from ..module_utils._module import RUN_OPTION, execute
+from ..module_utils._outcome import Result
 
 
 def main() -> None:

@@ -40,7 +40,7 @@ options:
 author: The quorate.controlplane contributors (!UNKNOWN)
 extends_documentation_fragment:
   - quorate.controlplane._etcd
-  - quorate.controlplane._private.run
+  - quorate.controlplane._private
 attributes:
   check_mode:
     description: Checks the preconditions, and moves no leadership.
@@ -81,7 +81,8 @@ leader_moved:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._etcd import membership, options
-from ..module_utils._module import RUN_OPTION, Result, execute
+from ..module_utils._module import RUN_OPTION, execute
+from ..module_utils._outcome import Result
 
 
 def main() -> None:

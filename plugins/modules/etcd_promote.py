@@ -33,7 +33,7 @@ options:
 author: The quorate.controlplane contributors (!UNKNOWN)
 extends_documentation_fragment:
   - quorate.controlplane._etcd
-  - quorate.controlplane._private.run
+  - quorate.controlplane._private
 attributes:
   check_mode:
     description: Checks that the learner exists and all voters are healthy, but does not wait for the learner.
@@ -66,7 +66,8 @@ member_id:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._etcd import membership, options
-from ..module_utils._module import RUN_OPTION, Result, execute
+from ..module_utils._module import RUN_OPTION, execute
+from ..module_utils._outcome import Result
 
 
 def main() -> None:

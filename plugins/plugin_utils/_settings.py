@@ -165,7 +165,7 @@ class Settings:
     #: For a host with no Kubernetes repository: one `deb` line for apt, or a base URL for dnf. `{minor}`
     #: becomes, for example, `1.33`
     package_repository: str = _setting(values.text, "")
-    #: Install missing requests and PyYAML from the distribution
+    #: Install a missing PyYAML from the distribution
     install_python_packages: bool = _setting(values.boolean, False)
     #: For new programs that no package brings. An installed program keeps its path
     bin_dir: str = _setting(values.absolute_path, "/usr/local/bin")

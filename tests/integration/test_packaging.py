@@ -4,7 +4,6 @@ import json
 import tarfile
 
 import pytest
-import yaml
 
 from tests import packaging
 from tests.lab.shell import BIN, REPOSITORY
@@ -63,21 +62,19 @@ def test_the_installed_loop_reports_an_unreachable_host(tarball, tmp_path):
     assert json.loads((tmp_path / "report.json").read_text())["outcome"] == "unhealthy"
 
 
-def test_an_installed_private_module_is_packed_and_run(tarball, tmp_path):
-    """It gets as far as its own check of the options, which comes after all its imports."""
+@pytest.mark.parametrize("pipelining", [True, False])
+def test_an_installed_call_reaches_the_code_that_was_sent_with_it(tarball, tmp_path, pipelining):
     install(tmp_path, tarball)
-    tasks = [{"quorate.controlplane._observe": {"action": "guess"}}]
+    call = {"area": "join", "action": "reach_peers", "params": {"peers": []}}
+    tasks = [
+        {"quorate.controlplane._call": call, "check_mode": True, "register": "checked"},
+        {"ansible.builtin.assert": {"that": "checked is skipped"}},
+        {"quorate.controlplane._call": {"area": "lock", "action": "await_free", "params": {"guess": None}}},
+    ]
     (tmp_path / "play.yml").write_text(
         json.dumps([{"hosts": "localhost", "gather_facts": False, "tasks": tasks}])
     )
-    output = play(tmp_path, "play.yml", "-e", f"ansible_remote_tmp={tmp_path}/remote", status=2)
-    assert "value of action must be one of: observe, got: guess" in output
-
-
-def test_each_private_module_has_an_action_plugin():
-    """One without makes ansible-core 2.18 warn, as meta/runtime.yml explains."""
-    routed = yaml.safe_load((REPOSITORY / "meta/runtime.yml").read_text())["plugin_routing"]["modules"]
-    modules, actions = (
-        {path.stem for path in REPOSITORY.glob(f"plugins/{kind}/_*.py")} for kind in ("modules", "action")
-    )
-    assert set(routed) == modules - actions
+    variables = {"ansible_remote_tmp": str(tmp_path / "remote"), "ansible_pipelining": pipelining}
+    output = play(tmp_path, "play.yml", "-e", json.dumps(variables), status=2)
+    assert "await_free() got an unexpected keyword argument 'guess'" in output
+    assert not list(tmp_path.glob("remote/*"))

@@ -1,4 +1,4 @@
-"""What each machine would report, in the shape that the module _observe returns."""
+"""What each machine would report, in the shape of a real observation."""
 
 from __future__ import annotations
 

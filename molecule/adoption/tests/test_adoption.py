@@ -70,7 +70,7 @@ def test_installed_from_the_tarball_it_adds_a_node_and_shows_no_key(tmp_path, on
         outcome = play("quorate.controlplane.scale", "-vvv", "--diff", **options)
     checks.converged(outcome)
     checks.assert_voters("cp1", "cp2")
-    assert f"Using module file {installed}/plugins/modules/_donor.py" in outcome.output
+    assert f"Using module file {installed}/plugins/modules/_call.py" in outcome.output
     secrets = secrets_of("cp1") | secrets_of("cp2")
     assert len(secrets) > 300
     logs = [Node(name).run("journalctl", "--no-pager", "--all") for name in ("cp1", "cp2")]

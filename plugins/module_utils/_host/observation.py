@@ -10,7 +10,7 @@ import time
 from functools import partial
 from typing import Any, Callable
 
-from .. import _flags, _https, _lock, _yaml
+from .. import _flags, _lock, _yaml
 from .._addresses import endpoint_url, host_of
 from .._command import find_program
 from .._errors import QuorateError, Unreachable
@@ -51,7 +51,7 @@ def observe(
     if serves:
         add(_api)
     for question, params in questions.items():
-        # Ansible sends source, so each import is compiled anew in every observation.
+        # Few goals ask questions, and the answers import much.
         from .answers import BY_QUESTION
 
         add(partial(BY_QUESTION[question], serves, **params))
@@ -60,12 +60,7 @@ def observe(
 
 
 def _missing_packages() -> list[str]:
-    yaml = "python3-yaml" if find_program("apt-get") else "python3-pyyaml"
-    return [
-        name
-        for name, found in (("python3-requests", _https.HAS_REQUESTS), (yaml, _yaml.HAS_YAML))
-        if not found
-    ]
+    return [] if _yaml.HAS_YAML else ["python3-yaml" if find_program("apt-get") else "python3-pyyaml"]
 
 
 def _machine() -> dict[str, Any]:

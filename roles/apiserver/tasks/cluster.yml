@@ -1,6 +1,7 @@
 ---
 - name: "Cluster: {{ __quorate_call.action }}"
-  quorate.controlplane._cluster:
+  quorate.controlplane._call:
+    area: cluster
     action: "{{ __quorate_call.action }}"
     params: "{{ __quorate_call.params }}"
     secrets: "{{ __quorate_call.secrets | default({}) }}"

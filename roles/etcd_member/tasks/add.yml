@@ -8,7 +8,8 @@
   register: __quorate_learner
 
 - name: Start it
-  quorate.controlplane._join:
+  quorate.controlplane._call:
+    area: join
     action: start_member
     params:
       initial_cluster: "{{ __quorate_learner.initial_cluster }}"

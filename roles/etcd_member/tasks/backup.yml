@@ -1,6 +1,7 @@
 ---
 - name: "Backup: {{ __quorate_call.action }}"
-  quorate.controlplane._backup:
+  quorate.controlplane._call:
+    area: backup
     action: "{{ __quorate_call.action }}"
     params: "{{ __quorate_call.params }}"
     secrets: "{{ __quorate_call.secrets | default({}) }}"

@@ -1,6 +1,7 @@
 ---
 - name: Encrypt the backup on its host
-  quorate.controlplane._backup:
+  quorate.controlplane._call:
+    area: backup
     action: seal_newest
     params:
       directory: "{{ __quorate_call.directory }}"
@@ -24,7 +25,8 @@
         ansible_become: false
   always:
     - name: Remove the encrypted copy from the host
-      quorate.controlplane._backup:
+      quorate.controlplane._call:
+        area: backup
         action: discard_export
         params:
           directory: "{{ __quorate_export.directory }}"

@@ -1,6 +1,7 @@
 ---
 - name: "Space: {{ __quorate_call.action }}"
-  quorate.controlplane._maintain:
+  quorate.controlplane._call:
+    area: maintain
     action: "{{ __quorate_call.action }}"
     params: "{{ __quorate_call.params }}"
     secrets: "{{ __quorate_call.secrets | default({}) }}"

@@ -1,6 +1,7 @@
 ---
 - name: "Restore: {{ __quorate_call.action }}"
-  quorate.controlplane._recover:
+  quorate.controlplane._call:
+    area: recover
     action: "{{ __quorate_call.action }}"
     params: "{{ __quorate_call.params }}"
     secrets: "{{ __quorate_call.secrets | default({}) }}"

@@ -11,7 +11,8 @@
   register: __quorate_upload
 
 - name: Authenticate and unpack it
-  quorate.controlplane._backup:
+  quorate.controlplane._call:
+    area: backup
     action: unseal
     params:
       file: "{{ __quorate_upload.dest }}"

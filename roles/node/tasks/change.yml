@@ -1,6 +1,7 @@
 ---
 - name: "Host: {{ __quorate_call.action }}"
-  quorate.controlplane._node:
+  quorate.controlplane._call:
+    area: node
     action: "{{ __quorate_call.action }}"
     params: "{{ __quorate_call.params }}"
     secrets: "{{ __quorate_call.secrets | default({}) }}"

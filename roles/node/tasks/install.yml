@@ -1,6 +1,7 @@
 ---
 - name: "Programs: {{ __quorate_call.action }}"
-  quorate.controlplane._install:
+  quorate.controlplane._call:
+    area: install
     action: "{{ __quorate_call.action }}"
     params: "{{ __quorate_call.params }}"
     secrets: "{{ __quorate_call.secrets | default({}) }}"

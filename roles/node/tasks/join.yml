@@ -1,6 +1,7 @@
 ---
 - name: "Newcomer: {{ __quorate_call.action }}"
-  quorate.controlplane._join:
+  quorate.controlplane._call:
+    area: join
     action: "{{ __quorate_call.action }}"
     params: "{{ __quorate_call.params }}"
     secrets: "{{ __quorate_call.secrets | default({}) }}"

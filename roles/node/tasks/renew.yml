@@ -1,6 +1,7 @@
 ---
 - name: Sign the certificates anew where the CA's key is
-  quorate.controlplane._renew:
+  quorate.controlplane._call:
+    area: renew
     action: sign
     params:
       requests: "{{ item.requests }}"
@@ -12,7 +13,8 @@
   register: __quorate_signed
 
 - name: Put them in place, and check what is served
-  quorate.controlplane._renew:
+  quorate.controlplane._call:
+    area: renew
     action: place
     params:
       signed: "{{ __quorate_signed.results | map(attribute='signed') | combine }}"

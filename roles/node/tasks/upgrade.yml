@@ -1,6 +1,7 @@
 ---
 - name: "Upgrade: {{ __quorate_call.action }}"
-  quorate.controlplane._upgrade:
+  quorate.controlplane._call:
+    area: upgrade
     action: "{{ __quorate_call.action }}"
     params: "{{ __quorate_call.params }}"
     secrets: "{{ __quorate_call.secrets | default({}) }}"

@@ -1,6 +1,7 @@
 ---
 - name: "Lock: {{ __quorate_call.action }}"
-  quorate.controlplane._lock:
+  quorate.controlplane._call:
+    area: lock
     action: "{{ __quorate_call.action }}"
     params: "{{ __quorate_call.params }}"
     secrets: "{{ __quorate_call.secrets | default({}) }}"

@@ -23,7 +23,8 @@
 
 # A host that gives no answer is a finding for the planner, which decides what it means.
 - name: Observe
-  quorate.controlplane._observe:
+  quorate.controlplane._call:
+    area: observe
     action: observe
     params: "{{ item.params }}"
   delegate_to: "{{ item.host }}"

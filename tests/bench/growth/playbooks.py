@@ -72,7 +72,7 @@ def _record_worker(controller: Controller, plane: ControlPlane) -> None:
     questions = GOALS["upgrade"].questions(settings)
     params = {"backup_dir": settings.backup_dir, "lock": None, "questions": questions, "with_pem": False}
     controller.list_hosts({"kube_node": {plane.worker.name: plane.worker.address}})
-    cost, answer = controller.module(plane.worker, "_observe", action="observe", params=params)
+    cost, answer = controller.module(plane.worker, "_call", area="observe", action="observe", params=params)
     if cost.status or json.loads(answer["observation"])["errors"]:
         raise AssertionError(f"The worker could not be observed: {answer}")
     controller.answer_as(plane.worker, answer)

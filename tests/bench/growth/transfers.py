@@ -96,7 +96,9 @@ class _Bench:
         }
         halting = self._halting(backups, "*/.quorate-snapshot-*", relay.block, relay.close)
         with halting if stops else nullcontext():
-            cost, result = self.controller.module(self.host, "_backup", action="take", params=params)
+            cost, result = self.controller.module(
+                self.host, "_call", area="backup", action="take", params=params
+            )
         if not cost.status:
             run(self.cluster.programs / "etcdutl", "snapshot", "status", result["snapshot"])
         shutil.rmtree(backups)

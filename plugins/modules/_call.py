@@ -1,0 +1,125 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _call
+short_description: Private. Carry out one of the planner's calls on a host
+description:
+  - It is private to the collection's roles, and can change in any release.
+  - Its action plugin sends the code along with the call. The host keeps what it has compiled of that code in
+    memory, under C(/run), which makes a call several times cheaper than that of an ordinary module.
+author: The quorate.controlplane contributors (!UNKNOWN)
+options:
+  area:
+    description: The group of actions.
+    type: str
+    required: true
+  action:
+    description: What to do.
+    type: str
+    required: true
+  params:
+    description: The action's parameters, as the planner gives them.
+    type: dict
+    default: {}
+  secrets:
+    description: Further parameters, which are never logged.
+    type: dict
+    default: {}
+extends_documentation_fragment:
+  - quorate.controlplane._private
+"""
+
+EXAMPLES = r"""
+# Only the collection's roles call this module.
+"""
+
+import sys
+
+# A script on standard input would import from the login user's directory, as root.
+sys.path[:] = [entry for entry in sys.path if entry]
+
+import binascii
+import contextlib
+import importlib
+import json
+import marshal
+import os
+import zlib
+from importlib.machinery import ModuleSpec
+from importlib.util import MAGIC_NUMBER
+from types import ModuleType
+from typing import Any
+
+# Ansible fills this in. The action plugin encodes all that a user has written, so no quote can end it early.
+ARGUMENTS = r"""<<INCLUDE_ANSIBLE_MODULE_JSON_ARGS>>"""
+
+
+class Importer:
+    """Imports from sources by module name, in which None stands for a package."""
+
+    def __init__(self, sources: dict[str, str | None], digest: str, cache: str) -> None:
+        self._sources, self._cache = sources, cache
+        self._stamp = MAGIC_NUMBER + digest.encode()
+        self._compiled = self._load()
+        self._kept = len(self._compiled)
+
+    def find_spec(self, name: str, *_where: Any) -> ModuleSpec | None:
+        if name not in self._sources:
+            return None
+        return ModuleSpec(name, self, is_package=self._sources[name] is None)  # type: ignore[arg-type]
+
+    def create_module(self, _spec: ModuleSpec) -> None:
+        return None
+
+    def get_source(self, name: str) -> str:
+        return self._sources[name] or ""
+
+    def exec_module(self, module: ModuleType) -> None:
+        name = module.__name__
+        if name not in self._compiled:
+            file = f"/dev/null/{name.replace('.', '/')}.py"
+            self._compiled[name] = marshal.dumps(
+                compile(self.get_source(name), file, "exec", dont_inherit=True)
+            )
+        exec(marshal.loads(self._compiled[name]), module.__dict__)
+
+    def keep(self) -> None:
+        """A host that cannot keep it only compiles again."""
+        if len(self._compiled) == self._kept:
+            return
+        partial = f"{self._cache}.{os.getpid()}"
+        with contextlib.suppress(OSError):
+            handle = os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+            try:
+                with open(handle, "wb") as file:
+                    file.write(self._stamp + marshal.dumps(self._compiled))
+                os.replace(partial, self._cache)
+            except OSError:
+                os.unlink(partial)
+
+    def _load(self) -> dict[str, bytes]:
+        with contextlib.suppress(OSError, EOFError, ValueError, TypeError), open(self._cache, "rb") as file:
+            status = os.fstat(file.fileno())
+            private = status.st_uid == os.geteuid() and not status.st_mode & 0o077
+            if private and file.read(len(self._stamp)) == self._stamp:
+                return dict(marshal.loads(file.read()))
+        return {}
+
+
+def unpack(text: str) -> Any:
+    return json.loads(zlib.decompress(binascii.a2b_base64(text)))
+
+
+def launch(arguments: dict[str, str]) -> None:
+    importer = Importer(unpack(arguments["sources"]), arguments["digest"], arguments["cache"])
+    sys.meta_path.insert(0, importer)
+    result = importlib.import_module("quorate._actions").perform(**unpack(arguments["call"]))
+    importer.keep()
+    sys.stdout.write(f"\n{json.dumps(result)}\n")
+
+
+if __name__ == "__main__":
+    launch(json.loads(ARGUMENTS))
