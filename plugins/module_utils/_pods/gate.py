@@ -25,8 +25,8 @@ _DRAIN_SECONDS = 5
 # A kubelet that has reached no API server since it started stops no static pod, and starts no successor.
 # After this long we stop the old process ourselves, and restart the kubelet to make it start the new one.
 _KUBELET_SECONDS = 16
-# The kubelet clears up every 2 s.
-_HOUSEKEEPING_SECONDS = 3
+# The kubelet clears up every 2 s, and lists containers every second.
+_HOUSEKEEPING_SECONDS = 4
 
 
 class Crashed(QuorateError):
@@ -82,11 +82,11 @@ class Gate:
 
         wait_for(f"the old {component} to stop", gone, Deadline(self.timeout))
 
-    def await_removal(self, directories: Collection[Path]) -> None:
+    def await_removal(self, traces: Collection[Path]) -> None:
         """Give the kubelet a moment to clear stopped pods away. If it does not, their successor is late."""
 
         def removed() -> None:
-            if any(each.exists() for each in directories):
+            if any(each.exists() for each in traces):
                 raise NotYet
 
         with contextlib.suppress(TimedOut):

@@ -86,9 +86,13 @@ def logs(component: str) -> list[Path]:
     return [path for _stamp, path in sorted(stamped)]
 
 
-def pod_directories(component: str) -> list[Path]:
-    """Where the kubelet keeps the component's pods, until it has done with them."""
-    return [path.parent.parent for path in _PODS.glob(f"*/containers/{component}") if _is_static(path)]
+def traces(component: str) -> list[Path]:
+    """What the kubelet deletes as it gets done with the component's pod: its directory, and its last log.
+
+    The directory alone may go up to a second before the kubelet would start a successor.
+    """
+    pods = [path.parent.parent for path in _PODS.glob(f"*/containers/{component}") if _is_static(path)]
+    return [*pods, *logs(component)[-1:]]
 
 
 def _is_static(container: Path) -> bool:

@@ -120,7 +120,7 @@ def _swap(wanted: Manifest, old: list[str], gate: Gate) -> None:
     """
     component = wanted.component
     path, aside = path_of(component), path_of(component, PARKED_DIR)
-    pods, held = process.pod_directories(component), False
+    traces, held = process.traces(component), False
     try:
         with fence.closed_port(component):
             wanted.write()
@@ -131,7 +131,7 @@ def _swap(wanted: Manifest, old: list[str], gate: Gate) -> None:
                     path.replace(aside)
                     held = True
             gate.await_exit(component, old)
-        gate.await_removal(pods if held else ())
+        gate.await_removal(traces if held else ())
     finally:
         if held:
             aside.replace(path)
