@@ -114,7 +114,9 @@ class ActionModule(ActionBase):
             "changed": False,
             "turn": uuid.uuid4().hex,
             "title": turn.title,
-            "turns": min(turn.at_least, _MOST_TURNS_AHEAD),
+            # Lists ready to loop over, since each of Ansible's forks loads anew any filter that it uses.
+            "turns": list(range(min(turn.at_least, _MOST_TURNS_AHEAD))),
+            "indexes": {lane: list(range(len(own))) for lane, own in calls.items()},
             "lanes": lanes,
             "calls": {lane: [_for_role(run, call) for call in own] for lane, own in calls.items()},
             "observe": {

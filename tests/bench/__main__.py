@@ -15,20 +15,20 @@ from .jobs import BASELINE, OURS
 from .trial import Trial
 
 
-def results(layouts: list[str], rounds: int) -> Iterator[jobs.Result]:
-    if "external" in layouts:
+def results(wanted: list[str], rounds: int) -> Iterator[jobs.Result]:
+    if "replace" in wanted:
         yield from jobs.external(rounds)
-    for side in (OURS, BASELINE) * rounds if "stacked" in layouts else ():
-        yield from jobs.stacked(side)
+    for side in (OURS, BASELINE) * rounds if set(wanted) - {"replace"} else ():
+        yield from jobs.stacked(side, wanted)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m tests.bench")
     parser.add_argument("--rounds", type=int, choices=range(1, 6), default=3)
-    parser.add_argument("--layout", choices=("stacked", "external"), help="only the jobs on this layout")
+    parser.add_argument("--jobs", nargs="+", choices=summary.JOBS, default=summary.JOBS, help="only these")
     args = parser.parse_args()
     trials: dict[tuple[str, str], list[Trial]] = defaultdict(list)
-    for job, side, trial in results([args.layout] if args.layout else ["stacked", "external"], args.rounds):
+    for job, side, trial in results(args.jobs, args.rounds):
         print(f"bench: that was {job}, {side}", flush=True)
         trials[job, side].append(trial)
         figures = summary.summarise(trials)

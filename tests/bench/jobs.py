@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -31,8 +31,8 @@ _NO_HOOKS = {"quorate_lb_hook_before": "", "quorate_lb_hook_after": ""}
 Result = tuple[str, str, Trial]
 
 
-def stacked(side: str) -> Iterator[Result]:
-    """One side takes a new lab through four jobs."""
+def stacked(side: str, wanted: Collection[str]) -> Iterator[Result]:
+    """One side takes a new lab through the jobs. `scale` always comes first: the others need its nodes."""
     spec = Spec(
         control_plane=PLANES[:1],
         spares=PLANES[1:],
@@ -45,7 +45,7 @@ def stacked(side: str) -> Iterator[Result]:
         variables=_VARIABLES,
     )
     with _lab(spec):
-        for job in (scale, noop, reconfigure, upgrade):
+        for job in (scale, *(each for each in (noop, reconfigure, upgrade) if each.__name__ in wanted)):
             yield job.__name__, side, job(side)
             probe.sweep(PLANES[0])
 

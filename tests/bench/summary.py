@@ -17,6 +17,7 @@ _TARGETS: dict[str, tuple[float, int | None, float | None]] = {
     "reconfigure": (1.25, 0, 1),
     "noop": (4, None, None),
 }
+JOBS = list(_TARGETS)
 
 Summary = dict[str, dict[str, Any]]
 

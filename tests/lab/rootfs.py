@@ -11,7 +11,7 @@ from .shell import cached, run
 
 FILES = Path(__file__).parent / "files"
 _PACKAGES = (
-    "systemd,systemd-sysv,dbus,python3,python3-requests,python3-yaml,openssh-server,openssl,ca-certificates,sudo,"
+    "systemd,systemd-sysv,dbus,python3,python3-yaml,openssh-server,openssl,ca-certificates,sudo,"
     "containerd,runc,containernetworking-plugins,iproute2,iptables,procps,conntrack,curl,kmod,haproxy,faketime,"
     "nginx,libnginx-mod-stream,keepalived"
 )

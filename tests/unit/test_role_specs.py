@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import re
 from typing import Any
 
@@ -10,6 +11,7 @@ import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from plugins.action._advance import _for_role
+from plugins.module_utils._areas import AREAS
 from plugins.plugin_utils._goals import GOALS
 from tests.lab.shell import REPOSITORY
 from tests.model import drive, mending_stories, rolling_stories, setup_stories, stories, upgrade_stories
@@ -64,7 +66,15 @@ def test_each_call_passes_its_spec_and_each_spec_meets_a_call() -> None:
     for call in calls:
         entry = f"{call['role']}/{call['tasks']}"
         assert ArgumentSpecValidator(SPECS[entry]).validate({CALL: call}).error_messages == [], call
+        _assert_the_host_takes(call, yaml.safe_load(TASKS[entry]) or [{}])
     assert {f"{call['role']}/{call['tasks']}" for call in calls} == set(CALLED)
+
+
+def _assert_the_host_takes(call: dict[str, Any], tasks: list[dict[str, Any]]) -> None:
+    """For a task file that only passes the call on."""
+    if len(tasks) == 1 and "quorate.controlplane._call" in tasks[0]:
+        action = AREAS[tasks[0]["quorate.controlplane._call"]["area"]]()[call["action"]]
+        inspect.signature(action).bind(**call["params"], **call.get("secrets", {}))
 
 
 def test_the_goals_are_those_of_the_loop() -> None:

@@ -9,7 +9,7 @@
         rolespec_validate: false
       vars:
         __quorate_call: "{{ __quorate.calls[inventory_hostname][__quorate_index] }}"
-      loop: "{{ range(__quorate.calls[inventory_hostname] | length) | list }}"
+      loop: "{{ __quorate.indexes[inventory_hostname] }}"
       loop_control:
         loop_var: __quorate_index
         label: "{{ __quorate_call.tasks }}"

@@ -1,0 +1,6 @@
+---
+minor_changes:
+  - Hosts no longer need the Python package requests.
+  - Runs take less processor time on each host, which keeps the compiled code in ``/run/quorate/bytecode``.
+bugfixes:
+  - A restarted static pod was often away for 10 to 15 s more, because its manifest came back before the kubelet would start it.

@@ -1,0 +1,111 @@
+"""The module that carries the roles' calls, run as Ansible runs it: a script on Python's standard input."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from plugins.action._call import arguments_for, code_of
+from tests.lab.shell import REPOSITORY
+
+SCRIPT = (REPOSITORY / "plugins/modules/_call.py").read_text()
+REAL = code_of(REPOSITORY / "plugins/module_utils")
+
+
+@pytest.fixture
+def cache(tmp_path):
+    return tmp_path / "bytecode"
+
+
+@pytest.fixture
+def launch(tmp_path, cache):
+    def run(code, call=None, cache=cache):
+        arguments = json.dumps(arguments_for(call or {}, code, cache))
+        script = SCRIPT.replace("<<INCLUDE_ANSIBLE_MODULE_JSON_ARGS>>", arguments)
+        done = subprocess.run([sys.executable], input=script, capture_output=True, text=True, cwd=tmp_path)
+        assert not done.stderr, done.stderr
+        return json.loads(done.stdout)
+
+    return run
+
+
+@pytest.fixture
+def saying(tmp_path_factory):
+    """Code that gives its word and the call back. Under a given digest, only the cache can tell it apart."""
+
+    def make(word, digest=None):
+        directory = tmp_path_factory.mktemp("code")
+        (directory / "deep").mkdir()
+        (directory / "deep/word.py").write_text(f"WORD = {word!r}")
+        (directory / "_actions.py").write_text(
+            "from .deep.word import WORD\ndef perform(**call): return {'word': WORD, **call}"
+        )
+        code = code_of(directory)
+        return {**code, "digest": digest or code["digest"]}
+
+    return make
+
+
+def test_text_arrives_as_it_was_written(launch, saying):
+    text = "\"\"\" ''' \\ \\n \n é {{ 1 }} syslog.LOG_USER <<ANSIBLE_VERSION>>"
+    assert launch(saying("one"), {"text": text})["text"] == text
+
+
+def test_the_same_code_is_compiled_once(launch, saying, cache):
+    assert launch(saying("one", "same"))["word"] == "one"
+    assert launch(saying("two", "same"))["word"] == "one"
+    assert cache.stat().st_mode & 0o777 == 0o600
+
+
+def test_other_code_is_never_taken_from_the_cache(launch, saying):
+    assert [launch(saying(word))["word"] for word in ("one", "two", "one")] == ["one", "two", "one"]
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda cache: cache.chmod(0o666),
+        lambda cache: os.chown(cache, 1, 1),
+        lambda cache: cache.write_bytes(cache.read_bytes()[:-20]),
+    ],
+    ids=["open to others", "another user's", "cut short"],
+)
+def test_a_cache_that_cannot_be_trusted_is_replaced(launch, saying, cache, spoil):
+    launch(saying("one", "same"))
+    spoil(cache)
+    assert launch(saying("two", "same"))["word"] == "two"
+    assert launch(saying("three", "same"))["word"] == "two"
+
+
+def test_it_works_where_no_cache_can_be_kept(launch, saying, tmp_path):
+    assert launch(saying("one"), cache=tmp_path / "missing/bytecode")["word"] == "one"
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_nothing_is_imported_from_the_login_directory(launch, saying, tmp_path):
+    for name in ("json", "__future__", "contextlib", "typing"):
+        (tmp_path / f"{name}.py").write_text("raise SystemExit('imported from the login directory')")
+    assert launch(saying("one"))["word"] == "one"
+
+
+def call(area, action, check_mode=False, **secrets):
+    return {
+        "area": area,
+        "action": action,
+        "params": {},
+        "secrets": secrets,
+        "run_id": None,
+        "check_mode": check_mode,
+    }
+
+
+def test_check_mode_leaves_a_change_out(launch):
+    assert launch(REAL, call("node", "clean", check_mode=True))["skipped"]
+
+
+def test_an_error_is_a_result_that_quotes_no_secret(launch):
+    result = launch(REAL, call("lock", "hunter2", nested={"passwords": ["", "hunter2"]}))
+    assert result["failed"] and "KeyError: '********'" in result["msg"]
+    assert "in perform" in result["exception"] and "hunter2" not in json.dumps(result)
