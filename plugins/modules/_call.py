@@ -1,8 +1,6 @@
 #!/usr/bin/python
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 
-from __future__ import annotations
-
 DOCUMENTATION = r"""
 module: _call
 short_description: Private. Carry out one of the planner's calls on a host
@@ -38,8 +36,10 @@ EXAMPLES = r"""
 
 import sys
 
-# A script on standard input would import from the login user's directory, as root.
-sys.path[:] = [entry for entry in sys.path if entry]
+# A script on standard input imports from the login user's directory, as root. Even __future__ would come
+# from there, hence the annotations in quotes.
+while "" in sys.path:
+    sys.path.remove("")
 
 import binascii
 import contextlib
@@ -60,13 +60,13 @@ ARGUMENTS = r"""<<INCLUDE_ANSIBLE_MODULE_JSON_ARGS>>"""
 class Importer:
     """Imports from sources by module name, in which None stands for a package."""
 
-    def __init__(self, sources: dict[str, str | None], digest: str, cache: str) -> None:
+    def __init__(self, sources: "dict[str, str | None]", digest: str, cache: str) -> None:
         self._sources, self._cache = sources, cache
         self._stamp = MAGIC_NUMBER + digest.encode()
         self._compiled = self._load()
         self._kept = len(self._compiled)
 
-    def find_spec(self, name: str, *_where: Any) -> ModuleSpec | None:
+    def find_spec(self, name: str, *_where: Any) -> "ModuleSpec | None":
         if name not in self._sources:
             return None
         return ModuleSpec(name, self, is_package=self._sources[name] is None)  # type: ignore[arg-type]
@@ -100,7 +100,7 @@ class Importer:
             except OSError:
                 os.unlink(partial)
 
-    def _load(self) -> dict[str, bytes]:
+    def _load(self) -> "dict[str, bytes]":
         with contextlib.suppress(OSError, EOFError, ValueError, TypeError), open(self._cache, "rb") as file:
             status = os.fstat(file.fileno())
             private = status.st_uid == os.geteuid() and not status.st_mode & 0o077
@@ -113,7 +113,7 @@ def unpack(text: str) -> Any:
     return json.loads(zlib.decompress(binascii.a2b_base64(text)))
 
 
-def launch(arguments: dict[str, str]) -> None:
+def launch(arguments: "dict[str, str]") -> None:
     importer = Importer(unpack(arguments["sources"]), arguments["digest"], arguments["cache"])
     sys.meta_path.insert(0, importer)
     result = importlib.import_module("quorate._actions").perform(**unpack(arguments["call"]))
