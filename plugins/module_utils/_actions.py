@@ -18,12 +18,15 @@ def perform(
     secrets: Mapping[str, Any],
     run_id: str | None,
     check_mode: bool,
+    facility: str | None,
 ) -> Result:
+    """The call is noted in the syslog under `facility`, if there is one."""
     guarded = area not in UNGUARDED
     if guarded and check_mode:
         return {"skipped": True, "msg": "This would change the host, so check mode leaves it out."}
-    syslog.openlog("ansible-quorate.controlplane._call")
-    syslog.syslog(f"Invoked with area={area} action={action} run_id={run_id}")
+    if facility:
+        syslog.openlog("ansible-quorate.controlplane._call", 0, getattr(syslog, facility, syslog.LOG_USER))
+        syslog.syslog(f"Invoked with area={area} action={action} run_id={run_id}")
     try:
         result = outcome_of(lambda: AREAS[area]()[action](**params, **secrets), run_id, guarded=guarded)
     except Exception as error:

@@ -8,7 +8,7 @@ import re
 import select
 import ssl
 from dataclasses import dataclass
-from http.client import HTTPException, HTTPResponse, HTTPSConnection
+from http.client import HTTPConnection, HTTPException, HTTPResponse
 from typing import Any, Iterator
 from urllib.parse import quote, urlsplit
 
@@ -63,7 +63,7 @@ class Https:
         self.url = url.rstrip("/")
         self._tls = tls
         # A connection is here only between requests, so threads never share one.
-        self._idle: list[HTTPSConnection] = []
+        self._idle: list[HTTPConnection] = []
 
     def request(
         self,
@@ -113,7 +113,7 @@ class Https:
         while self._idle:
             self._idle.pop().close()
 
-    def _reused(self) -> HTTPSConnection | None:
+    def _reused(self) -> HTTPConnection | None:
         """An idle connection that has something to read is one that the server has closed."""
         with contextlib.suppress(IndexError):
             connection, readable = self._idle.pop(), select.poll()
@@ -123,17 +123,20 @@ class Https:
             connection.close()
         return None
 
-    def _connected(self, timeout: float) -> HTTPSConnection:
+    def _connected(self, timeout: float) -> HTTPConnection:
         parts = urlsplit(self.url)
         if parts.scheme != "https" or not parts.hostname:
             raise ValueError("it is no https:// URL")
-        connection = HTTPSConnection(
-            parts.hostname, parts.port or 443, timeout=timeout, context=self._tls.context()
-        )
+        context, connection = self._tls.context(), HTTPConnection(parts.hostname, parts.port or 443, timeout)
+        # It must never open a connection of its own, which would lack TLS.
+        connection.auto_open = 0
         connection.connect()
+        # A last dot and an IPv6 zone help to find the host, but no certificate names them.
+        name = parts.hostname.rstrip(".").partition("%")[0]
+        connection.sock = context.wrap_socket(connection.sock, server_hostname=name)
         return connection
 
-    def _chunks(self, connection: HTTPSConnection, response: HTTPResponse) -> Iterator[bytes]:
+    def _chunks(self, connection: HTTPConnection, response: HTTPResponse) -> Iterator[bytes]:
         with self._as_unreachable(), response, contextlib.ExitStack() as on_failure:
             on_failure.callback(connection.close)
             while chunk := response.read(1 << 16):

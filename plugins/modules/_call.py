@@ -116,10 +116,13 @@ def unpack(text: str) -> Any:
 def launch(arguments: "dict[str, str]") -> None:
     importer = Importer(unpack(arguments["sources"]), arguments["digest"], arguments["cache"])
     sys.meta_path.insert(0, importer)
-    result = importlib.import_module("quorate._actions").perform(**unpack(arguments["call"]))
+    facility = None if arguments.get("_ansible_no_log") else arguments.get("_ansible_syslog_facility")
+    perform = importlib.import_module("quorate._actions").perform
+    result = perform(**unpack(arguments["call"]), facility=facility)
     importer.keep()
-    sys.stdout.write(f"\n{json.dumps(result)}\n")
+    sys.stdout.write(f"\n{json.dumps(result, default=str)}\n")
 
 
-if __name__ == "__main__":
+# ansible-test runs the file as it stands.
+if __name__ == "__main__" and ARGUMENTS.startswith("{"):
     launch(json.loads(ARGUMENTS))

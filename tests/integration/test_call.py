@@ -21,8 +21,8 @@ def cache(tmp_path):
 
 @pytest.fixture
 def launch(tmp_path, cache):
-    def run(code, call=None, cache=cache):
-        arguments = json.dumps(arguments_for(call or {}, code, cache))
+    def run(code, call=None, cache=cache, **from_ansible):
+        arguments = json.dumps({**arguments_for(call or {}, code, cache), **from_ansible})
         script = SCRIPT.replace("<<INCLUDE_ANSIBLE_MODULE_JSON_ARGS>>", arguments)
         done = subprocess.run([sys.executable], input=script, capture_output=True, text=True, cwd=tmp_path)
         assert not done.stderr, done.stderr
@@ -51,6 +51,12 @@ def saying(tmp_path_factory):
 def test_text_arrives_as_it_was_written(launch, saying):
     text = "\"\"\" ''' \\ \\n \n é {{ 1 }} syslog.LOG_USER <<ANSIBLE_VERSION>>"
     assert launch(saying("one"), {"text": text})["text"] == text
+
+
+@pytest.mark.parametrize(("no_log", "facility"), [(False, "LOG_LOCAL0"), (True, None)])
+def test_ansibles_settings_for_the_syslog_hold(launch, saying, no_log, facility):
+    result = launch(saying("one"), _ansible_no_log=no_log, _ansible_syslog_facility="LOG_LOCAL0")
+    assert result["facility"] == facility
 
 
 def test_the_same_code_is_compiled_once(launch, saying, cache):

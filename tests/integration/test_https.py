@@ -94,6 +94,12 @@ def test_a_server_is_trusted_only_by_its_authority_and_name(server, tls, tmp_pat
     assert not server.asked
 
 
+def test_a_last_dot_is_no_part_of_the_name_that_is_verified(server, tls, monkeypatch):
+    resolve = socket.getaddrinfo
+    monkeypatch.setattr(socket, "getaddrinfo", lambda _host, *rest: resolve("127.0.0.1", *rest))
+    assert get(Https(server.url.replace("127.0.0.1", "127.0.0.1."), tls), "/whole") == "ok"
+
+
 @pytest.mark.parametrize("part", ["ca", "cert", "key"])
 @pytest.mark.parametrize("content", [None, "no PEM"])
 def test_a_file_that_is_of_no_use_is_named(server, tls, tmp_path, part, content):

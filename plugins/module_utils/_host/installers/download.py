@@ -1,4 +1,4 @@
-"""Staging a program from a URL. It uses urllib, because workers need not have requests."""
+"""Staging a program from a URL."""
 
 from __future__ import annotations
 
