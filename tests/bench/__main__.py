@@ -16,10 +16,11 @@ from .trial import Trial
 
 
 def results(wanted: list[str], rounds: int) -> Iterator[jobs.Result]:
-    if "replace" in wanted:
-        yield from jobs.external(rounds)
-    for side in (OURS, BASELINE) * rounds if set(wanted) - {"replace"} else ():
-        yield from jobs.stacked(side, wanted)
+    for side in (OURS, BASELINE) * rounds:
+        if "replace" in wanted:
+            yield jobs.external(side)
+        if set(wanted) - {"replace"}:
+            yield from jobs.stacked(side, wanted)
 
 
 def main() -> int:

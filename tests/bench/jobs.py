@@ -50,14 +50,11 @@ def stacked(side: str, wanted: Collection[str]) -> Iterator[Result]:
             probe.sweep(PLANES[0])
 
 
-def external(rounds: int) -> Iterator[Result]:
-    """The sides take turns on one lab, each time replacing the oldest member with a new host."""
-    hosts = [f"etcd{number}" for number in range(1, 4 + 2 * rounds)]
+def external(side: str) -> Result:
+    """On a new lab: a kubelet waits longer before each restart of a pod, so a second turn would be slower."""
+    hosts = [f"etcd{number}" for number in range(1, 5)]
     with _lab(Spec(PLANES, hosts[:3], spares=hosts[3:], apiserver_args=_GRACEFUL, variables=_VARIABLES)):
-        for turn in range(2 * rounds):
-            side = (BASELINE, OURS)[turn % 2]
-            yield "replace", side, replace(side, hosts[turn], hosts[turn + 1 : turn + 4])
-            probe.sweep(hosts[turn + 1])
+        return "replace", side, replace(side, hosts[0], hosts[1:])
 
 
 def scale(side: str) -> Trial:
