@@ -27,6 +27,7 @@ from plugins.plugin_utils._steps import Refusal
 from tests.integration import etcd_cluster
 from tests.integration.kubespray_host import FLOATING, NEW, OLD, PKI, SSL
 from tests.lab import programs
+from tests.lab.host import install_packages
 from tests.lab.shell import REPOSITORY, wait_until
 from tests.model.situation import cluster as modelled
 from tests.model.stories import sets
@@ -41,6 +42,7 @@ def version() -> str:
 
 @pytest.fixture(scope="module")
 def found(tmp_path_factory: pytest.TempPathFactory) -> Any:
+    install_packages()
     scratch = tmp_path_factory.mktemp("kubespray")
     path = f"{programs.etcd('3.5.30')}:{programs.kubernetes('1.33.4')}:{os.environ['PATH']}"
     namespaces = ["unshare", "--mount", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
+from .host import install_packages
 from .programs import debian_mirror
 from .shell import cached, run, write
 
@@ -13,6 +14,7 @@ _PACKAGES = "python3,systemd,dnf,dnf-plugins-core,rpm,createrepo-c,gpg,gpg-agent
 
 
 def _build(target: Path) -> None:
+    install_packages()
     run("mmdebstrap", "--variant=apt", f"--include={_PACKAGES}", "bookworm", target / "tree", debian_mirror())
     write(target / "tree/etc/apt/sources.list", "")
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from tests.lab import programs
+from tests.lab.host import install_packages
 from tests.lab.shell import OUTPUT, write
 
 from . import hosts, planners, playbooks, targets, transfers
@@ -51,6 +52,7 @@ def main() -> int:
         if os.geteuid():
             sys.exit("The benchmark makes namespaces, so run it as root.")
         # There is no network inside.
+        install_packages()
         programs.kubernetes(KUBERNETES)
         programs.etcd(ETCD)
         return hosts.isolated(str(__package__), sys.argv[1:], asked.scratch.absolute())
