@@ -10,9 +10,10 @@ from tests.model import remedies
 from tests.model.drive import until
 from tests.model.explore import Explorer
 from tests.model.mending_stories import ETCD, NOW, SCHEDULER, hung, recorded, remediate
+from tests.model.observe import Blind
 from tests.model.situation import Situation, cluster
 from tests.model.stories import ALL
-from tests.model.world import PLANE
+from tests.model.world import API, PLANE
 
 LONG_ILL = {"unhealthy_since": NOW - 900}
 JUST_ILL = {"unhealthy_since": NOW - 1}
@@ -102,3 +103,48 @@ def test_a_first_node_is_retried_once_no_unseen_host_could_hold_the_cluster(grou
 def test_missing_packages_are_installed_on_request() -> None:
     asked = remediate(install_python_packages=True).each(ALL, missing_packages=("PyYAML",))
     assert [step.kind for step in asked.plan().steps] == ["packages"]
+
+
+@pytest.mark.parametrize("state", ["parked", "pending"])
+@pytest.mark.parametrize(
+    ("layout", "component", "resumed"),
+    [
+        ("stacked", "kube-scheduler", False),
+        ("stacked", API, False),
+        ("external", "kube-scheduler", False),
+        ("external", API, True),
+    ],
+)
+def test_a_restart_that_was_cut_short_and_did_not_help_fails_no_other_remedy(
+    layout: str, component: str, resumed: bool, state: str
+) -> None:
+    ill = frozenset({component})
+    asked = remediate(layout).reinstall(3).machine("cp2", broken=ill, **{state: ill})
+    rebuilding = {**TRIED, "remedy": "rebuild", "member": "a3", "active": True}
+    keys = [step.key for step in recorded(asked, cp2=TRIED, **{asked.host(3): rebuilding}).plan().steps]
+    assert (("resume", "cp2") in keys) is resumed
+    assert (("remove_member", "a3") in keys) is not resumed
+
+
+def _second_rebuild(last: str) -> Situation:
+    """cp1's member seemed to be down when the rebuild of cp3 had got that far."""
+    cut = until(recorded(remediate(size=5).machine("cp3", broken=SCHEDULER), cp3=TRIED), last)
+    begun = {**TRIED, "remedy": "rebuild"}
+    return recorded(
+        cut, cp1={**begun, "member": "a1", "active": True}, cp3={**begun, "member": "a3", "paused": True}
+    )
+
+
+@pytest.mark.parametrize("last", ["drain on cp1", "stop_apiserver on cp3", "move_files_aside on cp3"])
+def test_a_rebuild_that_has_its_host_out_of_service_ends_before_another_stops_one(last: str) -> None:
+    asked = _second_rebuild(last)
+    keys = [step.key for step in asked.plan().steps]
+    assert keys[-1] == ("end_remedy", "cp3")
+    assert ("stop_control_plane", "cp1") not in keys
+    Explorer(asked).finish(asked.world)
+
+
+def test_a_host_that_serves_is_not_rebuilt_while_another_is_out_of_service() -> None:
+    asked = _second_rebuild("stop_apiserver on cp3")
+    (reason,) = asked.plan(blind=Blind("member", "cp1")).refusals
+    assert reason.startswith("cp1 still serves, and is not stopped while cp3 is out of service")

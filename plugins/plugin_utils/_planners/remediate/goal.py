@@ -78,11 +78,16 @@ def _resume(cluster: Cluster, entries: dict[str, Entry], ill: list[Patient]) -> 
     begun = [name for name, entry in entries.items() if entry.is_open and name in cluster.wanted]
     if not begun:
         return None
-    result = treatment.carry_out(cluster, entries, max(begun, key=lambda name: entries[name].active))
-    if not result.refusals or all(patient.name in begun for patient in ill):
-        return result
+    refused = []
+    for name in sorted(begun, key=lambda name: not entries[name].active):
+        result = treatment.carry_out(cluster, entries, name)
+        if not result.refusals:
+            return result
+        refused.append(result)
+    if all(patient.name in begun for patient in ill):
+        return refused[0]
     instead = _choose(cluster, entries, ill)
-    return instead if instead.steps else result
+    return instead if instead.steps else refused[0]
 
 
 def _as_it_stands(listed: Cluster, name: str, entries: dict[str, Entry]) -> Entry:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import replace
 
+from ....module_utils._pods.manifest import APISERVER
 from ..._cluster import Cluster
 from ..._conditions.model import Condition
 from ..._steps import Plan, Step, unroll
@@ -12,7 +13,7 @@ from .. import rolling, unfinished
 from ..scale import changes, clients
 from ..scale import goal as scale
 from . import diagnosis, ledger
-from .ledger import RESTART, Entry
+from .ledger import REBUILD, RESTART, Entry
 
 
 def carry_out(cluster: Cluster, entries: dict[str, Entry], name: str) -> Plan:
@@ -27,6 +28,7 @@ def carry_out(cluster: Cluster, entries: dict[str, Entry], name: str) -> Plan:
         postponed = {spare: each.replaces for spare, each in entries.items() if spare != name}
         stopped = _awaiting_own_remedy(cluster, entries)
         result = rejoin(_keeping_live(cluster, postponed), name, entry, stopped)
+        result = _second_outage(cluster, entries, name, result) or result
     over = {**entries, name: replace(entry, active=False, paused=False)}
     failed = ledger.write(cluster, over, but=name)
     steps = [replace(step, undo=[failed, *step.undo]) for step in result.steps]
@@ -69,10 +71,36 @@ def _awaiting_own_remedy(cluster: Cluster, entries: dict[str, Entry]) -> set[str
     Starting their control plane again would only fail another host's remedy, at the gate of what ails them.
     """
     voters = {voter.id for voter in cluster.etcd.voters if cluster.stacked}
-    down = {cluster.host_of(voter) for voter in cluster.etcd.voters if not voter.healthy}
     return {
-        name for name, e in entries.items() if e.member in voters or (e.remedy == RESTART and name in down)
+        name
+        for name, entry in entries.items()
+        if entry.member in voters or (entry.remedy == RESTART and _is_left_down(cluster, name))
     }
+
+
+def _is_left_down(cluster: Cluster, name: str) -> bool:
+    """An API server is tried all the same with external etcd, since a change of members restarts it."""
+    if any(cluster.host_of(voter) == name and not voter.healthy for voter in cluster.etcd.voters):
+        return True
+    ungated = {component for component, pod in cluster.host(name).pods.items() if pod.parked or pod.pending}
+    is_needed = APISERVER in ungated and not cluster.stacked
+    return not is_needed and not ungated.isdisjoint(diagnosis.down(cluster, name))
+
+
+def _second_outage(cluster: Cluster, entries: dict[str, Entry], name: str, plan: Plan) -> Plan | None:
+    """Invariant 3: a control plane that serves is not stopped while another's rebuild has that one out."""
+    stopping = [step.subject for step in plan.steps if step.kind == "stop_control_plane"]
+    serving = [host for host in stopping if cluster.host(host).serves]
+    for other, entry in entries.items() if serving and cluster.stacked else ():
+        host, node = cluster.host(other), cluster.node_of(other)
+        is_out = host.seen and (not host.serves or (node and node.our_cordon))
+        if other not in (name, *serving) and entry.is_open and entry.remedy == REBUILD and is_out:
+            reason = (
+                f"{serving[0]} still serves, and is not stopped while {other} is out of service for its "
+                f"rebuild. Mend {serving[0]} by hand, and run again."
+            )
+            return Plan(refusals=[reason])
+    return None
 
 
 def rejoin(cluster: Cluster, name: str, entry: Entry, stopped: Collection[str] = ()) -> Plan:
