@@ -11,7 +11,7 @@ from typing import Any
 
 from . import _report
 from ._cluster import Cluster
-from ._conditions import output
+from ._conditions import nodes, output
 from ._conditions.model import ERROR
 from ._goals import GOALS, Goal
 from ._inventory import Inventory
@@ -20,7 +20,7 @@ from ._report import Report
 from ._settings import Settings
 from ._steps import Call, Plan, Step
 
-# Right after a step, a refusal may only mean that the cluster is still settling.
+# Right after a step or an outage, a refusal may only mean that the cluster is still settling.
 _SETTLING_SECONDS = 90
 # Steps that leave the cluster as it is, and so need neither settling nor a review.
 _QUIET = ("fetch", "snapshot", "note_health", "share_patches")
@@ -121,8 +121,7 @@ class Run:
             return Turn("Observe the cluster", observe=self.inventory.core)
         # A step that is planned again straight after it was taken has had no effect.
         stuck = plan.steps and self._done and _same(plan.steps[0], self._done[-1])
-        stirred = any(step.kind not in _QUIET for step in self._done)
-        if (plan.refusals or stuck) and stirred and now - self._since < _SETTLING_SECONDS:
+        if (plan.refusals or stuck) and self._may_settle(cluster, now):
             return Turn("Wait for the cluster to settle", observe=self.inventory.core)
         if stuck:
             return self._end("failed", [f"This step did not take effect: {plan.steps[0].title}."])
@@ -146,6 +145,11 @@ class Run:
             )
             return self._end("refused", [error])
         return self._follow(plan, now)
+
+    def _may_settle(self, cluster: Cluster, now: float) -> bool:
+        stirred = any(step.kind not in _QUIET for step in self._done)
+        recovering = any(nodes.is_recovering(cluster.host(name)) for name in cluster.wanted)
+        return (stirred or recovering) and now - max(self._since, self.report.started) < _SETTLING_SECONDS
 
     def _follow(self, plan: Plan, now: float) -> Turn | None:
         self._remaining = len(plan.steps)

@@ -202,6 +202,36 @@ def test_a_refusal_after_a_step_counts_only_if_it_lasts(looks: int, outcome: str
     assert (run.report.outcome, turns[5:7]) == (outcome, [SETTLE, SETTLE])
 
 
+LEASE_LOST = ['E1227 07:48:05.632984       1 controllermanager.go:340] "leaderelection lost"']
+
+
+@pytest.mark.parametrize(
+    ("seen", "looks", "waits", "outcome"),
+    [
+        ({"age": None, "restarts": 2, "last_lines": LEASE_LOST}, 2, True, "converged"),
+        ({"age": None, "last_lines": ['server.go:337] "Leaderelection lost"']}, 2, True, "converged"),
+        ({"age": 3}, 2, True, "converged"),
+        ({"age": None, "restarts": 2, "last_lines": LEASE_LOST}, 99, True, "refused"),
+        ({"age": 3, "restarts": 2, "last_lines": ["unknown flag: --x"]}, 2, False, "refused"),
+    ],
+)
+def test_a_run_begins_by_waiting_for_a_component_that_needs_only_time(seen, looks, waits, outcome) -> None:
+    troubles = [{"healthy": False, **seen}] * looks
+
+    def ail(host) -> None:
+        if troubles:
+            vars(host.pods["kube-scheduler"]).update(troubles.pop())
+
+    asked = growing().odd(["cp1"], ail)
+    run, turns = drive.loop_of(asked), []
+    # As on a real clock, it does not begin at 0.
+    run.report.started, turn = 10 * drive.TURN_SECONDS, run.begin()
+    while turn:
+        turns.append(turn.title)
+        turn = drive.take(run, asked, turn, 10 + len(turns))
+    assert (run.report.outcome, SETTLE in turns) == (outcome, waits)
+
+
 def test_the_cluster_is_left_alone_while_newcomers_are_prepared_and_seen_whole_before_it_changes() -> None:
     asked, observed = growing(), []
     loop = drive.loop_of(asked)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ...module_utils._pods.manifest import APISERVER
 from .._cluster import Cluster
-from .._picture import Host
+from .._picture import Host, Pod
 from .._steps import listing
 from .model import Check, Condition
 
@@ -33,6 +33,23 @@ def findings(cluster: Cluster, name: str) -> Iterator[Condition]:
         yield from _member(cluster, name)
     yield _joined(cluster, host, in_control_plane, in_etcd)
     yield from _certificates(host)
+
+
+def is_recovering(host: Host) -> bool:
+    """Whether a component is down that needs only time.
+
+    A controller manager or scheduler exits when it cannot renew its lease, which may be some seconds after
+    the API server or member at fault is back.
+    """
+    return host.kubelet_running and any(
+        _is_starting(pod) or any("leaderelection lost" in line.lower() for line in pod.last_lines)
+        for pod in host.pods.values()
+        if not (pod.healthy or pod.parked)
+    )
+
+
+def _is_starting(pod: Pod) -> bool:
+    return pod.age is not None and pod.age < _STARTING_SECONDS and not pod.restarts
 
 
 def _unseen(check: Check, host: Host, reason: str) -> Condition:
@@ -64,7 +81,7 @@ def _process(cluster: Cluster, host: Host, component: str, check: Check) -> Cond
         return check.error(
             "PodMissing", f"A run took {component} out of service.", "Run that playbook again."
         )
-    if pod.age is not None and pod.age < _STARTING_SECONDS and not pod.restarts:
+    if _is_starting(pod):
         return check.error("PodProvisioning", f"{component} is starting: {pod.problem}.", "Wait for it.")
     ending = f" Its last exit code was {pod.exit_code}." if pod.exit_code is not None else ""
     lines = f" Its last lines: {' | '.join(pod.last_lines[-3:])}" if pod.last_lines else ""
