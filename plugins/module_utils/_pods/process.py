@@ -124,9 +124,11 @@ def last_end(component: str) -> dict[str, Any]:
     if not starts:
         return {}
     restarts = int(starts[-1].stem) if starts[-1].stem.isdigit() else 0
-    running = bool(find(component))
-    ended = starts[-2] if running and restarts and len(starts) > 1 else starts[-1]
-    exit_code = None if running and ended == starts[-1] else _exit_code(component, ended)
+    # The runtime opens a container's log a moment before there is a process to find.
+    unborn = not last_lines(starts[-1]) and _exit_code(component, starts[-1]) is None
+    lives = unborn or bool(find(component))
+    ended = starts[-2] if lives and restarts and len(starts) > 1 else starts[-1]
+    exit_code = None if lives and ended == starts[-1] else _exit_code(component, ended)
     return {"restarts": restarts, "exit_code": exit_code, "last_lines": last_lines(ended)}
 
 

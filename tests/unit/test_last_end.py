@@ -1,0 +1,52 @@
+import json
+import os
+
+import pytest
+
+from plugins.module_utils._pods import process
+
+# No process of this name runs.
+COMPONENT = "not-a-program"
+
+
+@pytest.fixture
+def start(tmp_path, monkeypatch):
+    """Leaves the files that containerd and the kubelet keep of a container."""
+    logs, links = tmp_path / "pods" / f"kube-system_{COMPONENT}-cp1_0a" / COMPONENT, tmp_path / "containers"
+    logs.mkdir(parents=True)
+    links.mkdir()
+    monkeypatch.setattr(process, "_POD_LOGS", tmp_path / "pods")
+    monkeypatch.setattr(process, "_CONTAINER_LOGS", links)
+    monkeypatch.setattr(process, "_STATES", [(f"{tmp_path}/{{}}.status", "ExitCode")])
+
+    def leave(number, line="", code=None):
+        log = logs / f"{number}.log"
+        log.write_text(line and f"2026-01-01T00:00:00Z stderr F {line}\n")
+        os.utime(log, (number, number))
+        # The kubelet links the log only once the container has started.
+        if code is not None:
+            (links / f"{COMPONENT}-cp1_kube-system_{COMPONENT}-{number}.log").symlink_to(log)
+            (tmp_path / f"{number}.status").write_text(json.dumps({"ExitCode": code}))
+
+    return leave
+
+
+def test_a_container_that_has_no_process_yet_has_not_ended(start):
+    start(0, "leaderelection lost", 1)
+    start(1)
+    assert process.last_end(COMPONENT) == {
+        "restarts": 1,
+        "exit_code": 1,
+        "last_lines": ["leaderelection lost"],
+    }
+
+
+@pytest.mark.parametrize(("line", "code"), [("Error: unknown flag", 2), ("", 137)])
+def test_the_newest_end_counts_even_if_it_was_silent(start, line, code):
+    start(0, "leaderelection lost", 1)
+    start(1, line, code)
+    assert process.last_end(COMPONENT) == {
+        "restarts": 1,
+        "exit_code": code,
+        "last_lines": [line] if line else [],
+    }
