@@ -1,8 +1,11 @@
+import json
 import time
+
+import pytest
 
 from tests import checks
 from tests.lab import ageing, cluster, inventory, network, programs, witness
-from tests.lab.ansible import play
+from tests.lab.ansible import Play, play
 from tests.lab.node import Node
 from tests.lab.shell import LabError, wait_until
 from tests.lab.spec import Spec
@@ -69,6 +72,29 @@ def test_pods_that_crash_hang_or_are_missing():
     checks.edit_manifest("cp1", "kube-scheduler", lambda pod: pod.update(scheduler))
     CP2.run("mv", "/root/kube-controller-manager.yaml", "/etc/kubernetes/manifests")
     CP3.run("kill", "-CONT", manager)
+    once({})
+
+
+@pytest.mark.parametrize("component", ["kube-controller-manager", "kube-scheduler"])
+def test_a_run_waits_for_a_leader_that_has_lost_its_lease(component):
+    lease = ("--namespace=kube-system", f"lease/{component}")
+    leader = Node(cluster.kubectl("get", *lease, "-o=jsonpath={.spec.holderIdentity}").partition("_")[0])
+    kubelet = checks.pid(leader.name, "kubelet")
+
+    def has_exited():
+        taken = {"holderIdentity": "nobody", "renewTime": time.strftime("%FT%T.000000Z", time.gmtime())}
+        cluster.kubectl("patch", *lease, "--type=merge", f"--patch={json.dumps({'spec': taken})}")
+        return not checks.pid(leader.name, component)
+
+    # In place of its back-off.
+    leader.run("kill", "-STOP", kubelet)
+    try:
+        wait_until(f"{component} to exit", has_exited, 60)
+        run = Play("scale.yml")
+        run.await_output("Wait for the cluster to settle")
+    finally:
+        leader.run("kill", "-CONT", kubelet)
+    checks.converged(run.finish())
     once({})
 
 
