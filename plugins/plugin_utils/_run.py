@@ -22,6 +22,8 @@ from ._steps import Call, Plan, Step
 
 # Right after a step or an outage, a refusal may only mean that the cluster is still settling.
 _SETTLING_SECONDS = 90
+# Ansible nests each round of turns in the last, so a long wait needs long rounds.
+_WAITING_TURNS = 20
 # Steps that leave the cluster as it is, and so need neither settling nor a review.
 _QUIET = ("fetch", "snapshot", "note_health", "share_patches")
 # Steps that cannot hurt. Before one of them, it is enough to observe what may have changed.
@@ -38,7 +40,7 @@ class Turn:
     title: str
     threads: Sequence[Sequence[Call]] = ()
     observe: Sequence[str] = ()
-    # How many turns are sure to come, this one included.
+    # How many turns to line up, this one included. The run's end drops those that are left.
     at_least: int = 2
 
 
@@ -121,8 +123,9 @@ class Run:
             return Turn("Observe the cluster", observe=self.inventory.core)
         # A step that is planned again straight after it was taken has had no effect.
         stuck = plan.steps and self._done and _same(plan.steps[0], self._done[-1])
-        if (plan.refusals or stuck) and self._may_settle(cluster, now):
-            return Turn("Wait for the cluster to settle", observe=self.inventory.core)
+        wait = self._settle(cluster, now) if plan.refusals or stuck else None
+        if wait:
+            return wait
         if stuck:
             return self._end("failed", [f"This step did not take effect: {plan.steps[0].title}."])
         if plan.refusals:
@@ -146,10 +149,18 @@ class Run:
             return self._end("refused", [error])
         return self._follow(plan, now)
 
-    def _may_settle(self, cluster: Cluster, now: float) -> bool:
-        stirred = any(step.kind not in _QUIET for step in self._done)
-        recovering = any(nodes.is_recovering(cluster.host(name)) for name in cluster.wanted)
-        return (stirred or recovering) and now - max(self._since, self.report.started) < _SETTLING_SECONDS
+    def _settle(self, cluster: Cluster, now: float) -> Turn | None:
+        """Another look, for as long as time alone may lift a refusal."""
+        hosts = list(map(cluster.host, cluster.wanted))
+        look = Turn("Wait for the cluster to settle", observe=self.inventory.core)
+        overtime = now - max(self._since, self.report.started) - _SETTLING_SECONDS
+        if overtime < 0:
+            stirred = any(step.kind not in _QUIET for step in self._done)
+            return look if stirred or any(map(nodes.is_recovering, hosts)) else None
+        late = [host.name for host in hosts if overtime < nodes.back_off(host)]
+        why = "a component lost its lease, and the kubelet may take 5 minutes to start it again."
+        self._warn([f"{name}: {why}" for name in late])
+        return replace(look, at_least=_WAITING_TURNS) if late else None
 
     def _follow(self, plan: Plan, now: float) -> Turn | None:
         self._remaining = len(plan.steps)

@@ -232,6 +232,27 @@ def test_a_run_begins_by_waiting_for_a_component_that_needs_only_time(seen, look
     assert (run.report.outcome, SETTLE in turns) == (outcome, waits)
 
 
+@pytest.mark.parametrize(
+    ("seen", "seconds"),
+    [
+        ({"restarts": 0}, 90),
+        ({"restarts": 1}, 100),
+        ({"restarts": 4}, 170),
+        ({"restarts": 5, "age": 3}, 250),
+        ({"restarts": 500}, 390),
+        ({"restarts": 5, "age": 600}, 90),
+        ({"restarts": 5, "last_lines": ["unknown flag: --x"]}, 90),
+    ],
+)
+def test_after_a_step_a_run_outwaits_the_back_off_for_a_lost_lease_alone(seen, seconds) -> None:
+    trouble = {}
+    asked = growing().odd(["cp1"], lambda host: vars(host.pods["kube-scheduler"]).update(trouble))
+    down = {"healthy": False, "age": None, "last_lines": LEASE_LOST, **seen}
+    run, turns = drive.run(asked, before=at("note_peers on cp2", lambda: trouble.update(down)))
+    assert (run.report.outcome, turns.count(SETTLE) * drive.TURN_SECONDS) == ("refused", seconds)
+    assert any(each.startswith("cp1: a component lost") for each in run.report.warnings) == (seconds > 90)
+
+
 def test_the_cluster_is_left_alone_while_newcomers_are_prepared_and_seen_whole_before_it_changes() -> None:
     asked, observed = growing(), []
     loop = drive.loop_of(asked)

@@ -75,26 +75,60 @@ def test_pods_that_crash_hang_or_are_missing():
     once({})
 
 
-@pytest.mark.parametrize("component", ["kube-controller-manager", "kube-scheduler"])
-def test_a_run_waits_for_a_leader_that_has_lost_its_lease(component):
-    lease = ("--namespace=kube-system", f"lease/{component}")
-    leader = Node(cluster.kubectl("get", *lease, "-o=jsonpath={.spec.holderIdentity}").partition("_")[0])
-    kubelet = checks.pid(leader.name, "kubelet")
+def lease(verb, component, *options):
+    return cluster.kubectl(verb, "--namespace=kube-system", f"lease/{component}", *options)
 
+
+def holder(component):
+    return lease("get", component, "-o=jsonpath={.spec.holderIdentity}")
+
+
+def depose(leader, component):
     def has_exited():
         taken = {"holderIdentity": "nobody", "renewTime": time.strftime("%FT%T.000000Z", time.gmtime())}
-        cluster.kubectl("patch", *lease, "--type=merge", f"--patch={json.dumps({'spec': taken})}")
+        lease("patch", component, "--type=merge", f"--patch={json.dumps({'spec': taken})}")
         return not checks.pid(leader.name, component)
 
+    wait_until(f"{component} to exit", has_exited, 60)
+
+
+@pytest.mark.parametrize("component", ["kube-controller-manager", "kube-scheduler"])
+def test_a_run_waits_for_a_leader_that_has_lost_its_lease(component):
+    leader = Node(holder(component).partition("_")[0])
+    kubelet = checks.pid(leader.name, "kubelet")
     # In place of its back-off.
     leader.run("kill", "-STOP", kubelet)
     try:
-        wait_until(f"{component} to exit", has_exited, 60)
+        depose(leader, component)
         run = Play("scale.yml")
         run.await_output("Wait for the cluster to settle")
     finally:
         leader.run("kill", "-CONT", kubelet)
     checks.converged(run.finish())
+    once({})
+
+
+def test_a_run_outwaits_a_long_back_off():
+    component, manifests = "kube-scheduler", "/etc/kubernetes/manifests"
+
+    def successor(pid):
+        wait_until(f"a new {component}", lambda: checks.pid("cp1", component) not in ("", pid), 330)
+        return checks.pid("cp1", component)
+
+    # After five restarts the kubelet waits 160 s or more.
+    pid = successor("")
+    for _ in range(5):
+        CP1.run("kill", "-KILL", pid)
+        pid = successor(pid)
+    for rival in (CP2, CP3):
+        rival.run("mv", f"{manifests}/{component}.yaml", "/root")
+    wait_until("cp1 to lead", lambda: holder(component).startswith("cp1_"), 120)
+    for rival in (CP2, CP3):
+        rival.run("mv", f"/root/{component}.yaml", manifests)
+    depose(CP1, component)
+    outcome = play("scale.yml")
+    checks.converged(outcome)
+    assert any(each.startswith("cp1: a component lost its lease") for each in outcome.report["warnings"])
     once({})
 
 

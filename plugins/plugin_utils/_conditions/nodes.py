@@ -17,6 +17,7 @@ POD_CONDITIONS = {
     "etcd": "EtcdPodHealthy",
 }
 _STARTING_SECONDS = 30
+_LONGEST_BACK_OFF = 300
 _EXPIRY_WARNING_DAYS = 30
 _JOIN = "Run scale.yml."
 _REMEDIATE = "Mend the cause, or run remediate.yml."
@@ -41,11 +42,28 @@ def is_recovering(host: Host) -> bool:
     A controller manager or scheduler exits when it cannot renew its lease, which may be some seconds after
     the API server or member at fault is back.
     """
-    return host.kubelet_running and any(
-        _is_starting(pod) or any("leaderelection lost" in line.lower() for line in pod.last_lines)
-        for pod in host.pods.values()
-        if not (pod.healthy or pod.parked)
-    )
+    return any(_is_starting(pod) or _lost_lease(pod) for pod in _in_the_kubelets_care(host))
+
+
+def back_off(host: Host) -> int:
+    """The most seconds for which the kubelet holds back a component that lost its lease.
+
+    It waits 10 s before a second restart, and twice as long before each further one.
+    """
+    restarts = [
+        pod.restarts
+        for pod in _in_the_kubelets_care(host)
+        if _lost_lease(pod) and pod.restarts and (pod.age or 0) < _STARTING_SECONDS
+    ]
+    return min(10 << (max(restarts) - 1), _LONGEST_BACK_OFF) if restarts else 0
+
+
+def _in_the_kubelets_care(host: Host) -> list[Pod]:
+    return [pod for pod in host.pods.values() if host.kubelet_running and not (pod.healthy or pod.parked)]
+
+
+def _lost_lease(pod: Pod) -> bool:
+    return any("leaderelection lost" in line.lower() for line in pod.last_lines)
 
 
 def _is_starting(pod: Pod) -> bool:
