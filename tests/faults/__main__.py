@@ -23,6 +23,7 @@ def use_lab(layout: str, ledger: Ledger, seed: int) -> None:
             Walk(job, layout, ledger, seed).run()
     except Stuck as error:
         print(f"faults: FAILED: {error}", flush=True)
+        ledger.failed_jobs.append(str(error).partition("\n")[0])
     finally:
         cluster.down()
 
@@ -43,7 +44,9 @@ def main() -> int:
                 use_lab(layout, ledger, args.seed)
     passed = sum(map(ledger.passed, ledger.chosen))
     print(ledger.table(), f"{passed} of {len(ledger.chosen)} cases passed. See {RESULTS}", sep="\n")
-    return int(passed < len(ledger.chosen))
+    for job in ledger.failed_jobs:
+        print(f"FAILED: {job}")
+    return int(not ledger.clean)
 
 
 if __name__ == "__main__":

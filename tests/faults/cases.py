@@ -64,6 +64,12 @@ class Ledger:
         self.chosen = [case for case in ALL if re.search(only, case)]
         self.open = [case for case in self.chosen if not self.passed(case)]
         self.tries: Counter[str] = Counter()
+        # A job may fail before any fault has struck, and then no case shows it.
+        self.failed_jobs: list[str] = []
+
+    @property
+    def clean(self) -> bool:
+        return all(map(self.passed, self.chosen)) and not self.failed_jobs
 
     def passed(self, case: str) -> bool:
         return case in self.results and self.results[case].passed
