@@ -177,7 +177,7 @@ def assert_unnoticed(figures):
     assert (figures.lost_writes, figures.missed_events) == (0, 0), str(figures)
     failures = [sample for sample in figures.samples if sample[3]]
     races = [_race_of(start, error) for start, _, _, error in failures]
-    assert all(races), str(figures)
+    assert all(races), f"{figures}\n{_timeline(failures)}"
     SHORTFALLS.extend(f"a request failed in the instant of: {race}" for race in races)
 
 
@@ -187,6 +187,13 @@ def _race_of(start, error):
         if re.search(symptom, error) and any(abs(traced - moment) < 0.75 for moment in _moments(trace)):
             return trace
     return None
+
+
+def _timeline(failures):
+    """The nodes' logs go with the lab."""
+    events = [(moment, trace) for trace in _RACES for moment in _moments(trace)]
+    events += [(start, f"a {verb} began that failed") for start, _, verb, _ in failures]
+    return "\n".join(f"{moment:.2f} {what}" for moment, what in sorted(events))
 
 
 def _moments(trace):
