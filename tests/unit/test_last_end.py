@@ -19,21 +19,27 @@ def start(tmp_path, monkeypatch):
     monkeypatch.setattr(process, "_CONTAINER_LOGS", links)
     monkeypatch.setattr(process, "_STATES", [(f"{tmp_path}/{{}}.status", "ExitCode")])
 
-    def leave(number, line="", code=None):
+    def leave(number, line="", code=None, finished=1):
         log = logs / f"{number}.log"
         log.write_text(line and f"2026-01-01T00:00:00Z stderr F {line}\n")
         os.utime(log, (number, number))
         # The kubelet links the log only once the container has started.
         if code is not None:
             (links / f"{COMPONENT}-cp1_kube-system_{COMPONENT}-{number}.log").symlink_to(log)
-            (tmp_path / f"{number}.status").write_text(json.dumps({"ExitCode": code}))
+            (tmp_path / f"{number}.status").write_text(json.dumps({"FinishedAt": finished, "ExitCode": code}))
 
     return leave
 
 
-def test_a_container_that_has_no_process_yet_has_not_ended(start):
+def test_there_is_no_exit_code_until_the_runtime_has_learnt_of_the_end(start):
+    start(0, "connection refused", code=0, finished=0)
+    assert process.last_end(COMPONENT)["exit_code"] is None
+
+
+@pytest.mark.parametrize("state", [{}, {"code": 0, "finished": 0}])
+def test_a_container_that_has_no_process_yet_has_not_ended(start, state):
     start(0, "leaderelection lost", 1)
-    start(1)
+    start(1, **state)
     assert process.last_end(COMPONENT) == {
         "restarts": 1,
         "exit_code": 1,

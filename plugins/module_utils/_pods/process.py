@@ -136,5 +136,7 @@ def _exit_code(component: str, log: Path) -> int | None:
     for link in _CONTAINER_LOGS.glob(f"*_kube-system_{component}-*.log"):
         for template, field in _STATES if link.resolve() == log.resolve() else ():
             with contextlib.suppress(OSError, ValueError, KeyError):
-                return int(json.loads(Path(template.format(link.stem.rpartition("-")[2])).read_text())[field])
+                state = json.loads(Path(template.format(link.stem.rpartition("-")[2])).read_text())
+                # Until they learn of the end, containerd gives the code 0, and CRI-O gives none.
+                return None if state.get("FinishedAt") == 0 else int(state[field])
     return None
