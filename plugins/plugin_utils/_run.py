@@ -158,7 +158,7 @@ class Run:
             stirred = any(step.kind not in _QUIET for step in self._done)
             return look if stirred or any(map(nodes.is_recovering, hosts)) else None
         late = [host.name for host in hosts if overtime < nodes.back_off(host)]
-        why = "a component lost its lease, and the kubelet may take 5 minutes to start it again."
+        why = "a component lost its lease or its API server. The kubelet may take 5 minutes to restart it."
         self._warn([f"{name}: {why}" for name in late])
         return replace(look, at_least=_WAITING_TURNS) if late else None
 

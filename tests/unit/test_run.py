@@ -203,6 +203,8 @@ def test_a_refusal_after_a_step_counts_only_if_it_lasts(looks: int, outcome: str
 
 
 LEASE_LOST = ['E1227 07:48:05.632984       1 controllermanager.go:340] "leaderelection lost"']
+FATAL = "F1229 14:09:53.953529       1 client_builder_dynamic.go:154] "
+RESET = [FATAL + "rpc error: code = Unavailable desc = error reading from server: connection reset by peer"]
 
 
 @pytest.mark.parametrize(
@@ -210,6 +212,10 @@ LEASE_LOST = ['E1227 07:48:05.632984       1 controllermanager.go:340] "leaderel
     [
         ({"age": None, "restarts": 2, "last_lines": LEASE_LOST}, 2, True, "converged"),
         ({"age": None, "last_lines": ['server.go:337] "Leaderelection lost"']}, 2, True, "converged"),
+        ({"age": None, "restarts": 1, "last_lines": RESET}, 2, True, "converged"),
+        ({"age": None, "last_lines": [FATAL + "etcdserver: leader changed"]}, 2, True, "converged"),
+        ({"age": None, "last_lines": [FATAL + 'serviceaccounts "job" is forbidden']}, 2, False, "refused"),
+        ({"age": None, "last_lines": ["unknown flag: --timeout"]}, 2, False, "refused"),
         ({"age": 3}, 2, True, "converged"),
         ({"age": None, "restarts": 2, "last_lines": LEASE_LOST}, 99, True, "refused"),
         ({"age": 3, "restarts": 2, "last_lines": ["unknown flag: --x"]}, 2, False, "refused"),
@@ -232,19 +238,30 @@ def test_a_run_begins_by_waiting_for_a_component_that_needs_only_time(seen, look
     assert (run.report.outcome, SETTLE in turns) == (outcome, waits)
 
 
+@pytest.mark.parametrize("down", [["kube-apiserver"], ["kube-apiserver", "kube-scheduler"]])
+def test_a_run_does_not_wait_while_the_api_server_itself_keeps_exiting(down) -> None:
+    def ail(host) -> None:
+        for component in down:
+            vars(host.pods[component]).update(healthy=False, age=None, restarts=3, last_lines=RESET)
+
+    run, turns = drive.run(growing().odd(["cp1"], ail))
+    assert (run.report.outcome, SETTLE in turns) == ("refused", False)
+
+
 @pytest.mark.parametrize(
     ("seen", "seconds"),
     [
         ({"restarts": 0}, 90),
         ({"restarts": 1}, 100),
         ({"restarts": 4}, 170),
+        ({"restarts": 4, "last_lines": RESET}, 170),
         ({"restarts": 5, "age": 3}, 250),
         ({"restarts": 500}, 390),
         ({"restarts": 5, "age": 600}, 90),
         ({"restarts": 5, "last_lines": ["unknown flag: --x"]}, 90),
     ],
 )
-def test_after_a_step_a_run_outwaits_the_back_off_for_a_lost_lease_alone(seen, seconds) -> None:
+def test_after_a_step_a_run_outwaits_the_back_off_only_if_an_outage_caused_it(seen, seconds) -> None:
     trouble = {}
     asked = growing().odd(["cp1"], lambda host: vars(host.pods["kube-scheduler"]).update(trouble))
     down = {"healthy": False, "age": None, "last_lines": LEASE_LOST, **seen}

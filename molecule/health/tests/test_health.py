@@ -1,3 +1,4 @@
+import functools
 import json
 import time
 
@@ -104,6 +105,41 @@ def test_a_run_waits_for_a_leader_that_has_lost_its_lease(component):
         run.await_output("Wait for the cluster to settle")
     finally:
         leader.run("kill", "-CONT", kubelet)
+    checks.converged(run.finish())
+    once({})
+
+
+def test_a_run_waits_for_a_controller_manager_whose_request_failed_as_it_took_over():
+    component, manifests = "kube-controller-manager", "/etc/kubernetes/manifests"
+    leader = holder(component).partition("_")[0]
+    heir, *_ = followers = [node for node in (CP1, CP2, CP3) if node.name != leader]
+    rivals = [*followers[1:], Node(leader)]
+    kubelet = checks.pid(heir.name, "kubelet")
+
+    def log():
+        logs = heir.path("/var/log/pods").glob(f"kube-system_{component}-*/{component}/*.log")
+        return max(logs, key=lambda path: path.stat().st_mtime).read_text()
+
+    # In place of its back-off.
+    heir.run("kill", "-STOP", kubelet)
+    try:
+        for rival in rivals:
+            rival.run("mv", f"{manifests}/{component}.yaml", "/root")
+        wait_until("its first controller", lambda: "Started controller" in log(), 90, interval=0.01)
+        network.block(heir.name, "iif lo tcp dport 6443", verdict="reject with tcp reset")
+        wait_until(f"{component} to exit", lambda: not checks.pid(heir.name, component), 60)
+        network.unblock(heir.name)
+        assert "leaderelection lost" not in log()
+        for rival in rivals:
+            rival.run("mv", f"/root/{component}.yaml", manifests)
+        for rival in rivals:
+            probe = ("curl", "-fksS", "-m", "2", "https://127.0.0.1:10257/healthz")
+            wait_until(f"{component} on {rival.name}", functools.partial(rival.run, *probe), 90)
+        assert "exit code was 255" in Health().message("ControllerManagerPodHealthy", heir.name)
+        run = Play("scale.yml")
+        run.await_output("Wait for the cluster to settle")
+    finally:
+        heir.run("kill", "-CONT", kubelet)
     checks.converged(run.finish())
     once({})
 

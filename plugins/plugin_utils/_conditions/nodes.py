@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from ...module_utils._pods.manifest import APISERVER
@@ -18,6 +19,11 @@ POD_CONDITIONS = {
 }
 _STARTING_SECONDS = 30
 _LONGEST_BACK_OFF = 300
+# How a request fails while an API server, or the member behind it, is away. A denial is not among them.
+_OUTAGE = re.compile(
+    r"connection (refused|reset|lost)|no route to host|i/o timeout|handshake timeout|timed out"
+    r"|deadline exceeded|\bEOF\b|GOAWAY|rpc error|etcdserver:|unable to handle the request|is shutting down"
+)
 _EXPIRY_WARNING_DAYS = 30
 _JOIN = "Run scale.yml."
 _REMEDIATE = "Mend the cause, or run remediate.yml."
@@ -39,21 +45,21 @@ def findings(cluster: Cluster, name: str) -> Iterator[Condition]:
 def is_recovering(host: Host) -> bool:
     """Whether a component is down that needs only time.
 
-    A controller manager or scheduler exits when it cannot renew its lease, which may be some seconds after
-    the API server or member at fault is back.
+    A controller manager or scheduler exits when it cannot renew its lease, and a successor exits if a
+    request fails as it takes over. Either may come seconds after the API server or member at fault is back.
     """
-    return any(_is_starting(pod) or _lost_lease(pod) for pod in _in_the_kubelets_care(host))
+    return any(_is_starting(pod) or _was_cut_off(host, pod) for pod in _in_the_kubelets_care(host))
 
 
 def back_off(host: Host) -> int:
-    """The most seconds for which the kubelet holds back a component that lost its lease.
+    """The most seconds for which the kubelet holds back a component that an outage has ended.
 
     It waits 10 s before a second restart, and twice as long before each further one.
     """
     restarts = [
         pod.restarts
         for pod in _in_the_kubelets_care(host)
-        if _lost_lease(pod) and pod.restarts and (pod.age or 0) < _STARTING_SECONDS
+        if _was_cut_off(host, pod) and pod.restarts and (pod.age or 0) < _STARTING_SECONDS
     ]
     return min(10 << (max(restarts) - 1), _LONGEST_BACK_OFF) if restarts else 0
 
@@ -62,8 +68,12 @@ def _in_the_kubelets_care(host: Host) -> list[Pod]:
     return [pod for pod in host.pods.values() if host.kubelet_running and not (pod.healthy or pod.parked)]
 
 
-def _lost_lease(pod: Pod) -> bool:
-    return any("leaderelection lost" in line.lower() for line in pod.last_lines)
+def _was_cut_off(host: Host, pod: Pod) -> bool:
+    words = "\n".join(pod.last_lines)
+    # Without its API server, a new start would end in the same way.
+    is_back = APISERVER in host.pods and host.pods[APISERVER].healthy
+    is_client = pod is not host.pods.get("etcd")
+    return "leaderelection lost" in words.lower() or (is_back and is_client and bool(_OUTAGE.search(words)))
 
 
 def _is_starting(pod: Pod) -> bool:
