@@ -56,3 +56,20 @@ def test_the_newest_end_counts_even_if_it_was_silent(start, line, code):
         "exit_code": code,
         "last_lines": [line] if line else [],
     }
+
+
+@pytest.mark.parametrize(
+    "cause",
+    [
+        'E1229 15:06:05.888120       1 controllermanager.go:340] "leaderelection lost"',
+        'E1229 15:06:05.888120       1 server.go:337] "Leaderelection lost"',
+        'E1229 15:06:05.888120       1 controllermanager.go:267] "Error starting controllers" err="EOF"',
+        'E1229 15:06:05.888120       1 run.go:72] "command failed" err="context deadline exceeded"',
+        "F1229 15:06:05.888120       1 client_builder_dynamic.go:154] rpc error: code = Unavailable",
+        "Error: unknown flag: --x",
+    ],
+)
+def test_the_cause_of_an_exit_is_kept_whatever_follows_it(cause):
+    noise = 'E1229 15:06:05.889001       1 reflector.go:200] "Failed to watch" err="context canceled"'
+    farewells = ['I1229 15:06:05.889848       1 cleaner.go:91] "Shutting down CSR cleaner controller"'] * 40
+    assert process.telling_lines([noise, cause, noise, *farewells]) == [cause, *farewells[-8:]]
