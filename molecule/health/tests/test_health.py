@@ -1,3 +1,4 @@
+import contextlib
 import functools
 import json
 import time
@@ -93,36 +94,39 @@ def depose(leader, component):
     wait_until(f"{component} to exit", has_exited, 60)
 
 
-@pytest.mark.parametrize("component", ["kube-controller-manager", "kube-scheduler"])
-def test_a_run_waits_for_a_leader_that_has_lost_its_lease(component):
-    leader = Node(holder(component).partition("_")[0])
-    kubelet = checks.pid(leader.name, "kubelet")
-    # In place of its back-off.
-    leader.run("kill", "-STOP", kubelet)
+@contextlib.contextmanager
+def a_run_waits_for_what_exits_on(node):
+    """Its kubelet is stopped, in place of a back-off, until a run that begins afterwards is seen to wait."""
+    kubelet = checks.pid(node.name, "kubelet")
+    node.run("kill", "-STOP", kubelet)
     try:
-        depose(leader, component)
+        yield
         run = Play("scale.yml")
         run.await_output("Wait for the cluster to settle")
     finally:
-        leader.run("kill", "-CONT", kubelet)
+        node.run("kill", "-CONT", kubelet)
     checks.converged(run.finish())
     once({})
+
+
+@pytest.mark.parametrize("component", ["kube-controller-manager", "kube-scheduler"])
+def test_a_run_waits_for_a_leader_that_has_lost_its_lease(component):
+    leader = Node(holder(component).partition("_")[0])
+    with a_run_waits_for_what_exits_on(leader):
+        depose(leader, component)
 
 
 def test_a_run_waits_for_a_controller_manager_whose_request_failed_as_it_took_over():
     component, manifests = "kube-controller-manager", "/etc/kubernetes/manifests"
     leader = holder(component).partition("_")[0]
-    heir, *_ = followers = [node for node in (CP1, CP2, CP3) if node.name != leader]
-    rivals = [*followers[1:], Node(leader)]
-    kubelet = checks.pid(heir.name, "kubelet")
+    heir, follower = (node for node in (CP1, CP2, CP3) if node.name != leader)
+    rivals = [follower, Node(leader)]
 
     def log():
         logs = heir.path("/var/log/pods").glob(f"kube-system_{component}-*/{component}/*.log")
         return max(logs, key=lambda path: path.stat().st_mtime).read_text()
 
-    # In place of its back-off.
-    heir.run("kill", "-STOP", kubelet)
-    try:
+    with a_run_waits_for_what_exits_on(heir):
         for rival in rivals:
             rival.run("mv", f"{manifests}/{component}.yaml", "/root")
         wait_until("its first controller", lambda: "Started controller" in log(), 90, interval=0.01)
@@ -136,12 +140,6 @@ def test_a_run_waits_for_a_controller_manager_whose_request_failed_as_it_took_ov
             probe = ("curl", "-fksS", "-m", "2", "https://127.0.0.1:10257/healthz")
             wait_until(f"{component} on {rival.name}", functools.partial(rival.run, *probe), 90)
         assert "exit code was 255" in Health().message("ControllerManagerPodHealthy", heir.name)
-        run = Play("scale.yml")
-        run.await_output("Wait for the cluster to settle")
-    finally:
-        heir.run("kill", "-CONT", kubelet)
-    checks.converged(run.finish())
-    once({})
 
 
 def test_a_run_outwaits_a_long_back_off():

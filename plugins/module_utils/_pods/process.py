@@ -18,9 +18,11 @@ from .manifest import Manifest
 _POD_LOGS = Path("/var/log/pods")
 _PODS = Path("/var/lib/kubelet/pods")
 _LINES = 8
-_COMPLAINT = re.compile(r"flag provided but not defined|invalid \w* ?value|Error: ")
-# klog's fatal lines, and the errors on which a controller manager or scheduler exits.
-_FATAL = re.compile(r'F\d{4} |E\d{4} .*"([Ll]eaderelection lost|Error starting controllers|command failed)')
+# A bad flag, klog's fatal lines, and the errors on which a controller manager or scheduler exits.
+_CAUSE = re.compile(
+    r"flag provided but not defined|invalid \w* ?value|Error: "
+    r'|F\d{4} |E\d{4} .*"([Ll]eaderelection lost|Error starting controllers|command failed)'
+)
 _CONTAINER_LOGS = Path("/var/log/containers")
 # Where containerd and CRI-O keep a container's state, and its field for the exit code.
 _STATES = (
@@ -116,7 +118,7 @@ def last_lines(log: Path) -> list[str]:
 def telling_lines(lines: list[str]) -> list[str]:
     """The last few, and before them why it exited: a page of usage or of shutdown messages may follow."""
     texts = [line[:400] for line in lines if line.strip()]
-    causes = [text for text in texts[:-_LINES] if _COMPLAINT.match(text) or _FATAL.match(text)]
+    causes = [text for text in texts[:-_LINES] if _CAUSE.match(text)]
     return [*causes[-1:], *texts[-_LINES:]]
 
 
