@@ -93,3 +93,13 @@ def test_a_healthy_cluster_has_only_true_conditions_and_names_its_margin(layout:
 def test_only_our_own_etcd_pin_is_reported(ours: str, reported: bool) -> None:
     conditions = three().facts(pin="3.5.21-0", our_pin=ours).plan().conditions
     assert ("pinned etcd to 3.5.21-0" in output.table(conditions)) == reported
+
+
+def test_a_condition_quotes_the_cause_of_an_exit_whatever_follows_it() -> None:
+    def exits(host: Host) -> None:
+        host.pods["kube-scheduler"].last_lines = ["Error: no such file", *"abcde"]
+
+    broken = three().machine("cp3", broken=SCHEDULER).odd(["cp3"], exits)
+    assert "Its last lines: Error: no such file | c | d | e" in "".join(
+        each.message for each in broken.plan().conditions
+    )

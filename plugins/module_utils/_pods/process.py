@@ -115,11 +115,11 @@ def last_lines(log: Path) -> list[str]:
     return telling_lines([" ".join(line.split(" ", 3)[3:]) for line in lines])
 
 
-def telling_lines(lines: list[str]) -> list[str]:
+def telling_lines(lines: list[str], few: int = _LINES) -> list[str]:
     """The last few, and before them why it exited: a page of usage or of shutdown messages may follow."""
     texts = [line[:400] for line in lines if line.strip()]
-    causes = [text for text in texts[:-_LINES] if _CAUSE.match(text)]
-    return [*causes[-1:], *texts[-_LINES:]]
+    causes = [text for text in texts[:-few] if _CAUSE.match(text)]
+    return [*causes[-1:], *texts[-few:]]
 
 
 def last_end(component: str) -> dict[str, Any]:

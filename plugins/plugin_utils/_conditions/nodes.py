@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from ...module_utils._pods.manifest import APISERVER
+from ...module_utils._pods.process import telling_lines
 from .._cluster import Cluster
 from .._picture import Host, Pod
 from .._steps import listing
@@ -112,7 +113,7 @@ def _process(cluster: Cluster, host: Host, component: str, check: Check) -> Cond
     if _is_starting(pod):
         return check.error("PodProvisioning", f"{component} is starting: {pod.problem}.", "Wait for it.")
     ending = f" Its last exit code was {pod.exit_code}." if pod.exit_code is not None else ""
-    lines = f" Its last lines: {' | '.join(pod.last_lines[-3:])}" if pod.last_lines else ""
+    lines = f" Its last lines: {' | '.join(telling_lines(pod.last_lines, 3))}" if pod.last_lines else ""
     if not host.kubelet_running and pod.age is None:
         return check.error("PodFailed", f"Neither {component} nor the kubelet runs.", "Start the kubelet.")
     if pod.restarts and (pod.age is None or pod.age < _STARTING_SECONDS):
