@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from ._errors import QuorateError, Refused
+from ._pacing import Paced
 
 STATE_DIR = Path("/var/lib/quorate")
 MAX_FILE_BYTES = 8 << 20
@@ -62,7 +63,7 @@ def write_atomically(path: Path, content: bytes | str, mode: int | None = None) 
     try:
         handle, temporary = tempfile.mkstemp(prefix=".quorate-", dir=path.parent)
         with os.fdopen(handle, "wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
+            Paced(file).write(content.encode() if isinstance(content, str) else content)
             file.flush()
             os.fchmod(handle, mode)
             if old:

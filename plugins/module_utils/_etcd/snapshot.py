@@ -13,14 +13,13 @@ from typing import Any, BinaryIO, Iterable
 from .._errors import QuorateError, Refused
 from .._files import sync_directory
 from .._https import Tls
+from .._pacing import Paced
 from .._workspace import require_space
 from .client import Client
 from .storage.database import Database
 
 _HASH_BYTES = 32
 _PARTIAL = ".quorate-snapshot-"
-# etcd often shares the disk, and needs a short queue for its own syncs.
-_SYNC_EVERY = 16 << 20
 
 
 def save(endpoint: str, tls: Tls, target: Path, stall_timeout: float) -> dict[str, Any]:
@@ -55,12 +54,9 @@ def _store(pieces: Iterable[bytes], target: Path) -> dict[str, Any]:
     try:
         with os.fdopen(handle, "w+b") as file:
             fcntl.flock(handle, fcntl.LOCK_EX)
-            unsynced = 0
+            paced = Paced(file)
             for piece in pieces:
-                unsynced += file.write(piece)
-                if unsynced >= _SYNC_EVERY:
-                    os.fdatasync(handle)
-                    unsynced = 0
+                paced.write(piece)
             file.flush()
             os.fsync(handle)
             description = _examine(file)

@@ -37,6 +37,7 @@ from typing import IO, Any, Iterator
 from .._command import find_program
 from .._errors import QuorateError, Refused
 from .._files import move_aside, unused_name
+from .._pacing import Paced
 from .._workspace import publish, require_space, workspace
 from . import backup
 
@@ -152,7 +153,7 @@ def _pack(source: Path, target: Path, secret: bytes) -> None:
         file.write(header)
         file.flush()
         with _openssl("-e", secret, subprocess.PIPE, file.fileno()) as pipe:
-            compressed = gzip.GzipFile("", "wb", 1, pipe)
+            compressed = gzip.GzipFile("", "wb", 1, Paced(file, through=pipe))
             with compressed, tarfile.open(fileobj=compressed, mode="w|", dereference=True) as archive:
                 archive.add(source, source.name, recursive=False)
                 for name in _FILES:
@@ -191,7 +192,7 @@ def _unpack(file: IO[bytes], secret: bytes, target: Path) -> str:
                         require_space(target.parent, entry.size, "the imported backup")
                         (target / base).touch(mode=0o600)
                         with (target / base).open("wb") as output:
-                            shutil.copyfileobj(content, output)
+                            shutil.copyfileobj(content, Paced(output))
         except (tarfile.TarError, gzip.BadGzipFile, EOFError):
             raise Refused(f"{file.name} is authentic, but holds no archive. Use another backup.") from None
         # The rest is the archive's padding and the tag, which openssl takes for ciphertext.

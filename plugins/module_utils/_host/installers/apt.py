@@ -7,6 +7,7 @@ from pathlib import Path
 from ..._command import run_bytes
 from ..._errors import QuorateError, Refused
 from ..._files import read_record, write_record
+from ..._pacing import sync_written
 from .packages import PackageManager
 from .programs import APT_JOURNAL
 
@@ -95,6 +96,7 @@ class Apt(PackageManager):
     def _download(self, program: str, revision: str, scratch: Path) -> None:
         self._apt_get("download", f"{program}={revision}", directory=scratch)
         (package,) = scratch.glob("*.deb")
+        sync_written(package)
         self._run("dpkg-deb", "--extract", str(package), str(scratch / "tree"))
         binary = scratch / "tree/usr/bin" / program
         if binary.is_file() and not binary.is_symlink():

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..._command import run_bytes
 from ..._errors import QuorateError, Refused
+from ..._pacing import sync_written
 from .packages import PackageManager
 
 _SOURCE_DIRECTORIES = ("/etc/yum.repos.d", "/etc/yum/repos.d", "/etc/distro.repos.d")
@@ -75,6 +76,8 @@ class Dnf(PackageManager):
             # dnf does not cache what a local repository holds.
             self._dnf(*command, f"--destdir={scratch}")
             packages = list(scratch.glob(pattern))
+        for package in packages:
+            sync_written(package)
         content = (
             _cpio_file(run_bytes("rpm2cpio", str(packages[0])), f"usr/bin/{program}") if packages else b""
         )

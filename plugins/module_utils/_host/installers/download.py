@@ -14,6 +14,7 @@ import zlib
 from pathlib import Path
 
 from ..._errors import QuorateError, Refused, TimedOut, Unreachable
+from ..._pacing import Paced
 from ..._wait import Deadline
 from . import staging
 from .programs import COMPANIONS
@@ -65,8 +66,9 @@ def _download(url: str, target: Path) -> None:
     way_out = "Check quorate_install_urls, and this host's proxy variables."
     try:
         with urllib.request.urlopen(_request(url), timeout=_SILENCE) as response, target.open("wb") as file:
+            paced = Paced(file)
             while chunk := response.read1(1 << 20):
-                file.write(chunk)
+                paced.write(chunk)
                 if file.tell() > MAX_BYTES:
                     raise Refused(f"{shown} is larger than {MAX_BYTES >> 20} MiB. {way_out}")
                 if not deadline.remaining:
@@ -100,6 +102,6 @@ def _extract(archive: Path, names: set[str], target: Path, shown: str) -> None:
                 if member.size > MAX_BYTES:
                     raise Refused(f"{name} in {shown} is larger than {MAX_BYTES >> 20} MiB. Check the URL.")
                 with (target / name).open("wb") as file:
-                    shutil.copyfileobj(content, file)
+                    shutil.copyfileobj(content, Paced(file))
     except (tarfile.TarError, EOFError, zlib.error):
         raise Refused(f"{shown} is neither a program nor a whole .tar.gz archive. Check the URL.") from None

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Iterator
 
 from ..._errors import Refused
-from ..._files import STATE_DIR, sha256_of, sync_directory, unused_name, write_atomically
+from ..._files import STATE_DIR, sha256_of, unused_name, write_atomically
+from ..._pacing import sync_written
 from ..._workspace import workspace
 from .programs import COMPANIONS, ask_version, version_at
 
@@ -46,7 +47,7 @@ def arriving(program: str, version: str, origin: str) -> Iterator[Path]:
         prove(program, version, scratch, origin)
         target = make_directory(directory(program, version))
         for path in files(program, scratch):
-            sync_directory(path)
+            sync_written(path)
             os.replace(path, target / path.name)
 
 
