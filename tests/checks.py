@@ -156,6 +156,7 @@ def assert_nothing_left_behind(*names):
     for name in names:
         node = host(name)
         places = "/run/quorate/{lock.json,*.pem} /etc/kubernetes/quorate-parked/* /var/lib/quorate/journal/*"
+        places += " /etc/tmpfiles.d/quorate-*"
         assert node.run("bash -c %s", f"ls -d {places}").stdout == "", name
         manifests = set(node.run("ls -A /etc/kubernetes/manifests").stdout.split()) - {".kubelet-keep"}
         assert all(re.fullmatch(r"(etcd|kube-[a-z-]+)\.yaml", file) for file in manifests), manifests

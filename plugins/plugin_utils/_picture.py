@@ -89,6 +89,10 @@ class Pod:
     restarts: int = 0
     exit_code: int | None = None
     last_lines: list[str] = field(default_factory=list)
+    # Digests of the files that its flags name, by flag, but for those that belong to one node.
+    files: dict[str, str] = field(default_factory=dict)
+    # An API server's encryption keys, as in module_utils/_pods/encryption.py. None if they cannot be read.
+    keys: dict[str, list[str]] | None = field(default_factory=dict)
 
     @property
     def version(self) -> str:
@@ -202,6 +206,8 @@ class Host:
     programs: dict[str, str] = field(default_factory=dict)
     install_interrupted: bool = False
     kubelet_running: bool = False
+    # Those that a killed run has left closed to other hosts.
+    blocked_ports: list[int] = field(default_factory=list)
     # Its --node-ip: two addresses with dual stack.
     node_ips: list[str] = field(default_factory=list)
     # The server in each kubeconfig, and a digest of their CA.
@@ -235,6 +241,7 @@ class Host:
     deprecated_apis: list[dict[str, str]] = field(default_factory=list)
     default_flags: dict[str, list[str]] = field(default_factory=dict)
     files: dict[str, dict[str, Any]] = field(default_factory=dict)
+    encryption: dict[str, Any] = field(default_factory=dict)
     ledger: dict[str, Any] | None = None
     identity: dict[str, Any] = field(default_factory=dict)
     progress: dict[str, Any] | None = None

@@ -111,6 +111,7 @@ def ill_health(
     reasons = [f"{host.name}: {error}" for host in cluster.seen for error in host.errors]
     for finding in overall.findings(cluster):
         excused = not {finding.host, *finding.about}.isdisjoint(exempt) or tolerates(finding)
+        excused = excused or not finding.blocks
         excused = excused and finding.reason != "ClusterIdMismatch"
         if finding.severity == ERROR and finding.type != overall.COMPONENTS_HEALTHY and not excused:
             reasons.append(str(finding))

@@ -22,7 +22,8 @@ import yaml
 PERIOD = 0.25
 TIMEOUT = 10
 LONGEST_RUN = 3600
-_OBJECTS = "/api/v1/namespaces/default/configmaps"
+# Secrets too, since API servers may differ in how they encrypt them.
+_KINDS = ("/api/v1/namespaces/default/configmaps", "/api/v1/namespaces/default/secrets")
 
 
 class Client:
@@ -69,11 +70,12 @@ class Load:
         self.stop.wait(PERIOD * number / self.clients)
         for count in range(int(LONGEST_RUN / PERIOD)):
             start, name = time.monotonic(), f"{self.label}-{number}-{count}"
+            kind = _KINDS[count % len(_KINDS)]
             if self._timed(
-                client, "POST", _OBJECTS, {"metadata": {"name": name, "labels": {"probe": self.label}}}
+                client, "POST", kind, {"metadata": {"name": name, "labels": {"probe": self.label}}}
             ):
                 self.acknowledged.add(name)
-                self._timed(client, "GET", f"{_OBJECTS}/{name}")
+                self._timed(client, "GET", f"{kind}/{name}")
             if self.stop.wait(max(0, start + PERIOD - time.monotonic())):
                 return
 
@@ -86,7 +88,7 @@ class Load:
         self.samples.append((start, time.time() - start, method, error))
         return not error
 
-    def watch(self) -> None:
+    def watch(self, kind: str) -> None:
         """Like an informer: a watch that ends is opened again where it was."""
         version, end = "", time.monotonic() + LONGEST_RUN
         while time.monotonic() < end:
@@ -96,7 +98,7 @@ class Load:
                 contextlib.closing(connection),
             ):
                 query = f"watch=1&labelSelector=probe%3D{self.label}&resourceVersion={version}"
-                connection.request("GET", f"{_OBJECTS}?{query}")
+                connection.request("GET", f"{kind}?{query}")
                 for event in map(json.loads, connection.getresponse()):
                     if event.get("type") != "ADDED":
                         version = "" if event.get("object", {}).get("code") == 410 else version
@@ -112,10 +114,8 @@ class Load:
         client, end = Client(self.server, self.context, keep_alive=False), time.monotonic() + 60
         while True:
             try:
-                items = json.loads(client.send("GET", f"{_OBJECTS}?labelSelector=probe%3D{self.label}"))[
-                    "items"
-                ]
-                names = {item["metadata"]["name"] for item in items}
+                lists = [client.send("GET", f"{kind}?labelSelector=probe%3D{self.label}") for kind in _KINDS]
+                names = {item["metadata"]["name"] for each in lists for item in json.loads(each)["items"]}
                 if names <= self.watched or time.monotonic() > end:
                     return names
             except (OSError, http.client.HTTPException):
@@ -157,7 +157,8 @@ def _tls(kubeconfig: Path) -> ssl.SSLContext:
 def main(kubeconfig: Path, result: Path, count: int, server: str) -> None:
     load, start = Load(kubeconfig, count, server), time.time()
     signal.signal(signal.SIGTERM, lambda *_: load.stop.set())
-    threading.Thread(target=load.watch, daemon=True).start()
+    for kind in _KINDS:
+        threading.Thread(target=load.watch, args=(kind,), daemon=True).start()
     clients = [threading.Thread(target=load.client, args=(number,)) for number in range(count)]
     for client in clients:
         client.start()

@@ -80,7 +80,8 @@ def stop(name: str = "probe") -> Figures:
 
 def sweep(member: str) -> None:
     """Delete what the probe wrote, so that the next job meets the same cluster."""
-    witness.etcdctl(member, "del", "--prefix", "/registry/configmaps/default/p")
+    for kind in ("configmaps", "secrets"):
+        witness.etcdctl(member, "del", "--prefix", f"/registry/{kind}/default/p")
 
 
 def kill() -> None:

@@ -7,6 +7,10 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from plugins.module_utils._host.encryption_keys import own_path
+from plugins.module_utils._pods.encryption import FLAG, Rules, rules_of
+
+from .encryption import path_of, prefixes
 from .world import API, KUBEADM_FLAGS, PLANE, Machine, Named, World, kubeadm_etcd, peer_url
 
 SERVING, CLIENT = "/pki/apiserver.crt", "/pki/apiserver-kubelet-client.crt"
@@ -19,9 +23,14 @@ def of(component: str, named: Named) -> dict[str, str]:
 
 def volumes(component: str, mounts: Named) -> list[dict[str, Any]]:
     return [
-        {"name": name, "hostPath": path, "mountPath": path, "readOnly": True, "pathType": ""}
-        for name, path in of(component, mounts).items()
+        {"name": name, "hostPath": paths[0], "mountPath": paths[-1], "readOnly": True, "pathType": ""}
+        for name, both in of(component, mounts).items()
+        for paths in [both.split(":")]
     ]
+
+
+def keys_in(machine: Machine, path: str) -> Rules:
+    return rules_of(dict(machine.files)[path], path) if path else {}
 
 
 def rendered(world: World) -> Named:
@@ -61,6 +70,22 @@ def files(world: World, machine: Machine, serves: bool, paths: Sequence[str]) ->
     found = {path: hashlib.sha256(text.encode()).hexdigest() for path, text in machine.files}
     found |= dict.fromkeys(directories, "")
     return {"files": {p: {"sha256": found[p], "age": machine.age(p, 9000)} for p in paths if p in found}}
+
+
+def encryption(
+    world: World, machine: Machine, serves: bool, flags: Answer, mounts: Answer, given: Answer
+) -> Answer:
+    if API not in machine.pods:
+        return {}
+    path = "".join(flags.get(FLAG, [own_path(of(API, machine.flags).get(FLAG, ""))]))
+    return {
+        "encryption": {
+            "path": path,
+            "wanted": given[path] if path in given else keys_in(machine, path),
+            "unread": machine.age(path_of(machine), 9000) < machine.age(API, 600),
+            "stored": {"secrets": dict.fromkeys(prefixes(world), "/registry/secrets/default/one")},
+        }
+    }
 
 
 def endpoint(world: World, machine: Machine, serves: bool, wanted: str) -> Answer:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from . import invariants
+from . import encryption, invariants
 from .answers import CLIENT, rendered
 from .situation import Situation
 from .state import Move
@@ -17,6 +17,7 @@ def broken_by(asked: Situation, move: Move) -> Iterator[str]:
     before, after, actor = move.before, move.after, move.actor
     if asked.playbook != "restore" and before.members != after.members:
         yield "7: the members change"
+    yield from encryption.unreadable(after)
     if actor:
         yield from _version_changes(before, after, actor)
 

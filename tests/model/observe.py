@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from plugins.plugin_utils._picture import Host, read_host
 
-from . import answers
+from . import answers, encryption
 from .world import API, CLUSTER_ID, DAY, Machine, Member, World, client_url, peer_url
 
 
@@ -107,6 +107,7 @@ def _pod(machine: Machine, component: str, serves: bool) -> dict[str, Any]:
         "flags": {**flags, **own} if component == API else own,
         "tag": f"{machine.version('etcd')}-0" if component == "etcd" else f"v{machine.version(component)}",
         "mounts": answers.volumes(component, machine.mounts),
+        "keys": answers.keys_in(machine, encryption.path_of(machine)) if component == API else {},
         "probes": [{"host": "127.0.0.1", "port": port, "path": "/livez", "secure": component != "etcd"}],
         "restarts": 5 * (component in machine.crashing & machine.broken),
         "parked": component in machine.parked,

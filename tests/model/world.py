@@ -17,6 +17,8 @@ LOCAL = "https://127.0.0.1:2379"
 KUBEADM_ETCD = {"1.31": "3.5.15", "1.32": "3.5.16", "1.33": ETCD, "1.34": "3.6.4"}
 KUBEADM_FLAGS = frozenset({((API, "authorization-mode"), "Node,RBAC")})
 DAY = 86400
+# An encryption key is its provider, its name and its secret.
+PLAIN = ("identity", "", "")
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -92,6 +94,8 @@ class Machine:
     flags: Named = KUBEADM_FLAGS
     mounts: Named = frozenset()
     files: frozenset[tuple[str, str]] = frozenset()
+    # The EncryptionConfiguration that its API server read when it started.
+    encrypts_by: str = ""
     # The days that each certificate has left.
     certificates: frozenset[tuple[str, int]] = frozenset()
     added_names: frozenset[str] = frozenset()
@@ -163,6 +167,8 @@ class World:
     our_pin: str = ""
     flags: Named = frozenset()
     mounts: Named = frozenset()
+    # The keys that stored Secrets need.
+    stored: frozenset[tuple[str, str, str]] = frozenset({PLAIN})
     # Remediation's record, as JSON.
     ledger: str = "{}"
     clock: int = 0

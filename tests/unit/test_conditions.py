@@ -33,6 +33,19 @@ def _certificate(starts: int, expires: int, is_ca: bool = False) -> Callable[[Ho
     return sets(certificates=[Certificate("/a.crt", starts * DAY, expires * DAY, is_ca=is_ca)])
 
 
+def _not_ready(host: Host) -> None:
+    assert host.api
+    host.api.nodes["cp2"].ready = False
+
+
+def _servers(**additions: list[dict[str, object]]) -> Situation:
+    asked = three()
+    for field, values in additions.items():
+        for name, value in zip(ALL, values, strict=True):
+            asked.odd([name], lambda host, f=field, v=value: getattr(host.pods[API], f).update(v))
+    return asked
+
+
 # By host, type, status, reason and severity.
 FAULTS = {
     "cp3 APIServerPodHealthy Unknown PodInspectionFailed Error": three().kill(3),
@@ -52,6 +65,15 @@ FAULTS = {
     "cp1 CertificatesValid False CaExpired Error": three().odd(["cp1"], _certificate(-9, -1, is_ca=True)),
     "cp1 CertificatesValid False ExpiringSoon Warning": three().odd(["cp1"], _certificate(-9, 29)),
     "cp1 CertificatesValid False NotYetValid Error": three().odd(["cp1"], _certificate(1, 99)),
+    "cp2 Joined False NodeNotReady Error": three().odd(ALL, _not_ready),
+    "cp2 PortsOpen False PortBlocked Error": three().odd(["cp2"], sets(blocked_ports=[6443])),
+    f"{SYNC} False FilesDiffer Warning": _servers(files=[{"audit-policy-file": each} for each in "aab"]),
+    f"{SYNC} False EncryptionKeysDiffer Error": _servers(
+        keys=[{}, {}, {"secrets": ["a:v1:a#0", "identity"]}]
+    ),
+    f"{SYNC} False TokensDiffer Error": _servers(
+        flags=[{"service-account-issuer": [each]} for each in "aab"]
+    ),
     f"{ETCD} Unknown NoMemberReachable Error": three().kill(1, 2, 3),
     f"{ETCD} False NoLeader Error": three().kill(2, 3),
     f"{ETCD} False AlarmNospace Error": three().facts(alarm="NOSPACE"),
@@ -80,6 +102,16 @@ def test_a_fault_shows_as_its_condition(expected: str) -> None:
     keys = ("host", "type", "status", "reason", "severity")
     assert expected in [" ".join(each[key] for key in keys if key in each) for each in report.conditions]
     assert report.failed == expected.endswith("Error") or "Learner" in expected
+
+
+def test_a_key_or_an_issuer_that_some_servers_only_accept_is_no_error() -> None:
+    issuers = [{"service-account-issuer": list(each)} for each in ("ab", "ab", "ba")]
+    asked = _servers(keys=[{}, {}, {"secrets": ["identity", "a:v1:a#0"]}], flags=issuers)
+    assert not drive.run(asked)[0].report.failed
+
+
+def test_a_node_that_is_not_ready_keeps_no_other_playbook_from_running() -> None:
+    assert cluster("stacked", 3).odd(ALL, _not_ready).play("restart").plan().steps
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

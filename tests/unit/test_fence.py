@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
+import signal
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from plugins.module_utils import _firewall
+from plugins.module_utils import _firewall, _keeper
 from plugins.module_utils._pods import fence
 
 
@@ -35,8 +36,19 @@ def test_a_starting_server_is_shut_in_only_if_its_address_is_this_hosts(
 def test_the_rule_goes_if_its_maker_dies_while_it_is_being_made(calls: Path) -> None:
     unread, written = os.pipe()
     os.close(unread)
-    keeper = ["/bin/sh", "-c", _firewall._SCRIPT, str(calls.with_suffix(""))]
-    environment = {"PATH": os.defpath, "SECONDS_AT_MOST": "5"}
-    subprocess.run(keeper, stdin=subprocess.DEVNULL, stdout=written, env=environment, timeout=30)
+    subprocess.run(_keeper_of(calls), stdin=subprocess.DEVNULL, stdout=written, timeout=30)
     os.close(written)
     assert calls.read_text() == "-I -D "
+
+
+def test_the_rule_goes_if_its_keeper_gets_sigterm(calls: Path) -> None:
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(_keeper_of(calls), start_new_session=True, **pipes) as keeper:
+        keeper.stdout.readline()
+        os.killpg(keeper.pid, signal.SIGTERM)
+    assert calls.read_text() == "-I -D "
+
+
+def _keeper_of(calls: Path) -> list[str]:
+    program = [str(calls.with_suffix("")), "-w", "2"]
+    return ["/bin/sh", "-c", _keeper.script([*program, "-I"], [*program, "-D"], 5)]

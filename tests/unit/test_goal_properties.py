@@ -14,7 +14,7 @@ from plugins.plugin_utils._planners.reconfigure import goal as reconfigure
 from plugins.plugin_utils._planners.upgrade import goal as upgrade
 from plugins.plugin_utils._planners.upgrade import hand_edits, steps
 from plugins.plugin_utils._steps import Plan, Refusal, Step
-from tests.model import mending_stories, rolling_stories, upgrade_stories
+from tests.model import encryption_stories, mending_stories, rolling_stories, upgrade_stories
 from tests.model.calls import perform, split
 from tests.model.drive import until
 from tests.model.explore import Explorer
@@ -25,6 +25,7 @@ from tests.model.state import CounterExample, Move
 from tests.model.world import World
 
 STORIES = upgrade_stories.plans() | rolling_stories.plans() | mending_stories.plans()
+STORIES |= encryption_stories.plans()
 _MOST_STEPS = 40
 
 
@@ -72,6 +73,7 @@ def test_the_next_plan_is_the_rest_and_a_second_run_changes_nothing(title: str) 
         "A single node",
         "etcd 3.5 is kept",
         "An audit policy",
+        "A new key comes first",
         "A flag for stacked etcd",
         "Hooks: restart the API servers",
         "All have expired",

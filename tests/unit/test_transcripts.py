@@ -12,7 +12,14 @@ import pytest
 
 from plugins.plugin_utils import _report
 from plugins.plugin_utils._steps import Call, Plan
-from tests.model import mending_stories, rolling_stories, setup_stories, stories, upgrade_stories
+from tests.model import (
+    encryption_stories,
+    mending_stories,
+    rolling_stories,
+    setup_stories,
+    stories,
+    upgrade_stories,
+)
 from tests.model.explore import Explorer
 
 DIRECTORY = Path(__file__).parent / "transcripts"
@@ -26,6 +33,7 @@ SCALE = stories.transcripts()
 OTHERS = {
     "upgrade": upgrade_stories,
     "rolling": rolling_stories,
+    "encryption": encryption_stories,
     "mending": mending_stories,
     "setups": setup_stories,
 }

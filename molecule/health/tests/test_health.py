@@ -44,7 +44,7 @@ def once(reasons):
 
 def test_a_healthy_cluster(tmp_path):
     health = Health(quorate_prometheus_file=str(tmp_path / "quorate.prom"))
-    assert not health.bad and len(health.conditions) == 4 + 3 * 8
+    assert not health.bad and len(health.conditions) == 4 + 3 * 9
     assert health.outcome.report["version"] == 1
     assert health.message("EtcdClusterHealthy") == "3 of 3 voters are healthy; it can take 1 more failure."
     metrics = (tmp_path / "quorate.prom").read_text()
@@ -310,7 +310,7 @@ def test_a_corruption_alarm_is_named_and_stops_remediation():
 def test_a_systemd_member_that_is_stopped_or_has_lost_its_settings():
     cluster.down()
     cluster.up(Spec(["cp1"], ["etcd1", "etcd2", "etcd3"]))
-    assert len(once({}).conditions) == 4 + 5 + 3 * 5
+    assert len(once({}).conditions) == 4 + 6 + 3 * 6
     member = Node("etcd3")
     member.run("systemctl", "stop", "etcd")
     once({("etcd3", "EtcdPodHealthy"): "PodFailed", ("etcd3", "EtcdMemberHealthy"): "MemberDown"})

@@ -19,7 +19,7 @@ from .._kube.client import Kube
 from .._kube.kubeconfig import KUBELET, Kubeconfig
 from .._pods import roll
 from .._pods.manifest import CONTROL_PLANE, KUBERNETES_DIR
-from . import rendering, targets
+from . import encryption_keys, rendering, targets
 
 _DEPRECATED = re.compile(r"(?m)^apiserver_requested_deprecated_apis\{(.*)\} 1$")
 # Programs, kubeadm's backups, and images.
@@ -98,6 +98,7 @@ BY_QUESTION: dict[str, Callable[..., dict[str, Any]]] = {
     "upgrade": upgrade,
     "defaults": defaults,
     "files": files,
+    "encryption": encryption_keys.answer,
     "endpoint": endpoint,
     "ledger": remediation,
     "recovery": restoration,

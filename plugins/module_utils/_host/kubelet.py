@@ -9,6 +9,7 @@ from .._pods import health, process
 from .._pods.gate import Gate
 from .._pods.manifest import COMPONENTS, Manifest
 from .._wait import Deadline, NotYet, wait_for
+from . import kubelet_trial
 
 
 def restart(timeout: float, version: str = "") -> dict[str, Any]:
@@ -23,7 +24,10 @@ def restart(timeout: float, version: str = "") -> dict[str, Any]:
         if problem:
             raise NotYet(f"{problem}; see `journalctl -u kubelet`")
 
-    run("systemctl", "daemon-reload")
+    if old:
+        kubelet_trial.require_success()
+    else:
+        run("systemctl", "daemon-reload")
     run("systemctl", "restart", "kubelet")
     wait_for("a healthy new kubelet", healthy, Deadline(timeout))
     return {"changed": True}

@@ -10,7 +10,7 @@ from .._command import find_program, run
 from .._etcd import service
 from .._files import move_aside, unused_name
 from .._kube.kubeconfig import READERS, Kubeconfig
-from .._pods import process, roll
+from .._pods import comeback, process, roll
 from .._pods.gate import Gate
 from .._pods.manifest import COMPONENTS, KUBERNETES_DIR, MANIFEST_DIR, Manifest, path_of
 from . import kubelet, marks, network
@@ -42,6 +42,8 @@ def clean(member: bool, kubernetes: bool, timeout: float) -> dict[str, Any]:
 
 def _stop_pods(gate: Gate) -> None:
     """Stop the kubelet and every container. kubeadm empties what it finds, so it is given nothing to find."""
+    for component in COMPONENTS:
+        comeback.release(component)
     if not find_program("kubeadm") or not find_program("kubelet"):
         return
     if process.find("kubelet"):

@@ -10,16 +10,16 @@ import time
 from functools import partial
 from typing import Any, Callable
 
-from .. import _flags, _lock, _yaml
+from .. import _firewall, _flags, _lock, _yaml
 from .._addresses import endpoint_url, host_of
 from .._command import find_program
 from .._errors import QuorateError, Unreachable
 from .._etcd import datadir, local, service, survey, unit
 from .._kube import kubeconfig, nodes, records
 from .._kube.client import Kube
-from .._pods import health, manifest, process, roll
+from .._pods import health, manifest, process, roll, shared_files
 from .._pods.manifest import APISERVER, COMPONENTS, KUBERNETES_DIR, Manifest
-from . import backup, certificates, donor, marks, network, surroundings
+from . import backup, certificates, donor, encryption_keys, marks, network, surroundings
 from .installers import programs
 
 _TIMEOUT = 3
@@ -74,6 +74,7 @@ def _machine() -> dict[str, Any]:
         "programs": {name: programs.installed_version(name) or "" for name in programs.PROGRAMS},
         "install_interrupted": programs.interrupted(),
         "kubelet_running": bool(kubelets),
+        "blocked_ports": _firewall.blocked_ports(),
         "node_ips": _flags.items(_flags.parse(kubelets[0].argv), "node-ip") if kubelets else [],
     }
 
@@ -113,6 +114,8 @@ def _pod(found: Manifest) -> dict[str, Any]:
         "tag": found.tag,
         "mounts": found.mounts,
         "probes": found.probes,
+        "files": shared_files.digests(found),
+        "keys": encryption_keys.current(found),
         "grace": found.pod["spec"].get("terminationGracePeriodSeconds", 30),
         "parked": parked,
         "pending": roll.pending(component),

@@ -6,14 +6,14 @@ import contextlib
 from pathlib import Path
 from typing import Any, Iterator, Mapping
 
-from .. import _flags
+from .. import _firewall, _flags
 from .._errors import QuorateError, Refused, Unreachable
 from .._etcd import local, membership, survey, unit
 from .._pods import apiserver, process, roll
 from .._pods.gate import Gate
 from .._pods.manifest import APISERVER, COMPONENTS, CONTROL_PLANE, Manifest
 from .._wait import Deadline
-from . import kubelet
+from . import encryption_keys, kubelet, kubelet_trial
 
 
 def restart(
@@ -25,8 +25,9 @@ def restart(
     files: Mapping[str, str] | None = None,
     tag: str = "",
     allow_outage: bool = False,
+    accept: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
-    """With `tag`, the image changes, and that is never rolled back."""
+    """With `tag`, the image changes, and that is never rolled back. For `accept`, see encryption_keys."""
     gate, manifest = Gate(timeout, settle), roll.configured(component)
     if component == "etcd" and not manifest:
         with member_out_of_service(gate, allow_outage, park=False):
@@ -44,6 +45,7 @@ def restart(
     server = Manifest.read(APISERVER)
     if server and component == APISERVER:
         apiserver.require_another(server, gate)
+    files = encryption_keys.accepting(files or {}, **accept) if accept else files
     contents = {path: text.encode() for path, text in (files or {}).items()}
     if component != "etcd":
         roll.roll(manifest, gate, restart=True, files=contents)
@@ -60,15 +62,15 @@ def member_out_of_service(gate: Gate, allow_outage: bool, *, park: bool) -> Iter
     server = Manifest.read(APISERVER)
     if park and server:
         apiserver.require_another(server, gate)
-        roll.park(APISERVER, gate)
-    try:
-        _give_up_leadership(gate.timeout)
-        yield
-    except QuorateError:
-        with contextlib.suppress(QuorateError):
-            _unpark_apiserver(Gate(min(gate.timeout, 60), gate.settle), park)
-        raise
-    _unpark_apiserver(gate, park)
+    with roll.paused(APISERVER, gate) if park and server else contextlib.nullcontext():
+        try:
+            _give_up_leadership(gate.timeout)
+            yield
+        except QuorateError:
+            with contextlib.suppress(QuorateError):
+                _unpark_apiserver(Gate(min(gate.timeout, 60), gate.settle), park)
+            raise
+        _unpark_apiserver(gate, park)
 
 
 def restart_kubelet_apart(version: str, timeout: float, settle: float, allow_outage: bool) -> dict[str, Any]:
@@ -78,19 +80,21 @@ def restart_kubelet_apart(version: str, timeout: float, settle: float, allow_out
         _require_margin(allow_outage)
     if server:
         apiserver.require_another(server, gate)
-    for component in reversed(CONTROL_PLANE):
-        roll.park(component, gate)
-    if stacked:
-        _give_up_leadership(timeout)
-        roll.park("etcd", gate)
-    kubelet.restart(timeout, version)
-    resume(timeout, settle)
+    kubelet_trial.require_success()
+    with contextlib.ExitStack() as pause:
+        for component in reversed(CONTROL_PLANE):
+            pause.enter_context(roll.paused(component, gate))
+        if stacked:
+            _give_up_leadership(timeout)
+            pause.enter_context(roll.paused("etcd", gate))
+        kubelet.restart(timeout, version)
+        resume(timeout, settle)
     return {"changed": True}
 
 
 def resume(timeout: float, settle: float) -> dict[str, Any]:
     """Finish what an interrupted run began: parked manifests return, and every open gate is passed."""
-    changes = [unit.pending()]
+    changes = [unit.pending(), _firewall.sweep()]
     if any(map(roll.configured, COMPONENTS)) and not process.find("kubelet"):
         kubelet.restart(timeout)
     if unit.pending():

@@ -1,4 +1,4 @@
-"""The proof that a change to a static pod took effect (invariant 4)."""
+"""The proof that a change to a static pod took effect (invariants 4 and 13)."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from .._command import run
 from .._errors import QuorateError, TimedOut
 from .._kube.kubeconfig import ADMIN
 from .._wait import Deadline, NotYet, wait_for
-from . import fence, health, process
+from . import clients, fence, health, process
 from .manifest import APISERVER, Manifest
 
 # How long requests may finish after an API server has closed its port.
@@ -27,10 +27,16 @@ _DRAIN_SECONDS = 5
 _KUBELET_SECONDS = 16
 # The kubelet clears up every 2 s, and lists containers every second.
 _HOUSEKEEPING_SECONDS = 4
+# For a new API server's authenticators and authorizers to fill their caches.
+_DENIAL_SECONDS = 10
 
 
 class Crashed(QuorateError):
     kind = "crashed"
+
+
+class LockedOut(QuorateError):
+    kind = "locked_out"
 
 
 class _Hurry:
@@ -92,13 +98,16 @@ class Gate:
         with contextlib.suppress(TimedOut):
             wait_for("the kubelet to remove the old pod", removed, Deadline(_HOUSEKEEPING_SECONDS), 0.05)
 
-    def await_running(self, wanted: Manifest, old: Collection[str], old_logs: Collection[Path]) -> None:
+    def await_running(
+        self, wanted: Manifest, old: Collection[str], old_logs: Collection[Path], earlier_token: str = ""
+    ) -> None:
         """Wait until a process that is not in `old` runs this manifest, is healthy, and stays so."""
         component = wanted.component
         settle = self.settle if component == APISERVER else 0
         healthy_since: dict[str, float] = {}
         nudged: list[bool] = []
         starting = contextlib.ExitStack()
+        denial: dict[str, Deadline] = {}
 
         def new_logs() -> list[Path]:
             return [log for log in process.logs(component) if log not in old_logs]
@@ -117,6 +126,13 @@ class Gate:
             problem = "no new process runs the manifest"
             if running:
                 problem = health.problem(wanted, self.kubeconfig, asks_twice=False)
+            if running and component == APISERVER:
+                denied = f"the administrator is locked out: {problem}" if "answered 401" in problem else ""
+                if not problem and running[0].identity not in healthy_since:
+                    problem = denied = clients.locked_out(wanted, self.kubeconfig, earlier_token)
+                # Soon, while the port is still blocked: a load balancer would take this server for healthy.
+                if denied and not denial.setdefault(running[0].identity, Deadline(_DENIAL_SECONDS)).remaining:
+                    raise LockedOut(f"The new {component} runs, but {denied}.")
             if problem:
                 healthy_since.clear()
                 raise NotYet(problem)

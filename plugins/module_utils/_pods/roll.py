@@ -11,7 +11,7 @@ import contextlib
 import shutil
 import time
 from pathlib import Path
-from typing import Any, Mapping
+from typing import Any, Iterator, Mapping
 
 from .._errors import QuorateError
 from .._files import (
@@ -23,9 +23,9 @@ from .._files import (
     write_atomically,
     write_record,
 )
-from . import fence, process
+from . import clients, comeback, fence, process
 from .gate import Gate
-from .manifest import KUBERNETES_DIR, Manifest, path_of
+from .manifest import APISERVER, KUBERNETES_DIR, Manifest, path_of
 
 PARKED_DIR = KUBERNETES_DIR / "quorate-parked"
 JOURNAL_DIR = STATE_DIR / "journal"
@@ -43,11 +43,27 @@ def configured(component: str) -> Manifest | None:
 
 
 def pending(component: str) -> bool:
-    return _journal_path(component).exists()
+    return _journal_path(component).exists() or comeback.is_assured(component)
 
 
 def park(component: str, gate: Gate) -> bool:
-    """Take a component out of service, and wait until it has stopped."""
+    """Take a component out of service, also beyond a reboot, and wait until it has stopped."""
+    comeback.release(component)
+    return _take_out(component, gate)
+
+
+@contextlib.contextmanager
+def paused(component: str, gate: Gate) -> Iterator[None]:
+    """Park a component for the block, which should `roll` it in. If not, it returns with its gate open."""
+    with comeback.assured(component, path_of(component, PARKED_DIR), path_of(component)):
+        try:
+            _take_out(component, gate)
+            yield
+        finally:
+            unpark(component)
+
+
+def _take_out(component: str, gate: Gate) -> bool:
     path = path_of(component)
     moved = path.exists()
     with fence.closed_port(component):
@@ -85,7 +101,7 @@ def roll(
     journal = read_record(_journal_path(component), _FORMAT)
     changes = not live or live.pod != wanted.pod or restart or bool(stale)
     if not changes and not journal:
-        return False
+        return _pass_open_gate(wanted, gate)
     source = path if live else path_of(component, PARKED_DIR)
     journal = journal or {"previous": read_text(source) if source.exists() else None, "files": {}}
     if not rollback:
@@ -100,16 +116,30 @@ def roll(
         wanted = wanted.copy()
         wanted.annotate(_RESTARTED, str(time.time_ns()))
     old_logs = process.logs(component)
+    token = clients.token_of(live, gate.kubeconfig) if live and component == APISERVER else ""
     try:
         for name, content in stale.items():
             write_atomically(Path(name), content)
         if not live or live.pod != wanted.pod:
             _swap(wanted, journal["old"], gate)
         unpark(component)
-        gate.await_running(wanted, journal["old"], old_logs)
+        comeback.release(component)
+        gate.await_running(wanted, journal["old"], old_logs, token)
     except QuorateError as error:
         raise type(error)(f"{error}\n{_roll_back(wanted, journal, gate)}", changed=True) from None
     _journal_path(component).unlink()
+    return True
+
+
+def _pass_open_gate(live: Manifest, gate: Gate) -> bool:
+    """For a component that was paused, and has returned by itself."""
+    if not comeback.is_assured(live.component):
+        return False
+    unpark(live.component)
+    try:
+        gate.await_running(live, (), process.logs(live.component))
+    finally:
+        comeback.release(live.component)
     return True
 
 
@@ -121,21 +151,21 @@ def _swap(wanted: Manifest, old: list[str], gate: Gate) -> None:
     component = wanted.component
     path, aside = path_of(component), path_of(component, PARKED_DIR)
     traces, held = process.traces(component), False
-    try:
+    with contextlib.ExitStack() as way_back:
         with fence.closed_port(component):
             wanted.write()
             # Only by renaming, so that the way back needs no space.
-            with contextlib.suppress(OSError):
+            with contextlib.suppress(OSError, QuorateError):
                 if set(old) & set(_identities(component)) and not path.is_symlink():
                     PARKED_DIR.mkdir(mode=0o700, exist_ok=True)
+                    way_back.callback(comeback.release, component)
+                    way_back.enter_context(comeback.assured(component, aside, path))
                     path.replace(aside)
+                    way_back.callback(sync_directory, path.parent)
+                    way_back.callback(aside.replace, path)
                     held = True
             gate.await_exit(component, old)
         gate.await_removal(traces if held else ())
-    finally:
-        if held:
-            aside.replace(path)
-            sync_directory(path.parent)
 
 
 def _roll_back(failed: Manifest, journal: dict[str, Any], gate: Gate) -> str:
@@ -158,7 +188,9 @@ def _roll_back(failed: Manifest, journal: dict[str, Any], gate: Gate) -> str:
         live = Manifest.read(component)
         replaced = [] if live and live.pod == previous.pod else _identities(component)
         old_logs = process.logs(component)
-        write_atomically(path_of(component), journal["previous"])
+        with fence.closed_port(component) if replaced else contextlib.nullcontext():
+            write_atomically(path_of(component), journal["previous"])
+            gate.await_exit(component, replaced)
         gate.await_running(previous, replaced, old_logs)
     except QuorateError as error:
         return f"Rolling back failed too, and {component} is down on this node: {error}"

@@ -12,6 +12,7 @@ from ...module_utils._pods.manifest import APISERVER, COMPONENTS
 from .._cluster import Cluster
 from .._picture import Pod
 from .._steps import listing
+from . import agreement
 from .model import Check, Condition
 
 _CHECK = Check("ConfigurationInSync")
@@ -26,6 +27,7 @@ def findings(cluster: Cluster) -> Iterator[Condition]:
     for component in COMPONENTS:
         pods = {host.name: host.pods[component] for host in joined if component in host.pods}
         yield from _between_nodes(cluster, component, pods)
+        yield from agreement.findings(_CHECK, pods) if component == APISERVER else ()
         if cluster.picture.api:
             yield from _against_record(cluster, component, pods)
     if cluster.picture.etcd:
@@ -62,6 +64,11 @@ def _between_nodes(cluster: Cluster, component: str, pods: dict[str, Pod]) -> It
     if differing:
         message = f"The nodes differ in {listing(differing)} of {component}."
         yield _CHECK.warning("FlagsDiffer", message, "Set or remove them with reconfigure.yml.")
+    named = sorted({flag for pod in pods.values() for flag in pod.files})
+    files = [f"--{f}" for f in named if len({pod.files[f] for pod in pods.values() if f in pod.files}) > 1]
+    if files:
+        message = f"The nodes differ in the file of {listing(files)} of {component}."
+        yield _CHECK.warning("FilesDiffer", message, "Give it in quorate_files, and run reconfigure.yml.")
 
 
 def _against_record(cluster: Cluster, component: str, pods: dict[str, Pod]) -> Iterator[Condition]:

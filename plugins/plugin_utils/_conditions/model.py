@@ -23,6 +23,8 @@ class Condition:
     host: str = ""
     # The hosts, member IDs or Nodes that a finding on the cluster is about.
     about: tuple[str, ...] = ()
+    # Whether an error keeps the other playbooks from running.
+    blocks: bool = True
 
     def __str__(self) -> str:
         return f"{self.host + ': ' if self.host else ''}{self.message} {self.advice}".strip()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ...module_utils._pods.manifest import APISERVER
 from ...module_utils._pods.process import telling_lines
@@ -41,6 +42,7 @@ def findings(cluster: Cluster, name: str) -> Iterator[Condition]:
         yield from _member(cluster, name)
     yield _joined(cluster, host, in_control_plane, in_etcd)
     yield from _certificates(host)
+    yield replace(_ports(host), blocks=False)
 
 
 def is_recovering(host: Host) -> bool:
@@ -167,10 +169,20 @@ def _joined(cluster: Cluster, host: Host, in_control_plane: bool, in_etcd: bool)
     if in_control_plane and not node:
         return check.error("NodeMissing", "It has no Node.", "Restart its kubelet, which registers it.")
     if node and not node.ready:
-        return check.warning(
-            "NodeNotReady", f"Node {node.name} is not Ready.", "See `journalctl -u kubelet`."
-        )
+        found = check.error("NodeNotReady", f"Node {node.name} is not Ready.", "See `journalctl -u kubelet`.")
+        # So is every Node of a cluster that has no network plugin yet. Each gate proves what it needs.
+        return replace(found, blocks=False)
     return check.good("Joined")
+
+
+def _ports(host: Host) -> Condition:
+    check = Check("PortsOpen", host.name)
+    if not host.seen:
+        return _unseen(check, host, "InspectionFailed")
+    if not host.blocked_ports:
+        return check.good("Open")
+    message = f"A killed run has left an iptables rule that blocks port {listing(host.blocked_ports)}."
+    return check.error("PortBlocked", message, "Run scale.yml, which deletes it.")
 
 
 def _certificates(host: Host) -> Iterator[Condition]:

@@ -17,11 +17,12 @@ _COLUMNS = {
     "Joined": "JOINED",
     "Promoted": "VOTER",
     "CertificatesValid": "CERTS",
+    "PortsOpen": "PORTS",
 }
 
 
 def as_json(condition: Condition) -> dict[str, Any]:
-    left_out = {"about", *([] if condition.host else ["host"])}
+    left_out = {"about", "blocks", *([] if condition.host else ["host"])}
     return {name: value for name, value in asdict(condition).items() if name not in left_out}
 
 

@@ -63,6 +63,7 @@ def _resume(cluster: Cluster, name: str) -> Step | None:
     open_pods += ["etcd"] if host.etcd and host.etcd.pending and not removed else []
     owed = [mark.partition(" ")[2] for mark in host.marks if mark.startswith(WITHDRAWN)]
     hooks = [call for event in owed for call in service.readmit(cluster, name, event)]
+    open_pods += [f"the block of port {port}" for port in host.blocked_ports]
     if not open_pods and not (hooks and host.serves):
         return None
     resume = Call.private("node/change", name, "resume", **service.gate(cluster))

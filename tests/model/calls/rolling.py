@@ -5,6 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from plugins.module_utils._host.encryption_keys import ACCEPTING_FILE
+from plugins.module_utils._pods.encryption import with_writers
+
+from .. import encryption
 from ..answers import SERVING
 from ..world import API, Machine, World, numbers, updated
 from .registry import handles, require, require_api
@@ -31,7 +35,10 @@ def _flags(component: str, flags: Mapping[str, list[str]]) -> dict[tuple[str, st
 
 
 def _mounts(component: str, mounts: Mapping[str, Any]) -> dict[tuple[str, str], str | None]:
-    return {(component, name): mount and mount["hostPath"] for name, mount in mounts.items()}
+    return {
+        (component, name): mount and ":".join(dict.fromkeys([mount["hostPath"], mount["mountPath"]]))
+        for name, mount in mounts.items()
+    }
 
 
 @handles("node/change:restart")
@@ -47,8 +54,14 @@ def make_way(world: World, machine: Machine, component: str, allow_outage: bool,
 def change(world: World, machine: Machine, component: str, tag: str = "", **given: Any) -> None:
     machine.flags = updated(machine.flags, _flags(component, given.get("flags", {})))
     machine.mounts = updated(machine.mounts, _mounts(component, given.get("mounts", {})))
-    machine.files = updated(machine.files, given["files"])
-    machine.note(*given["files"])
+    files = dict(given["files"])
+    if "accept" in given:
+        path, writers = given["accept"]["path"], given["accept"]["writers"]
+        files[ACCEPTING_FILE] = with_writers(files.pop(path, "") or dict(machine.files)[path], path, writers)
+    machine.files = updated(machine.files, files)
+    machine.note(*files)
+    if component == API:
+        encryption.load(world, machine)
     if component == "etcd":
         version = tag.removesuffix("-0") or dict(machine.programs).get("etcd") or machine.version("etcd")
         ready = {f"etcd-{version}"} & machine.targets or version == machine.version("etcd")

@@ -3,25 +3,31 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from ....module_utils._host.encryption_keys import ACCEPTING_FILE
 from ....module_utils._kube import configuration
-from ....module_utils._pods.manifest import COMPONENTS
+from ....module_utils._pods.manifest import APISERVER, COMPONENTS
 from ..._cluster import Cluster
+from ..._conditions import agreement
+from ..._picture import Host
 from ..._preflight import ill_health
 from ..._settings import Settings
 from ..._steps import Call, Plan, Step, listing, unroll
 from .. import rolling, unfinished
-from . import wishes
+from . import encryption, wishes
 from .refusals import refusals
 
 
 def questions(settings: Settings) -> dict[str, Any]:
     mounted = [m["hostPath"] for c in COMPONENTS for m in wishes.mounts(settings, c).values() if m]
     removes = any(not values for c in COMPONENTS for values in wishes.flags(settings, c).values())
-    return {"files": {"paths": [*settings.files, *mounted]}, **({"defaults": {}} if removes else {})}
+    return {
+        "files": {"paths": [*settings.files, *mounted, ACCEPTING_FILE]},
+        "encryption": encryption.question(settings),
+        **({"defaults": {}} if removes else {}),
+    }
 
 
 def plan(cluster: Cluster) -> Plan:
@@ -34,9 +40,11 @@ def plan(cluster: Cluster) -> Plan:
     if first:
         return first
     reasons = [*rolling.membership_is_settled(cluster)]
-    reasons += ill_health(cluster, tolerates=rolling.mended_by_restart(cluster, _left(cluster)))
-    reasons = reasons or list(dict.fromkeys(refusals(cluster)))
-    result = Plan(refusals=reasons) if reasons else unroll(cluster, [_change, _retire_files, _record])
+    mended = rolling.mended_by_restart(cluster, _left(cluster))
+    reasons += ill_health(cluster, tolerates=lambda found: mended(found) or found.reason in agreement.REASONS)
+    reasons = reasons or list(dict.fromkeys([*refusals(cluster), *encryption.refusals(cluster)]))
+    rules = [encryption.accept, _change, _retire_files, _record]
+    result = Plan(refusals=reasons) if reasons else unroll(cluster, rules)
     warnings = list(rolling.advice(cluster, result.steps))
     if settings.etcd_mounts:
         warnings.append("kubeadm-config has no place for etcd's mounts. To keep them, add a kubeadm patch.")
@@ -70,31 +78,25 @@ def _change(cluster: Cluster) -> Step | None:
             reason=f"it differs in {listing(what)}" if what else f"it has not read {listing(change.unread)}",
             change={"flags": change.flags, "mounts": change.mounts},
             files=change.files,
-            diff=list(_diff(rolling.current_flags(host, component), change)),
+            diff=list(wishes.diff(rolling.current_flags(host, component), change)),
         )
-        changed = wishes.after(cluster, host, component)
-        if component in host.pods:
-            host.pods[component].flags, host.pods[component].mounts = changed.flags, changed.mounts
-            # Every other reader is now older than the files.
-            for other, pod in host.pods.items():
-                pod.age = None if pod.age is None else pod.age + 2 * (other != component)
-        elif host.etcd:
-            host.etcd.settings = {flag: ",".join(values) for flag, values in changed.flags.items()}
-        for file in host.files.values():
-            file["age"] += 2
-        host.files.update(
-            {path: {"sha256": wishes.digest(text), "age": 1} for path, text in change.files.items()}
-        )
+        wishes.apply(host, component, change)
+        if component == APISERVER and host.encryption:
+            host.pods[component].keys, host.encryption["unread"] = host.encryption["wanted"], False
         return step
     return None
+
+
+def _retired(cluster: Cluster, host: Host) -> list[str]:
+    mounts = host.pods[APISERVER].mounts if APISERVER in host.pods else []
+    ours = [] if any(mount["hostPath"] == ACCEPTING_FILE for mount in mounts) else [ACCEPTING_FILE]
+    return [*(path for path, content in cluster.settings.files.items() if content is None), *ours]
 
 
 def _retire_files(cluster: Cluster) -> Step | None:
     threads, names = [], []
     for host in map(cluster.host, cluster.control_plane):
-        paths = [
-            path for path, content in cluster.settings.files.items() if content is None and path in host.files
-        ]
+        paths = [path for path in _retired(cluster, host) if path in host.files]
         host.files = {path: found for path, found in host.files.items() if path not in paths}
         threads += [[Call.private("node/change", host.name, "retire_files", paths=paths)]] if paths else []
         names += [host.name] if paths else []
@@ -124,13 +126,3 @@ def _record(cluster: Cluster) -> Step | None:
         return None
     call = Call.private("apiserver/cluster", cluster.serving()[0], "record", edits=edits)
     return Step("record", "", "Record the change in kubeadm-config", "so that an upgrade keeps it", [[call]])
-
-
-def _diff(current: dict[str, list[str]], change: wishes.Change) -> Iterator[str]:
-    for flag, values in change.flags.items():
-        yield from (f"- --{flag}={value}" for value in current.get(flag, ()))
-        yield from (f"+ --{flag}={value}" for value in values)
-    for name, mount in change.mounts.items():
-        yield f"+ mount {name}: {mount['hostPath']} at {mount['mountPath']}" if mount else f"- mount {name}"
-    # A file may hold a key, so only a part of its hash is shown.
-    yield from (f"+ {path} (sha256 {wishes.digest(text)[:12]})" for path, text in change.files.items())

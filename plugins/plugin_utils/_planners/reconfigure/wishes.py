@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from ....module_utils import _flags
+from ....module_utils._host.encryption_keys import ACCEPTING_MOUNT, own_path
+from ....module_utils._pods.encryption import FLAG
 from ....module_utils._pods.manifest import APISERVER, COMPONENTS, translate
 from ..._cluster import Cluster
 from ..._picture import Host, Pod
@@ -64,11 +67,26 @@ def mounts(settings: Settings, component: str) -> dict[str, Any]:
     return dict(given[COMPONENTS.index(component)])
 
 
+def _wanted(cluster: Cluster, pod: Pod, component: str) -> Change:
+    """A server that only accepts new keys returns to the user's file, once that is asked for."""
+    wanted, now = (
+        Change(flags(cluster.settings, component), mounts(cluster.settings, component)),
+        pod.flags.get(FLAG),
+    )
+    if now and now[-1] != own_path(now[-1]):
+        path = translate(pod.mounts, own_path(now[-1]), "mountPath", "hostPath")
+        if FLAG in wanted.flags or path in cluster.settings.files:
+            wanted.flags.setdefault(FLAG, [own_path(now[-1])])
+            wanted.mounts[ACCEPTING_MOUNT] = None
+    return wanted
+
+
 def after(cluster: Cluster, host: Host, component: str) -> Pod:
     """The component's flags and mounts once it is changed."""
     pod = host.pods.get(component, Pod())
-    merged = {**current_flags(host, component), **flags(cluster.settings, component)}
-    named = {**{mount["name"]: mount for mount in pod.mounts}, **mounts(cluster.settings, component)}
+    wanted = _wanted(cluster, pod, component)
+    merged = {**current_flags(host, component), **wanted.flags}
+    named = {**{mount["name"]: mount for mount in pod.mounts}, **wanted.mounts}
     return Pod(
         {n: v for n, v in merged.items() if v},
         mounts=[m for m in named.values() if m],
@@ -96,12 +114,12 @@ def lacking(cluster: Cluster, name: str, component: str) -> Change:
     host, settings = cluster.host(name), cluster.settings
     pod = host.pods.get(component, Pod())
     present = {mount["name"]: mount for mount in pod.mounts}
-    wanted = flags(settings, component)
+    wanted = _wanted(cluster, pod, component)
     if component not in host.pods:
-        wanted = {flag: [",".join(values)] if values else [] for flag, values in wanted.items()}
+        wanted.flags = {flag: [",".join(values)] if values else [] for flag, values in wanted.flags.items()}
     change = Change(
-        _flags.differences(current_flags(host, component), wanted),
-        {mount: spec for mount, spec in mounts(settings, component).items() if present.get(mount) != spec},
+        _flags.differences(current_flags(host, component), wanted.flags),
+        {mount: spec for mount, spec in wanted.mounts.items() if present.get(mount) != spec},
     )
     for path, content in settings.files.items():
         if content is None or component not in readers(cluster, host, path):
@@ -112,6 +130,32 @@ def lacking(cluster: Cluster, name: str, component: str) -> Change:
         elif pod.age is not None and found["age"] < pod.age:
             change.unread.append(path)
     return change
+
+
+def apply(host: Host, component: str, change: Change) -> None:
+    """Show a change in the draft."""
+    changed = {name: v for name, v in {**current_flags(host, component), **change.flags}.items() if v}
+    if component in host.pods:
+        named = {**{mount["name"]: mount for mount in host.pods[component].mounts}, **change.mounts}
+        host.pods[component].flags, host.pods[component].mounts = changed, [m for m in named.values() if m]
+        # Every other reader is now older than the files.
+        for other, pod in host.pods.items():
+            pod.age = None if pod.age is None else pod.age + 2 * (other != component)
+    elif host.etcd:
+        host.etcd.settings = {flag: ",".join(values) for flag, values in changed.items()}
+    for file in host.files.values():
+        file["age"] += 2
+    host.files.update({path: {"sha256": digest(text), "age": 1} for path, text in change.files.items()})
+
+
+def diff(current: _flags.Flags, change: Change) -> Iterator[str]:
+    for flag, values in change.flags.items():
+        yield from (f"- --{flag}={value}" for value in current.get(flag, ()))
+        yield from (f"+ --{flag}={value}" for value in values)
+    for name, mount in change.mounts.items():
+        yield f"+ mount {name}: {mount['hostPath']} at {mount['mountPath']}" if mount else f"- mount {name}"
+    # A file may hold a key, so only a part of its hash is shown.
+    yield from (f"+ {path} (sha256 {digest(text)[:12]})" for path, text in change.files.items())
 
 
 def digest(content: str) -> str:

@@ -1,0 +1,3 @@
+---
+- name: Check the health
+  ansible.builtin.import_playbook: ../../playbooks/health.yml
