@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from tests.lab.shell import OUTPUT, LabError, write
 
-from . import jobs, picture, summary
+from . import jobs, summary
 from .jobs import BASELINE, OURS
 from .trial import Trial
 
@@ -34,16 +34,9 @@ def main() -> int:
         trials[job, side].append(trial)
         figures = summary.summarise(trials)
         write(OUTPUT / "bench.json", json.dumps(figures, indent=1) + "\n")
-        if job == "upgrade" and job in figures:
-            ours, baseline = (_median(trials[job, each]) for each in (OURS, BASELINE))
-            picture.draw(ours, baseline, OUTPUT / "upgrade.png")
     misses = list(summary.misses(figures))
     print(summary.table(figures), *misses, sep="\n")
     return int(bool(misses))
-
-
-def _median(trials: list[Trial]) -> Trial:
-    return sorted(trials, key=lambda trial: trial.seconds)[len(trials) // 2]
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import json
 import re
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from tests.lab import probe
@@ -27,7 +27,6 @@ class Trial:
     failed: int
     slowest: float
     marks: Marks
-    samples: list[tuple[float, float, str, str]] = field(repr=False)
 
 
 def measure(work: Callable[[], Marks]) -> Trial:
@@ -47,7 +46,6 @@ def measure(work: Callable[[], Marks]) -> Trial:
         figures.failures,
         figures.slowest,
         marks,
-        figures.samples,
     )
 
 
