@@ -21,8 +21,8 @@ _ENTRY = re.compile(
 )
 
 
-def parse(text: str, source: object = "The environment file") -> dict[str, str]:
-    """The variables that the text sets. Of a repeated key, the last counts."""
+def parse(text: str, source: object = "The environment file", *, shell: bool = False) -> dict[str, str]:
+    """The variables that the text sets, for systemd or else for a shell. Of a repeated key, the last counts."""
     body = text.lstrip(_BOM)
     found, previous = {}, ""
     for entry in _ENTRY.finditer(body):
@@ -30,15 +30,15 @@ def parse(text: str, source: object = "The environment file") -> dict[str, str]:
         if mistake:
             line = body.count("\n", 0, entry.start()) + 1
             raise Refused(f"{source} has {mistake.format(line)}")
-        if entry["key"]:
+        if _counts(entry, shell):
             found[entry["key"]] = _value(entry)
         previous = entry[0]
     return found
 
 
-def edit(text: str, changes: Mapping[str, str | None]) -> str:
+def edit(text: str, changes: Mapping[str, str | None], *, shell: bool = False) -> str:
     """The text with each key set where it stands, appended, or (for None) removed. All else is kept."""
-    current = parse(text)
+    current = parse(text, shell=shell)
     pending = {key: value for key, value in changes.items() if current.get(key) != value}
     for key in pending:
         if not re.fullmatch(_NAME, key):
@@ -46,17 +46,14 @@ def edit(text: str, changes: Mapping[str, str | None]) -> str:
 
     body = text.lstrip(_BOM)
     entries = list(_ENTRY.finditer(body))
-    counting = {entry["key"]: entry for entry in entries}
+    counting = {entry["key"]: entry for entry in entries if _counts(entry, shell)}
     edited = ""
     for entry in entries:
         value = pending.get(entry["key"])
-        if entry["key"] not in pending:
+        if entry["key"] not in pending or not _counts(entry, shell):
             edited += entry[0]
         elif value is not None and entry is counting[entry["key"]]:
-            head = entry["head"]
-            if entry["export"] and not _is_exported(entry["key"], entries):
-                head = head.replace(entry["export"], "", 1)
-            edited += head + _written(value, quoted=bool(entry["quoted"])) + entry["end"]
+            edited += entry["head"] + _written(value, quoted=bool(entry["quoted"])) + entry["end"]
 
     newline = "\r\n" if "\r\n" in text else "\n"
     for key, value in pending.items():
@@ -65,7 +62,7 @@ def edit(text: str, changes: Mapping[str, str | None]) -> str:
                 edited += newline
             if edited.endswith("\\" + newline):
                 edited += newline
-            export = "export " if _is_exported(key, entries) else ""
+            export = "export " if _is_exported(key, entries, shell) else ""
             edited += f"{export}{key}={_written(value, quoted=False)}{newline}"
     return text[: len(text) - len(body)] + edited
 
@@ -78,11 +75,21 @@ def _mistake(entry: re.Match[str], previous: str) -> str:
     return ""
 
 
-def _is_exported(key: str, entries: list[re.Match[str]]) -> bool:
-    """systemd passes over a line with `export`. If all of a program's lines have it, a shell reads them."""
+def _counts(entry: re.Match[str], shell: bool) -> bool:
+    """systemd passes over a line with `export`."""
+    return bool(entry["key"]) and (not entry["export"] or _is_for_a_shell(entry["key"], shell))
+
+
+def _is_for_a_shell(key: str, shell: bool) -> bool:
+    """etcdctl gets its variables from whoever sources the file, and never from systemd."""
+    return shell or key.startswith("ETCDCTL_")
+
+
+def _is_exported(key: str, entries: list[re.Match[str]], shell: bool) -> bool:
+    """Whether a new line needs `export`, as others of its program have."""
     program = key[: key.find("_") + 1]
-    exports = [entry["export"] for entry in entries if entry["key"] and entry["key"].startswith(program)]
-    return bool(exports) and all(exports)
+    exported = any(entry["export"] and entry["key"].startswith(program) for entry in entries)
+    return exported and _is_for_a_shell(key, shell)
 
 
 def _value(entry: re.Match[str]) -> str:

@@ -59,6 +59,24 @@ def dump_yaml(*documents: Any) -> str:
     return yaml.dump_all(documents, Dumper=_dumper(), sort_keys=False, width=1 << 20)
 
 
+def tokens_of(text: str) -> list[Any]:
+    """Of text that `load_yaml` takes."""
+    return list(yaml.scan(text, Loader=_loader()))
+
+
+def is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def nodes_of(text: str) -> Any:
+    """The first document of text that `load_yaml` takes, with the position of each value."""
+    return next(yaml.compose_all(text, Loader=_loader()))
+
+
 def _json_as_yaml(text: str) -> str:
     """YAML lacks JSON's surrogate pairs, and PyYAML without libyaml takes no tabs."""
     try:

@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 
 from plugins.module_utils._envfile import edit, parse
 from plugins.module_utils._errors import Refused
+from plugins.module_utils._etcd import sourcing
+from plugins.module_utils._host.installers import units
 from tests.fuzz import fuzz, pieced
 
 
@@ -14,7 +16,9 @@ from tests.fuzz import fuzz, pieced
     [
         ("A=1\n\n# B=2\n ; C=3\nnonsense\nD=", {"A": "1", "D": ""}),
         ("\ufeffA=1\r\nB=2\r\n", {"A": "1", "B": "2"}),
-        ("  export A = 1  \n", {"A": "1"}),
+        ("  A = 1  \n", {"A": "1"}),
+        ("A=1\nexport A=2\n  export B = 'x\nC=3'\n", {"A": "1"}),
+        ("export ETCD_NAME=a\nexport ETCDCTL_KEY=b\n", {"ETCDCTL_KEY": "b"}),
         ("A=1\nA=2\n", {"A": "2"}),
         ("A=m1=https://h:2380,m2=https://i:2380\n", {"A": "m1=https://h:2380,m2=https://i:2380"}),
         ('A="x \\"y\\" \\n"  \nB=\'$z \\\'\n', {"A": 'x "y" \\n', "B": "$z \\"}),
@@ -32,19 +36,42 @@ def test_parse(text, expected):
     [
         ("# A=0\nA=1\n\nB=2\n", {"A": "3"}, "# A=0\nA=3\n\nB=2\n"),
         ("\ufeffA=1\r\n", {"A": "2", "B": "3"}, "\ufeffA=2\r\nB=3\r\n"),
-        ("export A='1'\n", {"A": "2"}, 'export A="2"\n'),
+        ("export A='1'\n", {"A": "1"}, "export A='1'\nA=1\n"),
+        ("A=1\nexport A=2\n", {"A": "2"}, "A=2\nexport A=2\n"),
         ("A=1\nB=2\nA=3\n", {"A": "4"}, "B=2\nA=4\n"),
         ("A=1\nB=2\nA=3\n", {"A": None, "C": None}, "B=2\n"),
         ("A=one,\\\ntwo\nB=2\n", {"A": "one"}, "A=one\nB=2\n"),
         ("A = '1'\nA = '2'", {"A": "2"}, "A = '1'\nA = '2'"),
         ("A=1", {"B": "two words"}, 'A=1\nB="two words"\n'),
-        ("E_A=1\nexport E_B=2\n", {"E_B": "3", "E_C": "4"}, "E_A=1\nE_B=3\nE_C=4\n"),
-        ("E_A=1\nexport C_A=2\n", {"C_A": "3", "C_B": "4"}, "E_A=1\nexport C_A=3\nexport C_B=4\n"),
+        ("E_A=1\nexport E_B=2\n", {"E_B": "3", "E_C": "4"}, "E_A=1\nexport E_B=2\nE_B=3\nE_C=4\n"),
+        ("export ETCDCTL_A=2\n", {"ETCDCTL_A": "3"}, "export ETCDCTL_A=3\n"),
+        ("export ETCDCTL_A=2\n", {"ETCDCTL_B": "4"}, "export ETCDCTL_A=2\nexport ETCDCTL_B=4\n"),
         ("A=1\\\n", {"B": "2"}, "A=1\\\n\nB=2\n"),
     ],
 )
 def test_edit(text, changes, expected):
     assert edit(text, changes) == expected
+
+
+@pytest.mark.parametrize(
+    ("unit", "shell"),
+    [
+        ("", False),
+        (units.ETCD_UNIT, False),
+        ("EnvironmentFile=-/etc/etcd.env\nExecStart=/usr/local/bin/start-etcd", False),
+        ("ExecStart=/usr/local/bin/start-etcd", True),
+        (units.ETCD_UNIT + "[Service]\nEnvironmentFile=\n", True),
+        (units.ETCD_UNIT.format(program="/bin/sh -c '. /etc/etcd.env; exec etcd'"), True),
+    ],
+)
+def test_export_counts_only_where_the_unit_leaves_the_file_to_a_shell(tmp_path, monkeypatch, unit, shell):
+    monkeypatch.setattr(units, "_DIRECTORIES", (tmp_path,))
+    if unit:
+        (tmp_path / "etcd.service").write_text(unit)
+    text = "export E_A='1'\n"
+    assert sourcing.parse(text) == ({"E_A": "1"} if shell else {})
+    expected = 'export E_A="2"\nexport E_B=3\n' if shell else f"{text}E_A=2\nE_B=3\n"
+    assert sourcing.edit(text, {"E_A": "2", "E_B": "3"}) == expected
 
 
 def test_a_key_that_would_not_read_back_is_rejected():
@@ -99,7 +126,7 @@ def test_a_shell_reads_the_same(lines):
     text = "".join(f"{line}\n" for line in lines)
     script = text + 'printf "%s\\0" "${A-unset}" "${B-unset}" "${C-unset}"'
     shown = subprocess.run(["/bin/sh"], input=script.encode(), env={}, capture_output=True, check=True).stdout
-    assert [parse(text).get(key, "unset") for key in "ABC"] == shown.decode().split("\0")[:3]
+    assert [parse(text, shell=True).get(key, "unset") for key in "ABC"] == shown.decode().split("\0")[:3]
 
 
 @fuzz

@@ -69,7 +69,7 @@ MANIFESTS = {
 ENV_FILES = {
     **{name: change(ENV) for name, change in ANY_FILE.items()},
     "quotes": ENV.replace("cp1", '"cp1"').replace("info", "'info'"),
-    "export": ENV.replace("ETCD_", "export ETCD_"),
+    "export": ENV + "export ETCD_NAME=ignored\nexport ETCD_DEBUG=true\n",
     "blanks": ENV.replace("=", " = ").replace("ETCD_", "\tETCD_"),
     "repeated": "ETCD_NAME=old\n" + ENV,
     "continued": ENV.replace("/lib", "\\\n/lib"),

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import copy
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils import _flags
+from plugins.module_utils import _comments, _files, _flags
 from plugins.module_utils._errors import Refused
-from plugins.module_utils._pods.manifest import APISERVER, Manifest
+from plugins.module_utils._pods.manifest import APISERVER, Manifest, keep_if_commented
+from tests.fuzz import fuzz
 
 TEXT = """
 metadata: {name: kube-apiserver, annotations: {theirs: kept}}
@@ -107,3 +109,115 @@ def test_what_is_no_manifest_is_refused_without_being_quoted(text: str) -> None:
     with pytest.raises(Refused, match="Mend it") as refusal:
         Manifest.parse(APISERVER, text)
     assert "secret" not in str(refusal.value)
+
+
+COMMENTED = """\
+# Edited by hand, é.
+metadata:
+  annotations:
+    note: 'no # comment'  # but this is
+spec:
+  containers:
+  - command:  # sorted
+    - kube-apiserver
+    # Until the audit is over.
+    - --v=4  # was 2
+    - --profiling=false
+    # - --old=1
+    image: kube-apiserver:v1.33.4  # pinned
+    name: kube-apiserver
+    volumeMounts:
+    # For the webhook.
+    - mountPath: /a
+      name: a
+  volumes:
+  - hostPath:
+      path: /a  # on the big disk
+    name: a
+# The end.
+"""
+
+
+@pytest.fixture
+def file(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
+    monkeypatch.setattr(_files, "STATE_DIR", tmp_path)
+    (tmp_path / "pod.yaml").write_text(COMMENTED)
+    return tmp_path / "pod.yaml"
+
+
+def copies(file: Path) -> list[str]:
+    return [each.read_text() for each in file.parent.glob("replaced/*")]
+
+
+def test_comments_stay_with_their_entries_through_every_kind_of_change(file: Path) -> None:
+    manifest = Manifest.read(APISERVER, file).copy()
+    manifest.set_flags({"v": "2", "profiling": None})
+    manifest.set_mounts({"a": {"hostPath": "/b", "mountPath": "/a", "readOnly": False, "pathType": ""}})
+    manifest.container["image"] = "kube-apiserver:v1.34.1"
+    manifest.annotate("b", "c")
+    manifest.write(file)
+    assert file.read_text() == (
+        COMMENTED.replace("--v=4", "--v=2")
+        .replace("    - --profiling=false\n", "")
+        .replace("path: /a", "path: /b")
+        .replace("1.33.4", "1.34.1")
+        .replace("this is\n", "this is\n    b: c\n")
+    )
+    assert copies(file) == []
+
+
+def test_a_comment_outlives_its_entry_and_the_file_is_copied(file: Path) -> None:
+    manifest = Manifest.read(APISERVER, file)
+    manifest.set_flags({"v": None})
+    manifest.write(file)
+    assert "    # Until the audit is over.\n    # was 2\n    - --profiling=false\n" in file.read_text()
+    assert copies(file) == [COMMENTED]
+
+
+def test_a_file_is_copied_before_a_manifest_from_elsewhere_replaces_its_comments(
+    file: Path, manifest: Manifest
+) -> None:
+    manifest.write(file)
+    manifest.write(file)
+    assert copies(file) == [COMMENTED]
+
+
+def test_only_a_commented_file_is_copied_for_kubeadm(file: Path) -> None:
+    keep_if_commented(file)
+    file.write_text(TEXT + "note: 'no # comment'")
+    keep_if_commented(file)
+    assert copies(file) == [COMMENTED]
+
+
+ODD = (
+    TEXT
+    + """\
+base: &base {a: "x # y", b: [1,
+   2]}
+again: *base
+merged:
+  <<: *base
+script: |
+  # part of the script
+  true
+long: "one\\ntwo\\Lthree"
+empty:
+"""
+)
+
+
+@fuzz
+@given(st.data(), st.dictionaries(st.sampled_from(["v", "profiling", "new"]), st.none() | st.text("a#\n ")))
+def test_wherever_comments_stand_they_are_kept_and_change_no_value(
+    data: st.DataObject, changes: dict[str, str | None]
+) -> None:
+    lines, said = ODD.splitlines(), []
+    free = [n for n, line in enumerate(lines) if line not in ("  # part of the script", "  true")]
+    for number in data.draw(st.sets(st.sampled_from(free))):
+        said.append(f"# é{number}: 'x")
+        form = data.draw(st.sampled_from(["{0}  {1}", "{1}\n{0}"]))
+        lines[number] = form.format(lines[number], said[-1])
+    manifest = Manifest.parse(APISERVER, "\n".join(lines))
+    manifest.set_flags(changes)
+    assert Manifest.parse(APISERVER, manifest.text()).pod == manifest.pod
+    assert sorted(each.text for each in _comments.find(manifest.text())) == sorted(said)

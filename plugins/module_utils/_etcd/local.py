@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Mapping
 
-from .. import _envfile, _flags
+from .. import _flags
 from .._errors import Refused
 from .._files import read_text
 from .._https import Tls
 from .._pods.manifest import APISERVER, MANIFEST_DIR, Manifest, path_of
+from . import sourcing
 
 ENV_FILE = Path("/etc/etcd.env")
 
@@ -72,7 +73,7 @@ def _from_manifest(manifest: Manifest, source: Path) -> LocalEtcd:
 
 
 def _from_env_file(source: Path) -> LocalEtcd:
-    environment = _envfile.parse(read_text(source), source)
+    environment = sourcing.parse(read_text(source), source)
 
     def first(*keys: str) -> str:
         return next(filter(None, map(environment.get, keys)), "")

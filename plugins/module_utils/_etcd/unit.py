@@ -5,7 +5,6 @@ from __future__ import annotations
 import syslog
 from typing import Mapping
 
-from .. import _envfile
 from .._command import run
 from .._errors import QuorateError
 from .._files import read_record, read_text, write_atomically, write_record
@@ -13,6 +12,7 @@ from .._pods import health, process
 from .._pods.gate import Crashed
 from .._pods.roll import JOURNAL_DIR, set_aside
 from .._wait import Deadline, NotYet, wait_for
+from . import sourcing
 from .local import ENV_FILE
 
 _JOURNAL = JOURNAL_DIR / "etcd-unit.json"
@@ -37,7 +37,7 @@ def roll(settings: Mapping[str, str | None], timeout: float) -> None:
     current = read_text(ENV_FILE)
     journal = read_record(_JOURNAL, _FORMAT) or {"previous": current}
     write_record(_JOURNAL, _FORMAT, journal)
-    wanted = _envfile.edit(current, settings)
+    wanted = sourcing.edit(current, settings)
     try:
         _restart(wanted, timeout)
     except QuorateError as error:

@@ -9,10 +9,9 @@ import time
 from pathlib import Path
 from typing import Any
 
-from .. import _envfile
 from .._addresses import host_of, is_loopback, substitute
 from .._errors import Refused
-from .._etcd import local, service
+from .._etcd import local, service, sourcing
 from .._files import read_text
 from .._kube import kubeconfig, records
 from .._kube.client import Kube
@@ -77,7 +76,7 @@ def control_plane(recipient: str, name: str, address: str, patches: str) -> dict
 def etcd_member(recipient: str, host: str, name: str, address: str) -> dict[str, Any]:
     """Certificates and settings for a new member under systemd, in this member's own image."""
     etcd, text = _systemd_member(), read_text(local.ENV_FILE)
-    settings = _envfile.parse(text)
+    settings = sourcing.parse(text)
     authority = _authority(etcd)
     if settings.get("ETCD_PEER_TRUSTED_CA_FILE", authority[0]) != authority[0]:
         raise Refused("etcd has separate CAs for peers and clients, which is not supported.")
@@ -95,7 +94,7 @@ def etcd_member(recipient: str, host: str, name: str, address: str) -> dict[str,
         for prefix in prefixes:
             suffix = "" if prefix == "ETCDCTL_" else "_FILE"
             changes.update({f"{prefix}CERT{suffix}": cert.path, f"{prefix}KEY{suffix}": key.path})
-    edited = _envfile.edit(text, {key: value for key, value in changes.items() if settings.get(key) != value})
+    edited = sourcing.edit(text, {key: value for key, value in changes.items() if settings.get(key) != value})
     return _sealed([*entries, Entry.file(str(service.PARKED_ENV), edited.encode(), 0o640)], recipient)
 
 

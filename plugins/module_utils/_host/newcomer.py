@@ -12,10 +12,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Sequence
 
-from .. import _envfile, _flags
+from .. import _flags
 from .._command import run
 from .._errors import Refused
-from .._etcd import service
+from .._etcd import service, sourcing
 from .._files import move_aside, read_text, timestamp, write_atomically
 from .._kube import kubeadm, kubeconfig, nodes
 from .._kube.client import Kube
@@ -83,7 +83,7 @@ def receive(sealed: Sequence[str]) -> dict[str, Any]:
 def peer_certificate() -> dict[str, str]:
     """The files with which this newcomer's member will meet its peers."""
     manifest = roll.parked("etcd")
-    settings = {} if manifest else _envfile.parse(read_text(service.PARKED_ENV))
+    settings = {} if manifest else sourcing.parse(read_text(service.PARKED_ENV))
     flags = {"ca": "peer-trusted-ca-file", "cert": "peer-cert-file", "key": "peer-key-file"}
     return {
         part: manifest.file_of(flag) if manifest else settings[f"ETCD_{flag.upper().replace('-', '_')}"]

@@ -11,7 +11,7 @@ from .._errors import QuorateError, Refused
 from .._kube.client import Kube
 from .._pods import apiserver, fence, health, process
 from .._pods.gate import Gate
-from .._pods.manifest import APISERVER, CONTROL_PLANE, Manifest, path_of
+from .._pods.manifest import APISERVER, CONTROL_PLANE, Manifest, keep_if_commented, path_of
 from .._wait import Deadline, NotYet, wait_for
 from . import marks
 from .rendering import patch_files
@@ -23,6 +23,8 @@ def control_plane(version: str, first: bool, patches: str, timeout: float, settl
     apiserver.require_another(before[APISERVER], gate)
     old = {component: [each.identity for each in process.find(component)] for component in CONTROL_PLANE}
     unproven = marks.UPGRADING in marks.ages()
+    for component in CONTROL_PLANE:
+        keep_if_commented(path_of(component))
     marks.put(marks.UPGRADING)
     verb = ("apply", f"v{version}", "--yes", *_without_coredns()) if first else ("node",)
     try:

@@ -6,9 +6,9 @@ import copy
 from pathlib import Path
 from typing import Any, Mapping, Sequence
 
-from .. import _flags
+from .. import _comments, _flags
 from .._errors import Refused
-from .._files import read_text, write_atomically
+from .._files import keep_copy, read_text, write_atomically
 from .._yaml import dump_yaml, load_yaml
 from . import shape
 
@@ -33,10 +33,11 @@ def translate(mounts: Sequence[Mapping[str, Any]], path: str, source: str, targe
 
 
 class Manifest:
-    """One component's pod. Sidecars, and all that is not edited, are kept."""
+    """One component's pod. Sidecars, comments, and all that is not edited, are kept."""
 
-    def __init__(self, component: str, pod: Any, source: object = "the manifest") -> None:
+    def __init__(self, component: str, pod: Any, source: object = "the manifest", written: str = "") -> None:
         self.component = component
+        self._written = written
         self.pod: dict[str, Any] = pod
         for mistake in shape.pod_mistakes(pod):
             raise Refused(f"{source} is no valid pod: {mistake}. Mend it.")
@@ -50,7 +51,7 @@ class Manifest:
 
     @classmethod
     def parse(cls, component: str, text: str, source: object = "the manifest") -> Manifest:
-        return cls(component, load_yaml(text, source), source)
+        return cls(component, load_yaml(text, source), source, text)
 
     @classmethod
     def read(cls, component: str, path: Path | None = None) -> Manifest | None:
@@ -58,13 +59,18 @@ class Manifest:
         return cls.parse(component, read_text(path), path) if path.exists() else None
 
     def copy(self) -> Manifest:
-        return Manifest(self.component, copy.deepcopy(self.pod))
+        return Manifest(self.component, copy.deepcopy(self.pod), written=self._written)
 
     def text(self) -> str:
-        return dump_yaml(self.pod)
+        return _comments.carry_over(self._written, dump_yaml(self.pod))[0]
 
     def write(self, path: Path | None = None) -> None:
-        write_atomically(path or path_of(self.component), self.text())
+        """A file is copied first if one of its comments would be lost, or parted from its entry."""
+        path = path or path_of(self.component)
+        text, in_place = _comments.carry_over(self._written, dump_yaml(self.pod))
+        if not in_place or (path.exists() and _has_other_comments(path, text)):
+            keep_copy(path)
+        write_atomically(path, text)
 
     @property
     def argv(self) -> list[str]:
@@ -175,6 +181,23 @@ class Manifest:
         command, args = self.container["command"], self.container["args"]
         if _flags.is_value_of(str(command[-1]), str(args[0])):
             self.container.update(command=[*command, args[0]], args=args[1:])
+
+
+def keep_if_commented(path: Path) -> None:
+    """For a manifest that another program is about to write anew."""
+    if path.exists() and _has_other_comments(path, ""):
+        keep_copy(path)
+
+
+def _has_other_comments(path: Path, text: str) -> bool:
+    try:
+        present = read_text(path)
+        load_yaml(present, path)
+    except Refused:
+        return True
+    return bool(
+        {each.text for each in _comments.find(present)} - {each.text for each in _comments.find(text)}
+    )
 
 
 def strays() -> list[str]:
