@@ -219,5 +219,11 @@ def test_wherever_comments_stand_they_are_kept_and_change_no_value(
         lines[number] = form.format(lines[number], said[-1])
     manifest = Manifest.parse(APISERVER, "\n".join(lines))
     manifest.set_flags(changes)
-    assert Manifest.parse(APISERVER, manifest.text()).pod == manifest.pod
-    assert sorted(each.text for each in _comments.find(manifest.text())) == sorted(said)
+    text, _in_place = _comments.carry_over("\n".join(lines), manifest.text())
+    assert Manifest.parse(APISERVER, text).pod == manifest.pod
+    assert sorted(each.text for each in _comments.find(text)) == sorted(said)
+
+
+def test_a_journal_knows_a_manifest_whatever_its_comments() -> None:
+    """A resumed restart compares this text with what the journal has stored."""
+    assert Manifest.parse(APISERVER, f"# A note.\n{TEXT}").text() == Manifest.parse(APISERVER, TEXT).text()

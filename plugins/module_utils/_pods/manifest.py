@@ -62,12 +62,13 @@ class Manifest:
         return Manifest(self.component, copy.deepcopy(self.pod), written=self._written)
 
     def text(self) -> str:
-        return _comments.carry_over(self._written, dump_yaml(self.pod))[0]
+        """Without comments. Journals hold this form, and are compared with it."""
+        return dump_yaml(self.pod)
 
     def write(self, path: Path | None = None) -> None:
         """A file is copied first if one of its comments would be lost, or parted from its entry."""
         path = path or path_of(self.component)
-        text, in_place = _comments.carry_over(self._written, dump_yaml(self.pod))
+        text, in_place = _comments.carry_over(self._written, self.text())
         if not in_place or (path.exists() and _has_other_comments(path, text)):
             keep_copy(path)
         write_atomically(path, text)
