@@ -22,13 +22,14 @@ from ansible.utils.display import Display
 
 from ..module_utils._errors import QuorateError
 from ..module_utils._files import write_atomically
-from ..plugin_utils import _lanes, _variables
+from ..plugin_utils import _bounded, _heartbeat, _lanes, _variables
 from ..plugin_utils._conditions.output import metrics
 from ..plugin_utils._goals import GOALS
 from ..plugin_utils._picture import Host, read_host
 from ..plugin_utils._report import Report
 from ..plugin_utils._run import Run, Turn
 from ..plugin_utils._settings import Settings
+from ..plugin_utils._sources import Sources
 from ..plugin_utils._steps import Call
 from ..plugin_utils._values import plain
 
@@ -52,8 +53,9 @@ class ActionModule(ActionBase):
             return {"failed": True, "msg": text}
 
     def _begin(self, goal: str, variables: dict[str, Any]) -> dict[str, Any]:
+        sources = Sources(self._loader, self._task.get_variable_manager())
         inventory, settings, problems = _variables.read(
-            variables, self._templar.template, GOALS[goal].with_spares
+            variables, self._templar.template, sources, GOALS[goal].with_spares
         )
         settings = _locate_files(settings, variables, problems)
         owner = f"{goal} by {getpass.getuser()} on {socket.gethostname()}, since {time.strftime('%F %T %Z')}"
@@ -93,9 +95,11 @@ class ActionModule(ActionBase):
                 message, color="red" if not turn and run.report.failed and not run.report.conditions else None
             )
         run.messages.clear()
+        if not turn:
+            _heartbeat.stop(run.id)
         if not turn and run.settings.report:
             write_atomically(
-                Path(run.settings.report), json.dumps(run.report.as_json(), indent=1) + "\n", 0o644
+                Path(run.settings.report), json.dumps(run.report.as_json(), indent=1) + "\n", 0o600
             )
         if not turn and run.settings.prometheus_file and run.report.conditions:
             write_atomically(
@@ -118,6 +122,8 @@ class ActionModule(ActionBase):
             "turns": list(range(min(turn.at_least, _MOST_TURNS_AHEAD))),
             "indexes": {lane: list(range(len(own))) for lane, own in calls.items()},
             "lanes": lanes,
+            "call_limit": _bounded.limit_of_calls(run.settings, (c for own in calls.values() for c in own)),
+            "observe_limit": _bounded.limit_of_observation(run.settings),
             "calls": {lane: [_for_role(run, call) for call in own] for lane, own in calls.items()},
             "observe": {
                 lane: [{"host": h, "params": run.question(h)} for h in own] for lane, own in observe.items()
@@ -178,6 +184,9 @@ def _locate_files(settings: Settings, variables: Mapping[str, Any], problems: li
         path = getattr(settings, name) and Path(getattr(settings, name)).expanduser().absolute()
         if path and name != "backup_fetch_dir" and (path.is_dir() or not path.parent.is_dir()):
             problems.append(f"quorate_{name} names {path}. Give a file in a directory that exists.")
+            path = ""
+        if path and name != "backup_fetch_dir" and path.exists() and not path.is_file():
+            problems.append(f"quorate_{name} names {path}, a device, pipe or socket. Give a regular file.")
             path = ""
         found[name] = str(path)
     return replace(settings, **found)  # type: ignore[arg-type]

@@ -10,9 +10,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ansible.plugins.action import ActionBase
-
 from ..module_utils import _lock
+from ..plugin_utils import _heartbeat
+from ..plugin_utils._bounded import Bounded
 from ..plugin_utils._values import plain
 
 _OPTIONS = {
@@ -47,13 +47,37 @@ def arguments_for(call: Mapping[str, Any], code: Mapping[str, str], cache: Path)
 _CODE = code_of(Path(__file__).parents[1] / "module_utils")
 
 
-class ActionModule(ActionBase):
-    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
-        super().run(tmp, task_vars)
+class ActionModule(Bounded):
+    def act(self, task_vars: dict[str, Any]) -> dict[str, Any]:
+        super().act(task_vars)
         _validation, options = self.validate_argument_spec(_OPTIONS)
-        call = {**plain(options), "check_mode": bool(self._task.check_mode)}
+        call = {**plain(options), "check_mode": bool(self._task.check_mode), "limit": self._task.timeout or 0}
+        result = self._send(call, task_vars)
+        lock = _lock_held_after(call)
+        if lock and not result.get("failed"):
+            host = self._task.delegate_to or task_vars["inventory_hostname"]
+            self._connection.close()
+            _heartbeat.start(lock["run"], host, lock["ttl"] / 3, lambda: self._renew(lock, task_vars))
+        return result
+
+    def _renew(self, lock: Mapping[str, Any], task_vars: dict[str, Any]) -> None:
+        # It would fill the host's syslog.
+        self._task.no_log = True
+        # The last renewal may have lost the host before it could clean up.
+        self._connection._shell.tmpdir = None
+        call = {"area": "lock", "action": "take", "params": {**lock, "only_if_held": True}}
+        self._send({**call, "secrets": {}, "run_id": None, "check_mode": False}, task_vars)
+
+    def _send(self, call: Mapping[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
         arguments = arguments_for(call, _CODE, _lock.DIRECTORY / "bytecode")
         try:
             return dict(self._execute_module("quorate.controlplane._call", arguments, task_vars=task_vars))
         finally:
             self._remove_tmp_path(self._connection._shell.tmpdir)
+
+
+def _lock_held_after(call: Mapping[str, Any]) -> Any:
+    """An observation takes the lock of a host that has come back."""
+    if call["area"] == "observe":
+        return call["params"].get("lock")
+    return call["params"] if (call["area"], call["action"]) == ("lock", "take") else None

@@ -7,13 +7,22 @@ from pathlib import Path
 from typing import Any
 
 from ansible import constants
-from ansible.plugins.action import ActionBase
+
+from ..plugin_utils._bounded import Bounded
+from ..plugin_utils._sources import Sources
 
 
-class ActionModule(ActionBase):
-    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
-        super().run(tmp, task_vars)
-        host = self._task.delegate_to or (task_vars or {})["inventory_hostname"]
+class ActionModule(Bounded):
+    def act(self, task_vars: dict[str, Any]) -> dict[str, Any]:
+        super().act(task_vars)
+        host = self._task.delegate_to or task_vars["inventory_hostname"]
+        arguments = dict(self._task.args)
+        if "flags" in arguments:
+            spellings = Sources(self._loader, self._task.get_variable_manager()).spellings
+            try:
+                arguments["flags"] = spellings.restore_each(arguments["flags"], in_lists=True)
+            except ValueError as error:
+                return {"failed": True, "failure": "refused", "msg": f"{host}: In the flags, {error}."}
         # Each host has a process of its own. They share this directory, which lasts as long as the run.
         turn = Path(constants.DEFAULT_LOCAL_TMP, "quorate-apiserver-turn")
         unfinished = turn.with_name(f"quorate-apiserver-{self._task._uuid}")
@@ -24,7 +33,7 @@ class ActionModule(ActionBase):
                 return {"failed": True, "failure": "refused", "msg": message}
             # Written first, so that it also stands when the host becomes unreachable.
             unfinished.write_text(host)
-            result: dict[str, Any] = self._execute_module(task_vars=task_vars)
+            result: dict[str, Any] = self._execute_module(module_args=arguments, task_vars=task_vars)
             if not result.get("failed"):
                 unfinished.unlink()
         return result

@@ -6,6 +6,7 @@ import syslog
 import traceback
 from typing import Any, Iterator, Mapping, Sequence
 
+from . import _watchdog
 from ._areas import AREAS, UNGUARDED
 from ._errors import QuorateError
 from ._outcome import Result, failure, outcome_of
@@ -19,6 +20,7 @@ def perform(
     run_id: str | None,
     check_mode: bool,
     facility: str | None,
+    limit: float = 0,
 ) -> Result:
     """The call is noted in the syslog under `facility`, if there is one."""
     guarded = area not in UNGUARDED
@@ -27,8 +29,13 @@ def perform(
     if facility:
         syslog.openlog("ansible-quorate.controlplane._call", 0, getattr(syslog, facility, syslog.LOG_USER))
         syslog.syslog(f"Invoked with area={area} action={action} run_id={run_id}")
+
+    def work() -> Result:
+        with _watchdog.within(limit):
+            return AREAS[area]()[action](**params, **secrets)
+
     try:
-        result = outcome_of(lambda: AREAS[area]()[action](**params, **secrets), run_id, guarded=guarded)
+        result = outcome_of(work, run_id, guarded=guarded)
     except Exception as error:
         result = failure(
             f"{area} {action} met an error that it does not expect: {type(error).__name__}: {error}",

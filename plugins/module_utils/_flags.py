@@ -97,9 +97,10 @@ def from_user(given: Mapping[str, object]) -> dict[str, list[str]]:
     def text(name: str, value: object) -> str:
         if isinstance(value, bool):
             return str(value).lower()
-        if isinstance(value, float) and name.endswith("version") and value == round(value, 1):
+        # The controller has put back the text of each number that it could find as it was written.
+        if isinstance(value, float):
             raise ValueError(f"put the value of {name} in quotes, since YAML reads 1.30 as the number 1.3")
-        if isinstance(value, (str, int, float)):
+        if isinstance(value, (str, int)):
             return str(value)
         raise ValueError(f"the value of {name} must be text, a number, a boolean, a list of these, or null")
 

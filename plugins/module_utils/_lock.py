@@ -47,13 +47,14 @@ def await_free(run: str, timeout: float) -> dict[str, Any]:
     return {"changed": False}
 
 
-def take(run: str, owner: str, ttl: float) -> dict[str, Any]:
-    """Take or renew the lock."""
+def take(run: str, owner: str, ttl: float, only_if_held: bool = False) -> dict[str, Any]:
+    """Take or renew the lock. A heartbeat that comes after the release must not take it again."""
     with _flock("guard", fcntl.LOCK_EX):
         now = current()
         if now and now["run"] != run and now["live"]:
             raise _held(now)
-        _write(run, owner, ttl, now["beat"] + 1 if now else 0)
+        if not only_if_held or (now and now["run"] == run):
+            _write(run, owner, ttl, now["beat"] + 1 if now else 0)
     return {"changed": False}
 
 

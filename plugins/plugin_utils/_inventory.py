@@ -112,6 +112,14 @@ class Inventory:
         return self.limit is None or host in self.limit
 
 
+def whole_groups(groups: Mapping[str, Sequence[str]]) -> dict[str, set[str]]:
+    """Those of our groups that have hosts. One that is to be removed counts only in the group for that."""
+    inventory = Inventory.of_groups(groups)
+    found = {ours: set(getattr(inventory, ours)) for ours in _GROUPS}
+    found["nodes"] = {host for name in _GROUPS["workers"] for host in groups.get(name, ())} - found["remove"]
+    return {ours: hosts for ours, hosts in found.items() if hosts}
+
+
 def misspelt_groups(groups: Mapping[str, Sequence[str]]) -> list[str]:
     """A run would pass over their hosts, and report success. A group whose hosts are in ours does no harm."""
     return [

@@ -91,11 +91,12 @@ def names(value: Any) -> tuple[str, ...]:
     return tuple(item.strip() for item in items(value))
 
 
-def mapping(value: Any) -> dict[str, Any]:
+def mapping(value: Any, numbers_as_text: bool = False) -> dict[str, Any]:
     """A mapping, or its JSON."""
     if isinstance(value, str):
         try:
-            value = json.loads(value)
+            number = str if numbers_as_text else None
+            value = json.loads(value, parse_float=number, parse_int=number)
         except (ValueError, RecursionError):
             value = None
     if not isinstance(value, Mapping):
@@ -145,7 +146,7 @@ def restore_source(value: Any) -> str:
 
 
 def flags(value: Any) -> _flags.Flags:
-    return _flags.from_user(mapping(value))
+    return _flags.from_user(mapping(value, numbers_as_text=True))
 
 
 def mounts(value: Any) -> dict[str, dict[str, Any] | None]:
@@ -222,6 +223,15 @@ def plain(value: Any) -> Any:
         return [plain(item) for item in value]
     if value is None or isinstance(value, bool):
         return value
+    if isinstance(value, bytes):
+        try:
+            return value.decode()
+        except UnicodeDecodeError:
+            raise ValueError(
+                "give UTF-8 text; put a binary file on the nodes with a task of your own"
+            ) from None
+    if isinstance(value, set | frozenset):
+        raise ValueError("give a list in place of the set, which has no order")
     for kind in (int, float):
         if isinstance(value, kind):
             return kind(value)

@@ -26,7 +26,6 @@ IdentitiesOnly yes
 UserKnownHostsFile {RUNTIME}/known_hosts
 ProxyCommand {" ".join(network.INSIDE)} nc.openbsd -F %h %p
 ProxyUseFdpass yes
-ServerAliveInterval 3
 """,
     )
     (RUNTIME / "ssh").mkdir()

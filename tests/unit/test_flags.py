@@ -65,11 +65,10 @@ def test_a_duration(text, seconds):
     assert _flags.seconds(text) == seconds
 
 
-def test_a_version_that_may_have_lost_a_zero_is_not_passed_on():
-    with pytest.raises(ValueError, match="emulated-version in quotes"):
-        _flags.from_user({"emulated-version": 1.30})
-    sure = {"emulated-version": 1.31, "goaway-chance": 0.1}
-    assert _flags.from_user(sure) == {"emulated-version": ["1.31"], "goaway-chance": ["0.1"]}
+@pytest.mark.parametrize("given", [{"emulated-version": 1.30}, {"any": 1.10}, {"any": ["a", 1.10]}])
+def test_a_number_that_may_have_lost_a_zero_is_not_passed_on(given):
+    with pytest.raises(ValueError, match=f"{next(iter(given))} in quotes"):
+        _flags.from_user(given)
 
 
 def test_one_flag_under_two_spellings_is_not_halved():

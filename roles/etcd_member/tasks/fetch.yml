@@ -16,7 +16,7 @@
   block:
     # With become, Ansible would read the whole file into memory.
     - name: Fetch it as a stream
-      ansible.builtin.fetch:
+      quorate.controlplane._fetch:
         src: "{{ __quorate_export.path }}"
         dest: "{{ __quorate_call.to }}"
         flat: true

@@ -1,6 +1,6 @@
 ---
 - name: Copy the encrypted backup from the controller
-  ansible.builtin.copy:
+  quorate.controlplane._copy:
     src: "{{ __quorate_call.file }}"
     dest: /var/lib/quorate/uploads/
     mode: "0600"

@@ -1,6 +1,6 @@
 ---
 - name: Install the Python packages that the modules need
-  ansible.builtin.package:
+  quorate.controlplane._package:
     name: "{{ __quorate_call.names }}"
     state: present
   delegate_to: "{{ __quorate_call.host }}"

@@ -1,6 +1,6 @@
 ---
 - name: Copy programs from the controller
-  ansible.builtin.copy:
+  quorate.controlplane._copy:
     src: "{{ item.from }}"
     dest: "{{ item.to }}"
     mode: "0755"

@@ -7,6 +7,8 @@
         tasks_from: "{{ __quorate_call.tasks }}"
         # It would add a task to every call. The unit tests hold each plan's calls to the specs.
         rolespec_validate: false
+        apply:
+          timeout: "{{ __quorate.call_limit }}"
       vars:
         __quorate_call: "{{ __quorate.calls[inventory_hostname][__quorate_index] }}"
       loop: "{{ __quorate.indexes[inventory_hostname] }}"
@@ -32,7 +34,10 @@
   loop_control:
     label: "{{ item.host }}"
   register: __quorate_seen
+  timeout: "{{ __quorate.observe_limit }}"
   ignore_unreachable: true
+  # failed_when does not cover a time-out.
+  ignore_errors: true
   failed_when: false
 
 - name: Plan # noqa: run-once[task]

@@ -1,0 +1,11 @@
+"""Ansible's `package`, over a connection that notices a dead host."""
+
+from __future__ import annotations
+
+from ansible.plugins.action import package
+
+from ..plugin_utils._bounded import Bounded
+
+
+class ActionModule(Bounded, package.ActionModule):
+    pass

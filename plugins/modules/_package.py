@@ -1,0 +1,17 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _package
+short_description: Private. Ansible's package, over a connection that notices a dead host
+description:
+  - It takes the options of M(ansible.builtin.package).
+  - It is private to the collection's roles, and can change in any release.
+author: The quorate.controlplane contributors (!UNKNOWN)
+"""
+
+EXAMPLES = r"""
+# Only the collection's roles call this module.
+"""
