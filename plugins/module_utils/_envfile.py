@@ -22,7 +22,7 @@ _ENTRY = re.compile(
 
 
 def parse(text: str, source: object = "The environment file", *, shell: bool = False) -> dict[str, str]:
-    """The variables that the text sets, for systemd or else for a shell. Of a repeated key, the last counts."""
+    """The variables that the text sets, for systemd or for a shell. Of a repeated key, the last counts."""
     body = text.lstrip(_BOM)
     found, previous = {}, ""
     for entry in _ENTRY.finditer(body):

@@ -14,7 +14,7 @@ from ._errors import TimedOut
 
 @contextmanager
 def within(limit: float) -> Iterator[None]:
-    """`limit` is when the controller gives up; 0 for never. An error comes first, which leaves time to undo."""
+    """`limit` is when the controller gives up, or 0. An error comes first, which leaves time to undo."""
     if not limit:
         yield
         return
