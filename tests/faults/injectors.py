@@ -93,7 +93,8 @@ class NodeKilled(Fault):
     lasts = 10
 
     def strike(self) -> None:
-        self.node.kill()
+        # The run must notice by itself.
+        self.node.kill(hang_up=False)
 
     def proof(self) -> str:
         return "" if self.node.is_running() else f"{self.node.name} has no process left"

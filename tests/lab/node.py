@@ -84,7 +84,7 @@ class Node:
             raise LabError(f"runc could not start {self.name}: {log.read_text()}")
         wait_until(f"{self.name} to boot", self._has_booted, 60)
 
-    def kill(self) -> None:
+    def kill(self, hang_up: bool = True) -> None:
         """Cut the network, then end every process at once. The disk stays."""
         network.detach(self.name)
         run(*_RUNC, "kill", self.name, "KILL", check=False)
@@ -92,7 +92,8 @@ class Node:
         wait_until(
             f"runc to forget {self.name}", lambda: run(*_RUNC, "delete", "--force", self.name) == "", 60
         )
-        self.hang_up()
+        if hang_up:
+            self.hang_up()
 
     def hang_up(self) -> None:
         """End the controller's SSH connection to it, and every session in that."""

@@ -5,13 +5,12 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any, Mapping
 
-from .. import _envfile
 from .._command import run
 from .._errors import Refused
 from .._files import move_aside, read_text, write_atomically
 from .._pods import process, roll
 from .._pods.gate import Gate
-from . import datadir, local, unit
+from . import datadir, local, sourcing, unit
 
 # A newcomer's settings, until its member is added.
 PARKED_ENV = local.ENV_FILE.with_name("etcd.env.quorate-parked")
@@ -26,7 +25,7 @@ def data_dir() -> Path:
     manifest = roll.parked("etcd")
     if manifest:
         return Path(manifest.file_of("data-dir", _DEFAULT_DATA_DIR))
-    settings = _envfile.parse(read_text(PARKED_ENV)) if PARKED_ENV.exists() else {}
+    settings = sourcing.parse(read_text(PARKED_ENV)) if PARKED_ENV.exists() else {}
     return Path(settings.get("ETCD_DATA_DIR", _DEFAULT_DATA_DIR))
 
 
@@ -50,7 +49,7 @@ def parked_settings() -> dict[str, str]:
     manifest = roll.parked("etcd")
     if manifest:
         return {name: values[-1] for name, values in manifest.flags.items()}
-    return local.as_flags(_envfile.parse(read_text(PARKED_ENV))) if PARKED_ENV.exists() else {}
+    return local.as_flags(sourcing.parse(read_text(PARKED_ENV))) if PARKED_ENV.exists() else {}
 
 
 def start(initial_cluster: str) -> None:
@@ -61,7 +60,7 @@ def start(initial_cluster: str) -> None:
         roll.unpark("etcd")
         return
     settings = {"ETCD_INITIAL_CLUSTER": initial_cluster, "ETCD_INITIAL_CLUSTER_STATE": "existing"}
-    write_atomically(local.ENV_FILE, _envfile.edit(read_text(PARKED_ENV), settings), 0o640)
+    write_atomically(local.ENV_FILE, sourcing.edit(read_text(PARKED_ENV), settings), 0o640)
     PARKED_ENV.unlink()
     run("systemctl", "daemon-reload")
     run("systemctl", "enable", "etcd")
@@ -83,7 +82,7 @@ def retire(gate: Gate) -> list[Path | None]:
 def set_environment(settings: Mapping[str, str | None]) -> dict[str, Any]:
     """Edit the unit's settings. The member reads them at its next start."""
     before = read_text(local.ENV_FILE)
-    after = _envfile.edit(before, settings)
+    after = sourcing.edit(before, settings)
     if after != before:
         write_atomically(local.ENV_FILE, after)
     return {"changed": after != before}
