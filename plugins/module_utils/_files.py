@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import hashlib
 import json
 import os
@@ -11,27 +12,57 @@ import stat
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from ._errors import QuorateError, Refused
 from ._pacing import Paced
 
 STATE_DIR = Path("/var/lib/quorate")
 MAX_FILE_BYTES = 8 << 20
+# A journal holds a whole configuration file, in which JSON may spend six bytes on one.
+_MAX_RECORD_BYTES = 8 * MAX_FILE_BYTES
+
+
+class Irregular(OSError):
+    """A directory, or a pipe, socket or device, which may never open or never end."""
+
+
+def require_regular(path: Path, handle: int | None = None) -> None:
+    if not stat.S_ISREG(os.stat(path if handle is None else handle).st_mode):
+        raise Irregular(errno.EINVAL, "It is no regular file", str(path))
+
+
+def open_regular(path: Path) -> BinaryIO:
+    """Open a file for reading. It waits for no other process, whatever has been put at that path."""
+    # Merely opening a device can act on it.
+    require_regular(path)
+    with contextlib.ExitStack() as undo:
+        handle = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
+        undo.callback(os.close, handle)
+        require_regular(path, handle)
+        os.set_blocking(handle, True)
+        undo.pop_all()
+    return os.fdopen(handle, "rb")
+
+
+def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
+    """A file that is small by its nature, such as a certificate."""
+    try:
+        with open_regular(path) as file:
+            content = file.read(limit + 1)
+    except Irregular:
+        raise Refused(f"{path} is no regular file. Put the file itself there, or a link to it.") from None
+    if len(content) > limit:
+        raise Refused(
+            f"{path} is larger than {limit >> 20} MiB, so it is no configuration file. "
+            "Put the right one there."
+        )
+    return content
 
 
 def read_text(path: Path) -> str:
     """A configuration file's text, without byte-order mark or carriage returns."""
-    # A pipe or a device may never end.
-    if not stat.S_ISREG(path.stat().st_mode):
-        raise Refused(f"{path} is no regular file. Put the file itself there, or a link to it.")
-    with path.open("rb") as file:
-        content = file.read(MAX_FILE_BYTES + 1)
-    if len(content) > MAX_FILE_BYTES:
-        raise Refused(
-            f"{path} is larger than {MAX_FILE_BYTES >> 20} MiB, so it is no configuration file. "
-            "Put the right one there."
-        )
+    content = read_bytes(path)
     try:
         # Without a byte-order mark, UTF-16 shows only by its zero bytes.
         text = content.replace(b"\0", b"\xff").decode()
@@ -43,7 +74,7 @@ def read_text(path: Path) -> str:
 
 def sha256_of(path: Path) -> str:
     digest = hashlib.sha256()
-    with path.open("rb") as file:
+    with open_regular(path) as file:
         while block := file.read(1 << 20):
             digest.update(block)
     return digest.hexdigest()
@@ -137,10 +168,10 @@ def write_record(path: Path, version: int, fields: dict[str, Any]) -> None:
     write_atomically(path, json.dumps({"version": version, **fields}, indent=1) + "\n", 0o600)
 
 
-def read_record(path: Path, version: int) -> dict[str, Any] | None:
+def read_record(path: Path, version: int, limit: int = _MAX_RECORD_BYTES) -> dict[str, Any] | None:
     """A stored record, or None when there is none. One from a later release is refused."""
     try:
-        record: dict[str, Any] = json.loads(path.read_text())
+        record: dict[str, Any] = json.loads(read_bytes(path, limit))
         stored = record["version"]
     except FileNotFoundError:
         return None

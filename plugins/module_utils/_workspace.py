@@ -12,23 +12,25 @@ from typing import Iterator
 
 from ._errors import Refused
 from ._files import free_bytes, sync_directory
+from ._wait import Deadline, NotYet, wait_for
 
 _PARTIAL = ".quorate-partial-"
 # etcd often shares the disk, and needs room for its next log files.
-_HEADROOM = 256 << 20
+HEADROOM = 256 << 20
+_PATIENCE = 30.0
 
 
 @contextlib.contextmanager
 def workspace(parent: Path) -> Iterator[Path]:
     """A hidden 0700 directory, which is removed afterwards unless it was published."""
     parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with _locked(parent, fcntl.LOCK_EX), contextlib.ExitStack() as stack:
+    with _turn(parent), contextlib.ExitStack() as stack:
         # A killed process leaves its directory, but not its lock on it.
         for abandoned in parent.glob(f"{_PARTIAL}*"):
-            with contextlib.suppress(OSError), _locked(abandoned, fcntl.LOCK_EX | fcntl.LOCK_NB):
+            with contextlib.suppress(OSError), _locked(abandoned):
                 shutil.rmtree(abandoned)
         path = Path(tempfile.mkdtemp(prefix=_PARTIAL, dir=parent))
-        stack.enter_context(_locked(path, fcntl.LOCK_EX))
+        stack.enter_context(_locked(path))
         stack.callback(shutil.rmtree, path, ignore_errors=True)
         held = stack.pop_all()
     with held:
@@ -44,19 +46,34 @@ def publish(path: Path, target: Path) -> None:
 
 
 def require_space(directory: Path, size: int, what: str, remedy: str = "Make room there") -> None:
-    free, needed = free_bytes(directory), size + _HEADROOM
+    free, needed = free_bytes(directory), size + HEADROOM
     if free < needed:
         raise Refused(
             f"{directory} has {free >> 20} MiB free, but {what} needs {needed >> 20} MiB, "
-            f"of which {_HEADROOM >> 20} MiB stay free. {remedy}."
+            f"of which {HEADROOM >> 20} MiB stay free. {remedy}."
         )
 
 
 @contextlib.contextmanager
-def _locked(directory: Path, operation: int) -> Iterator[None]:
+def _turn(directory: Path) -> Iterator[None]:
+    """Our own processes hold this lock briefly, but anybody's `flock DIRECTORY rsync ...` takes it too."""
+    with contextlib.ExitStack() as stack:
+
+        def take() -> None:
+            try:
+                stack.enter_context(_locked(directory))
+            except BlockingIOError:
+                raise NotYet("another process holds it. Find it with `lslocks`, and let it end.") from None
+
+        wait_for(f"the lock on {directory}", take, Deadline(_PATIENCE))
+        yield
+
+
+@contextlib.contextmanager
+def _locked(directory: Path) -> Iterator[None]:
     handle = os.open(directory, os.O_RDONLY | os.O_DIRECTORY)
     try:
-        fcntl.flock(handle, operation)
+        fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
         yield
     finally:
         os.close(handle)

@@ -9,19 +9,24 @@ import shutil
 import stat
 import subprocess
 import tarfile
+import time
 import tracemalloc
 from pathlib import Path
 
 import pytest
 import yaml
 
+from plugins.module_utils import _files, _lock
 from plugins.module_utils._errors import QuorateError, Refused, TimedOut
 from plugins.module_utils._etcd import local, service
-from plugins.module_utils._host import backup, export
+from plugins.module_utils._host import backup, export, marks
 from plugins.module_utils._pods import manifest, roll
 from tests.integration.etcd_cluster import unused_url, url_of
 
 PASSWORD = "correct horse: bättery $taple"
+DAY = 86400
+# The fields that the first release did not write.
+ADDED = ("name", "run", "boot", "uptime", "begun")
 OWNER = "nobody" if os.geteuid() == 0 else getpass.getuser()
 
 
@@ -75,6 +80,22 @@ class Host:
         more = {"cluster_id": self.cluster_id, "members": ["a1", "b2"], **more}
         return backup.take(directory=str(self.backups), name=name, reason=reason, timeout=timeout, **more)
 
+    def take_in(self, run, name, **more):
+        _lock.take(run, "a test", 60)
+        try:
+            return self.take(name, **more)
+        finally:
+            _lock.release(run)
+
+    def amend(self, backup_name, without=(), **fields):
+        path = self.backups / backup_name / "backup.json"
+        description = {**json.loads(path.read_text()), **fields}
+        path.write_text(json.dumps({key: value for key, value in description.items() if key not in without}))
+
+    @property
+    def kept(self):
+        return {path.name for path in self.backups.iterdir()}
+
     def archived(self, taken):
         with tarfile.open(Path(taken["path"], "files.tar.gz")) as archive:
             return {str(Path("/", e.name).relative_to(self.root)) for e in archive if not e.isdir()}
@@ -87,6 +108,8 @@ def host(etcd, tmp_path, monkeypatch):
     monkeypatch.setattr(roll, "PARKED_DIR", tmp_path / "kubernetes/parked")
     monkeypatch.setattr(local, "ENV_FILE", tmp_path / "etcd.env")
     monkeypatch.setattr(service, "PARKED_ENV", tmp_path / "etcd.env.parked")
+    monkeypatch.setattr(_lock, "DIRECTORY", tmp_path / "run")
+    monkeypatch.setattr(marks, "PATH", tmp_path / "marks.json")
     return Host(tmp_path, etcd(1, heartbeat_interval=20, election_timeout=200))
 
 
@@ -106,7 +129,6 @@ def test_a_backup_holds_the_data_and_the_keys_but_no_logs(host):
     for name in wanted | unwanted:
         host.write(name)
     (host.root / "kubernetes/pki/sa.key").symlink_to("../../vault/sa")
-    large = host.write("enc/large", "x" * (9 << 20))
     host.apiserver(
         unused_url(),
         host.node.url,
@@ -123,15 +145,15 @@ def test_a_backup_holds_the_data_and_the_keys_but_no_logs(host):
         "kubernetes/parked/kube-apiserver.yaml",
         "kubernetes/manifests/etcd.yaml",
     }
-    assert taken["too_large"] == [str(large)]
     assert (taken["revision"], taken["etcd_version"], taken["kubernetes_version"]) == (2, "3.5.30", "1.33.4")
     assert mode(taken["path"]) == 0o700
     assert [mode(path) for path in Path(taken["path"]).iterdir()] == [0o600] * 3
     assert {**backup.check(taken["path"]), "changed": True, "expired": []} == taken
     assert backup.check(taken["snapshot"])["revision"] == 2
     (listed,) = backup.listing(str(host.backups))
-    assert listed.pop("age") < 30
-    assert listed == {key: taken[key] for key in ("path", "cluster_id", "members", "reason", "revision")}
+    assert listed.pop("age") <= listed.pop("elapsed") < 30
+    fields = ("path", "cluster_id", "members", "reason", "revision", "run")
+    assert listed == {key: taken[key] for key in fields}
 
 
 def test_a_member_under_systemd_brings_its_certificate_directory(host):
@@ -180,6 +202,9 @@ def test_a_damaged_backup_is_refused(host):
         ("files.tar.gz", lambda whole: whole[:-1], "cut short", 0),
         ("backup.json", lambda whole: whole[:-20], "damaged", 0),
         ("backup.json", lambda _: b'{"version": 1}', "damaged", 0),
+        ("backup.json", lambda _: json.dumps({**description, "time": 1e999}).encode(), "damaged", 0),
+        ("backup.json", lambda _: json.dumps({**description, "members": [1, ""]}).encode(), "damaged", 0),
+        ("backup.json", lambda whole: whole + b" " * (1 << 20), "larger than 1 MiB", 0),
         ("backup.json", lambda _: json.dumps({**description, "version": 2}).encode(), "Upgrade", 0),
         ("backup.json", lambda _: json.dumps({**description, "revision": 9}).encode(), "another snapshot", 1),
     ]:
@@ -206,6 +231,168 @@ def test_retention_removes_only_older_whole_backups_of_the_same_reason(host):
     assert {path.name for path in host.backups.iterdir()} == {"upgrade", "damaged", "annotated", "a", "new"}
     listed = [Path(each["path"]).name for each in backup.listing(str(host.backups))]
     assert listed == ["new", "a", "annotated", "upgrade"]
+
+
+def test_a_large_file_is_stored_whole(host):
+    policy = host.write("audit/policy.yaml", secrets.token_hex(5 << 20))
+    host.apiserver(host.node.url, flags={"audit-policy-file": "/audit/policy.yaml"}, mounts={"a": "audit"})
+    with tarfile.open(Path(host.take()["path"], "files.tar.gz")) as stored:
+        assert stored.extractfile(str(policy).lstrip("/")).read() == policy.read_bytes()
+
+
+def test_the_files_count_against_the_room(host):
+    host.apiserver(host.node.url)
+    assert 0 < backup.room(str(host.backups)) < _files.free_bytes(host.root)
+    assert backup.room(str(host.write("file") / "backups")) == 0
+    # A sparse file takes no room here, but the archive is not counted on to compress.
+    os.truncate(host.write("kubernetes/pki/huge"), 2 * _files.free_bytes(host.root))
+    assert backup.room(str(host.backups)) == 0
+    with pytest.raises(Refused, match="the backup needs"):
+        host.take()
+    assert host.kept == set()
+    host.write("kubernetes/manifests/etcd.yaml", "{")
+    assert backup.room(str(host.backups)) is None
+
+
+def test_a_file_that_cannot_be_stored_fails_the_backup(host):
+    host.apiserver(host.node.url)
+    # It is shorter than its size says.
+    (host.root / "kubernetes/short.conf").symlink_to("/sys/kernel/uevent_seqnum")
+    with pytest.raises(QuorateError, match="uevent_seqnum was not stored, so no backup was made"):
+        host.take()
+    assert host.kept == set()
+
+
+def test_only_a_backup_whose_age_is_certain_can_be_fresh(host):
+    host.apiserver(host.node.url)
+    for name in ("fresh", "tomorrow", "overtaken", "rebooted", "released"):
+        host.take(name)
+    host.amend("tomorrow", time=time.time() + DAY)
+    # It was dated a day ahead, and that day has come.
+    host.amend("overtaken", uptime=time.clock_gettime(time.CLOCK_BOOTTIME) - DAY)
+    host.amend("rebooted", boot="another")
+    host.amend("released", without=ADDED)
+    elapsed = {Path(each["path"]).name: each["elapsed"] for each in backup.listing(str(host.backups))}
+    assert list(elapsed)[-1] == "tomorrow"
+    assert elapsed.pop("fresh") < 600 < DAY <= elapsed.pop("overtaken")
+    assert elapsed == dict.fromkeys(("tomorrow", "rebooted", "released"))
+
+
+def test_a_run_exports_its_own_backup_and_sweeps_abandoned_exports(host):
+    host.apiserver(host.node.url)
+    for name in ("before", "own", "after"):
+        host.take_in(f"run {name}", name)
+    host.amend("before", time=time.time() + DAY)
+    shutil.copytree(host.backups / "own", host.backups / "copy")
+    abandoned, foreign = (
+        host.write("tmp/quorate-export-a/1.quorate"),
+        host.write("tmp/quorate-export-b/notes"),
+    )
+    sealed = export.seal_taken(str(host.backups), "run own", PASSWORD, str(host.root / "tmp"))
+    assert Path(sealed["path"]).name == "own.quorate"
+    assert foreign.exists() and not abandoned.parent.exists()
+    shutil.rmtree(host.backups / "own")
+    with pytest.raises(Refused, match="this run took is no longer whole"):
+        export.seal_taken(str(host.backups), "run own", PASSWORD, str(host.root / "tmp"))
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        {"time": time.time() + 365 * DAY},
+        # Its date was ahead, and has passed since.
+        {"time": None},
+        # etcd was set back by hand since, and kept its cluster ID.
+        {"revision": 1000},
+    ],
+)
+def test_the_oldest_backup_expires_whatever_it_claims(host, wrong):
+    host.apiserver(host.node.url)
+    for name in ("oldest", "middle"):
+        host.take(name)
+        host.node.ctl("put", "key", name)
+    host.amend("oldest", **{field: value or time.time() for field, value in wrong.items()})
+    host.take("new", keep=2)
+    assert host.kept == {"middle", "new"}
+
+
+def test_automatic_snapshots_are_bounded_but_not_those_that_are_relied_on(host):
+    host.apiserver(host.node.url)
+
+    def take(name, *begun, reason="removal", run=None):
+        host.take_in(run or name, name, reason=reason, keep=3, begun=list(begun))
+
+    take("stale")
+    take("before-upgrade", reason="upgrade")
+    take("before-removal", "upgrade")
+    for number in range(8):
+        take(f"retry{number}", "upgrade", "stopped:cp3")
+    assert host.kept == {"before-upgrade", "before-removal", "retry5", "retry6", "retry7"}
+    for number in range(4):
+        take(f"together{number}", run="one run")
+    assert host.kept == {f"together{number}" for number in range(4)}
+
+
+def test_what_is_not_ours_to_expire_stays(host):
+    host.apiserver(host.node.url)
+    automatic = {"reason": "removal", "begun": []}
+    for name in ("20200101T000000Z", "ours", "renamed", "foreign", "linked"):
+        host.take(name, **automatic)
+    for name in ("20200102T000000Z", "named-by-hand"):
+        host.take(name, reason="backup")
+    # Snapshots of the first release were promised never to expire. Its backups were not.
+    for name in ("20200101T000000Z", "20200102T000000Z", "named-by-hand"):
+        host.amend(name, without=ADDED)
+    host.amend("foreign", cluster_id="1")
+    (host.backups / "renamed").rename(host.backups / "precious")
+    (host.backups / "linked").rename(host.root / "elsewhere")
+    (host.backups / "linked").symlink_to(host.root / "elsewhere")
+    assert host.take("new", keep=1, **automatic)["expired"] == [str(host.backups / "ours")]
+    assert host.take("backup", reason="backup", keep=1)["expired"] == [str(host.backups / "20200102T000000Z")]
+
+
+def test_nothing_expires_during_a_restore(host):
+    host.apiserver(host.node.url)
+    host.take("chosen")
+    marks.put(marks.RESTORING)
+    host.take("nightly", keep=1)
+    assert host.kept == {"chosen", "nightly"}
+
+
+def test_imports_do_not_pile_up(host):
+    host.apiserver(host.node.url)
+    place, sealed = host.backups / "imported", {}
+    for name in "ab":
+        host.node.ctl("put", "key", name)
+        sealed[name] = export.export(host.take(name)["path"], PASSWORD, OWNER, str(host.root))["path"]
+
+    def unseal(name, password=PASSWORD):
+        upload = Path(shutil.copy(sealed[name], host.root / "upload"))
+        try:
+            export.unseal(str(upload), str(place), password)
+        finally:
+            assert not upload.exists()
+
+    def imported():
+        assert host.kept == {"a", "b", "imported"}
+        return {path.name: backup.check(str(path))["name"] for path in place.iterdir()}
+
+    unseal("a")
+    unseal("b")
+    assert imported() == {"backup": "b"}
+    with pytest.raises(Refused, match="password does not open"):
+        unseal("a", "wrong")
+    assert imported() == {"backup": "b"}
+
+    marks.put(marks.RESTORING)
+    unseal("a")
+    unseal("a")
+    assert imported() == {"backup": "a", "quorate-superseded": "b"}
+    marks.drop(marks.RESTORING)
+    (place / "backup/notes").touch()
+    unseal("b")
+    (notes,) = place.glob("*/notes")
+    assert imported() == {"backup": "b", notes.parent.name: "a"}
 
 
 @pytest.fixture

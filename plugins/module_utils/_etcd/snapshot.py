@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, Iterable
 
 from .._errors import QuorateError, Refused
-from .._files import sync_directory
+from .._files import open_regular, sync_directory
 from .._https import Tls
 from .._pacing import Paced
 from .._workspace import require_space
@@ -40,7 +40,7 @@ def save(endpoint: str, tls: Tls, target: Path, stall_timeout: float) -> dict[st
 def verify(path: Path) -> dict[str, Any]:
     """The size and SHA-256 of the whole file, and its revision. A cut or altered file is refused."""
     try:
-        with path.open("rb") as file:
+        with open_regular(path) as file:
             return _examine(file)
     except OSError as error:
         raise Refused(f"The snapshot {path} cannot be read: {error.strerror}.") from None

@@ -2,24 +2,49 @@
 
 from __future__ import annotations
 
+import gzip
 import os
 import re
 import tarfile
 from pathlib import Path
 from typing import Iterator
 
+from .._errors import QuorateError
 from .._etcd import local, service
-from .._files import MAX_FILE_BYTES
+from .._pacing import Paced
 from .._pods import manifest, roll
 from .._pods.manifest import COMPONENTS, Manifest, path_of
 from .._pods.mounts import mounted
 
 _LOG = re.compile(r".*\.log([.-].*)?")
+# An entry's headers and padding.
+_ENTRY_BYTES = 2048
 _SYSTEM_CAS = tuple(map(Path, ("/etc/ssl/certs", "/etc/pki/tls/certs", "/etc/pki/ca-trust")))
 
 
-def write(target: Path, without: Path) -> list[str]:
-    """Store the files under their paths from /. Returns those that were too large for configuration."""
+def write(target: Path, without: Path) -> None:
+    """Store the files under their paths from /, however large. One that cannot be stored is an error."""
+    path = target
+    try:
+        paths = _paths(without)
+        target.touch(mode=0o600, exist_ok=False)
+        with target.open("wb") as file, gzip.GzipFile("", "wb", 6, Paced(file)) as compressed:
+            with tarfile.open(fileobj=compressed, mode="w|") as archive:
+                for path in paths:
+                    archive.add(path, recursive=False)
+    except OSError as error:
+        raise QuorateError(
+            f"{error.filename or path} was not stored, so no backup was made: {error.strerror or error}. "
+            "Mend that and run again."
+        ) from None
+
+
+def size(without: Path) -> int:
+    """The most room that `write` needs: nothing may compress."""
+    return sum(path.lstat().st_size + _ENTRY_BYTES for path in _paths(without))
+
+
+def _paths(without: Path) -> list[Path]:
     etcd = local.find(manifest.MANIFEST_DIR, local.ENV_FILE)
     pods = [
         pod
@@ -33,12 +58,7 @@ def write(target: Path, without: Path) -> list[str]:
     found: dict[Path, None] = {}
     for root in _roots(pods, etcd):
         _gather(root, found, excluded, named=True)
-    large = {p for p in found if not p.is_symlink() and p.is_file() and p.stat().st_size > MAX_FILE_BYTES}
-    target.touch(mode=0o600, exist_ok=False)
-    with tarfile.open(target, "w:gz") as archive:
-        for path in sorted(found.keys() - large):
-            archive.add(path, recursive=False)
-    return sorted(map(str, large))
+    return sorted(found)
 
 
 def _roots(pods: list[Manifest], etcd: local.LocalEtcd | None) -> Iterator[Path]:

@@ -8,6 +8,7 @@ backup.json     the description, with the size and SHA-256 of the other two
 from __future__ import annotations
 
 import contextlib
+import math
 import os
 import re
 import socket
@@ -15,67 +16,131 @@ import time
 from pathlib import Path
 from typing import Any, Iterator
 
-from .. import _flags
-from .._errors import QuorateError, Refused
+from .. import _flags, _lock
+from .._errors import QuorateError, Refused, TimedOut
 from .._etcd import local, snapshot
 from .._etcd.client import Client, Status
-from .._files import read_record, sha256_of, write_record
+from .._files import free_bytes, read_record, sha256_of, write_record
 from .._https import Tls
 from .._pods import manifest, roll
 from .._pods.manifest import APISERVER
+from .._stalls import unless_stalled
 from .._wait import Deadline, NotYet, wait_for
-from .._workspace import publish, workspace
-from . import archive
+from .._workspace import HEADROOM, publish, require_space, workspace
+from . import archive, marks, retention
 
 SNAPSHOT, ARCHIVE, DESCRIPTION = "snapshot.db", "files.tar.gz", "backup.json"
 _FORMAT = 1
 _FIELDS = {"time": float, "cluster_id": str, "members": list, "reason": str, "revision": int, "files": dict}
+# Not every description has these.
+_OPTIONAL = {"name": str, "run": str, "boot": str, "uptime": float, "begun": list}
+_DESCRIPTION_BYTES = 1 << 20
 _LISTED = 20
 _PATIENCE = 5.0
+_DISK_PATIENCE = 15.0
+_BOOT = Path("/proc/sys/kernel/random/boot_id")
 
 
 def take(
-    directory: str, name: str, cluster_id: str, members: list[str], reason: str, timeout: float, keep: int = 0
+    directory: str,
+    name: str,
+    cluster_id: str,
+    members: list[str],
+    reason: str,
+    timeout: float,
+    keep: int = 0,
+    begun: list[str] | None = None,
 ) -> dict[str, Any]:
     """Make a backup. `timeout` bounds the search for a healthy voter, and each silence in its stream.
 
-    With `keep`, only that many backups of this cluster with this reason remain.
+    With `keep`, older ones expire. `begun` makes it an automatic snapshot. See retention.py for both.
     """
     target = new_path(directory, name)
     endpoint, tls, status = _healthy_voter(cluster_id, Deadline(timeout))
     apiserver = roll.configured(APISERVER)
     with workspace(target.parent) as partial:
-        started = time.time()
-        too_large = archive.write(partial / ARCHIVE, without=target.parent)
+        needed = status.db_size + archive.size(without=target.parent)
+        require_space(target.parent, needed, "the backup", "Make room there, or change quorate_backup_dir")
+        started = {"time": time.time(), "boot": _BOOT.read_text().strip(), "uptime": _uptime()}
+        archive.write(partial / ARCHIVE, without=target.parent)
         saved = snapshot.save(endpoint, tls, partial / SNAPSHOT, timeout)
         description = {
-            "time": started,
+            **started,
+            "name": name,
+            "run": (_lock.current() or {}).get("run", ""),
             "host": socket.gethostname(),
             "cluster_id": cluster_id,
             "members": members,
             "reason": reason,
+            **({} if begun is None else {"begun": begun}),
             "revision": saved.pop("revision"),
             "etcd_version": status.version,
             "kubernetes_version": apiserver.tag.lstrip("v") if apiserver else "",
             "files": {SNAPSHOT: saved, ARCHIVE: _measure(partial / ARCHIVE)},
-            "too_large": too_large,
         }
         write_record(partial / DESCRIPTION, _FORMAT, description)
         publish(partial, target)
-    expired = _expire(target, description, keep) if keep > 0 else []
+    expired = _expire(target, description, keep) if keep > 0 and not is_restoring() else []
     return {"changed": True, **_located(target, {"version": _FORMAT, **description}), "expired": expired}
 
 
 def listing(directory: str) -> list[dict[str, Any]]:
-    """The newest backups first, by their descriptions alone."""
+    """The newest backups first, by their descriptions alone. Those dated in the future come last."""
     return [
         {
             "path": str(path),
             "age": max(0, int(time.time() - description["time"])),
+            "elapsed": _elapsed(description),
+            "run": description.get("run", ""),
             **{field: description[field] for field in ("cluster_id", "members", "reason", "revision")},
         }
-        for path, description in _described(Path(directory))[:_LISTED]
+        for path, description in unless_stalled(
+            lambda: _described(Path(directory))[:_LISTED], directory, _DISK_PATIENCE
+        )
     ]
+
+
+def room(directory: str) -> int | None:
+    """The size of the largest database that a backup here could hold, or None if that cannot be told."""
+
+    def measure() -> int:
+        path = Path(directory)
+        nearest = next(each for each in (path, *path.parents) if os.path.lexists(each))
+        if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+            return 0
+        return max(0, free_bytes(path) - HEADROOM - archive.size(without=path))
+
+    try:
+        return unless_stalled(measure, directory, _DISK_PATIENCE)
+    except (OSError, Refused, TimedOut):
+        return None
+
+
+def taken_by(run: str, directory: str) -> Path:
+    """The backup that a run made here, whatever the dates of the others say."""
+    for path, description in _described(Path(directory)):
+        if run and (description.get("run"), description.get("name")) == (run, path.name):
+            return path
+    raise Refused(f"The backup that this run took is no longer whole in {directory}. Run again.")
+
+
+def is_restoring() -> bool:
+    """Until a restore has ended, it may need any backup on this host again."""
+    return marks.RESTORING in marks.ages()
+
+
+def is_untouched(path: Path) -> bool:
+    """Whether it is a directory with a backup's files and nothing of anybody else's."""
+    if path.is_symlink() or not path.is_dir():
+        return False
+    files = {entry.name: entry.is_file() and not entry.is_symlink() for entry in path.iterdir()}
+    return files == dict.fromkeys((DESCRIPTION, SNAPSHOT, ARCHIVE), True)
+
+
+def discard(path: Path) -> None:
+    """It loses its name at once. What a crash leaves of it is swept with the next workspace."""
+    with workspace(path.parent) as doomed:
+        path.rename(doomed / path.name)
 
 
 def check(path: str) -> dict[str, Any]:
@@ -163,40 +228,63 @@ def _measure(path: Path) -> dict[str, Any]:
     return {"size": path.stat().st_size, "sha256": sha256_of(path)}
 
 
+def _uptime() -> float:
+    return time.clock_gettime(time.CLOCK_BOOTTIME)
+
+
+def _elapsed(description: dict[str, Any]) -> float | None:
+    """The most seconds that can have passed since the backup, or None if that cannot be proved.
+
+    Its date alone proves nothing, since the clock may have been wrong.
+    """
+    if description.get("boot") != _BOOT.read_text().strip() or "uptime" not in description:
+        return None
+    ages: list[float] = [time.time() - description["time"], _uptime() - description["uptime"]]
+    return max(ages) if min(ages) >= 0 else None
+
+
 def _read(path: Path) -> dict[str, Any]:
-    description = read_record(path / DESCRIPTION, _FORMAT)
+    description = read_record(path / DESCRIPTION, _FORMAT, _DESCRIPTION_BYTES)
     if description is None:
         raise Refused(f"{path} has no {DESCRIPTION}, so it is no whole backup. Use another one.")
-    typed = all(isinstance(description.get(field), kind) for field, kind in _FIELDS.items())
-    if not typed or set(description["files"]) != {SNAPSHOT, ARCHIVE}:
+    if not _is_sound(description):
         raise Refused(f"{path / DESCRIPTION} is damaged. Use another backup, or its {SNAPSHOT} alone.")
     return description
 
 
+def _is_sound(description: dict[str, Any]) -> bool:
+    kinds = {**_FIELDS, **{field: kind for field, kind in _OPTIONAL.items() if field in description}}
+    return (
+        all(isinstance(description.get(field), kind) for field, kind in kinds.items())
+        and all(math.isfinite(description.get(field, 0)) for field in ("time", "uptime"))
+        and all(isinstance(each, str) for each in (*description["members"], *description.get("begun", ())))
+        and set(description["files"]) == {SNAPSHOT, ARCHIVE}
+    )
+
+
 def _described(directory: Path) -> list[tuple[Path, dict[str, Any]]]:
-    """Newest first. A backup whose files are missing or of another size is left out."""
+    """In the order of `listing`. A backup whose files are missing or of another size is left out."""
     found = []
     for path in directory.glob("[!.]*"):
         with contextlib.suppress(OSError, Refused, KeyError, TypeError):
             description = _read(path)
             if all((path / n).stat().st_size == file["size"] for n, file in description["files"].items()):
                 found.append((path, description))
-    return sorted(found, key=lambda each: each[1]["time"], reverse=True)
+    now = time.time()
+    return sorted(found, key=lambda each: (each[1]["time"] <= now, each[1]["time"]), reverse=True)
 
 
 def _expire(newest: Path, description: dict[str, Any], keep: int) -> list[str]:
-    """The new backup stays even if the clock went back. So does one that holds files of somebody else's."""
-    names = (DESCRIPTION, SNAPSHOT, ARCHIVE)
-    older = [
-        path
+    """What somebody has renamed, copied, added to or made themselves neither counts nor expires."""
+    ours = {
+        path: other
         for path, other in _described(newest.parent)
         if path != newest
-        and all(other[field] == description[field] for field in ("reason", "cluster_id"))
-        and not path.is_symlink()
-        and set(os.listdir(path)) == set(names)
-    ]
-    for path in older[keep - 1 :]:
-        for name in names:
-            (path / name).unlink()
-        path.rmdir()
-    return [str(path) for path in older[keep - 1 :]]
+        and (path.name == other["name"] if "name" in other else re.fullmatch(r"\d{8}T\d{6}Z", path.name))
+        and path.stat().st_uid == newest.stat().st_uid
+        and is_untouched(path)
+    }
+    expired = retention.expired(description, ours, keep)
+    for path in expired:
+        discard(path)
+    return list(map(str, expired))

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Iterator
 
 from .._etcd import local
+from .._files import read_bytes
 from .._kube.kubeconfig import Kubeconfig
 from .._pods import roll
 from .._pods.manifest import APISERVER, KUBERNETES_DIR
@@ -35,7 +36,7 @@ class Leaf:
 
     def pem(self) -> bytes:
         if self.key:
-            return Path(self.path).read_bytes()
+            return read_bytes(Path(self.path))
         return Kubeconfig(Path(self.path)).pem("client-certificate")
 
 
@@ -51,7 +52,7 @@ def describe(with_pem: bool) -> list[dict[str, Any]]:
     for ca in sorted({leaf.ca for leaf in found}):
         has_key = os.path.exists(donor.pki_key_of(ca))
         described.append(
-            {**_describe(ca, Path(ca).read_bytes(), ca, False), "is_ca": True, "has_key": has_key}
+            {**_describe(ca, read_bytes(Path(ca)), ca, False), "is_ca": True, "has_key": has_key}
         )
     return described
 
@@ -66,7 +67,7 @@ def _describe(path: str, pem: bytes, ca: str, with_pem: bool) -> dict[str, Any]:
         "expires_in": facts["not_after"] - now,
         "age": now - os.stat(path).st_mtime,
         "names": facts["names"],
-        "authority": hashlib.sha256(pki.public_key_of(Path(ca).read_bytes())).hexdigest()[:16],
+        "authority": hashlib.sha256(pki.public_key_of(read_bytes(Path(ca)))).hexdigest()[:16],
         "pem": certificate.decode() if with_pem else "",
     }
 

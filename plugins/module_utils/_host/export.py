@@ -36,13 +36,15 @@ from typing import IO, Any, Iterator
 
 from .._command import find_program
 from .._errors import QuorateError, Refused
-from .._files import move_aside, unused_name
+from .._files import require_regular, timestamp, unused_name
 from .._pacing import Paced
 from .._workspace import publish, require_space, workspace
 from . import backup
 
 _FORMAT = 1
 _PREFIX = "quorate-export-"
+_SCRATCH = "/var/tmp"
+_SUPERSEDED = "quorate-superseded"
 _ITERATIONS = 600_000
 _CIPHER = ("-aes-256-ctr", "-pbkdf2", "-iter", str(_ITERATIONS), "-md", "sha256")
 _TAG_BYTES = 32
@@ -50,7 +52,7 @@ _BLOCK = 1 << 20
 _FILES = (backup.DESCRIPTION, backup.ARCHIVE, backup.SNAPSHOT)
 
 
-def export(path: str, password: str, owner: str, directory: str = "/var/tmp") -> dict[str, Any]:
+def export(path: str, password: str, owner: str, directory: str = _SCRATCH) -> dict[str, Any]:
     """Write the file into a fresh directory within `directory`, for the user `owner` alone.
 
     The caller removes the returned `directory`. The default is not /tmp, which often lies in memory.
@@ -87,6 +89,7 @@ def import_backup(file: str, password: str, directory: str) -> dict[str, Any]:
     if not parent.is_absolute():
         raise Refused(f"The backup directory {directory!r} is no absolute path. Give it from /.")
     try:
+        require_regular(Path(file))
         with open(file, "rb", buffering=0) as sealed:
             _authenticate(sealed, secret)
             with workspace(parent) as partial:
@@ -105,17 +108,33 @@ def import_backup(file: str, password: str, directory: str) -> dict[str, Any]:
     return {**backup.check(str(target)), "changed": True}
 
 
-def seal_newest(directory: str, password: str) -> dict[str, Any]:
-    """For the user that Ansible logs in as, who can then fetch it as a stream."""
-    return export(backup.listing(directory)[0]["path"], password, os.environ.get("SUDO_USER") or "root")
+def seal_taken(directory: str, run: str, password: str, scratch: str = _SCRATCH) -> dict[str, Any]:
+    """Export a run's backup for the user that Ansible logs in as, who can then fetch it as a stream."""
+    path, owner = backup.taken_by(run, directory), os.environ.get("SUDO_USER") or "root"
+    _sweep_exports(Path(scratch), owner)
+    return export(str(path), password, owner, scratch)
 
 
 def unseal(file: str, directory: str, password: str) -> dict[str, Any]:
-    """Unpack an encrypted backup as the only one in `directory`."""
-    move_aside(Path(directory))
-    imported = import_backup(file, password, directory)
-    Path(imported["path"]).rename(Path(directory, "backup"))
-    os.unlink(file)
+    """Unpack an encrypted backup as `directory`/backup, and remove `file`, whether or not it opens.
+
+    The import that was there stays until the new one has proved whole, and while a restore is unfinished.
+    """
+    place, target = Path(directory), Path(directory, "backup")
+    try:
+        with workspace(place) as staging:
+            imported = import_backup(file, password, str(staging / "unpacked"))
+            if not _holds(target, imported["files"]):
+                if backup.is_untouched(target):
+                    target.rename(unused_name(place / _SUPERSEDED))
+                elif os.path.lexists(target):
+                    target.rename(unused_name(place / f"backup.quorate-aside-{timestamp()}"))
+                publish(Path(imported["path"]), target)
+    finally:
+        Path(file).unlink(missing_ok=True)
+    for earlier in () if backup.is_restoring() else place.glob(f"{_SUPERSEDED}*"):
+        if backup.is_untouched(earlier):
+            backup.discard(earlier)
     return {"changed": True}
 
 
@@ -124,6 +143,22 @@ def discard_export(directory: str) -> dict[str, Any]:
         raise Refused(f"{directory} is no export.")
     shutil.rmtree(directory)
     return {"changed": True}
+
+
+def _holds(path: Path, files: dict[str, Any]) -> bool:
+    try:
+        return bool(backup.check(str(path))["files"] == files)
+    except Refused:
+        return False
+
+
+def _sweep_exports(directory: Path, owner: str) -> None:
+    """A run that is killed leaves its export. The lock says that no other is fetching one now."""
+    for path in directory.glob(f"{_PREFIX}*"):
+        with contextlib.suppress(OSError, KeyError):
+            ours = not path.is_symlink() and path.stat().st_uid in (os.geteuid(), pwd.getpwnam(owner).pw_uid)
+            if ours and all(entry.suffix == ".quorate" for entry in path.iterdir()):
+                shutil.rmtree(path)
 
 
 def _secret(password: str) -> bytes:

@@ -12,6 +12,7 @@ from typing import Any
 from .. import _flags, _lock
 from .._command import run
 from .._errors import Refused
+from .._files import sha256_of
 from .._kube import configuration, kubeadm, records
 from .._kube.client import Kube
 from .._pods import roll
@@ -67,7 +68,7 @@ def keep_hand_edits(patches: str) -> dict[str, Any]:
 
 def patch_files(directory: str) -> dict[str, str]:
     files = sorted(path for path in Path(directory).glob("*") if path.is_file())
-    return {path.name: hashlib.sha256(path.read_bytes()).hexdigest()[:16] for path in files}
+    return {path.name: sha256_of(path)[:16] for path in files}
 
 
 def _render(

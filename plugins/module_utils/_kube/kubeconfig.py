@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import Refused
-from .._files import read_text, write_atomically
+from .._files import read_bytes, read_text, write_atomically
 from .._https import Tls
 from .._pods.manifest import KUBERNETES_DIR
 from .._yaml import dump_yaml, load_yaml
@@ -49,7 +49,7 @@ class Kubeconfig:
         if section.get(f"{field}-data"):
             return base64.b64decode(section[f"{field}-data"])
         if section.get(field):
-            return Path(self.path.parent, section[field]).read_bytes()
+            return read_bytes(Path(self.path.parent, section[field]))
         raise Refused(f"{self.path} has no {field}. Only client certificates are supported.")
 
     def tls(self) -> Tls:

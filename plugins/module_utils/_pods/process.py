@@ -13,6 +13,7 @@ from typing import Any
 
 from .._command import run
 from .._errors import QuorateError
+from .._files import open_regular
 from .manifest import Manifest
 
 _POD_LOGS = Path("/var/log/pods")
@@ -106,7 +107,7 @@ def _is_static(container: Path) -> bool:
 
 def last_lines(log: Path) -> list[str]:
     try:
-        with log.open("rb") as file:
+        with open_regular(log) as file:
             file.seek(max(0, log.stat().st_size - 65536))
             lines = file.read().decode(errors="replace").splitlines()
     except OSError:

@@ -19,33 +19,38 @@ def plan(cluster: Cluster) -> Plan:
             "A backup holds the cluster's keys, and leaves the node only encrypted. Set "
             "quorate_backup_password."
         )
-    if not _keepers(cluster):
+    if not _candidates(cluster):
         reasons.append(
             "No host that stays has a healthy voter, so no backup would be current. Run health.yml."
         )
     return Plan(refusals=reasons) if reasons else unroll(cluster, [_back_up, _fetch])
 
 
-def _keepers(cluster: Cluster) -> list[str]:
-    """With external etcd, a member and a control-plane node each have keys that the other lacks."""
+def _candidates(cluster: Cluster) -> list[list[str]]:
+    """One host of each list gets a backup.
+
+    With external etcd, a member and a control-plane node each have keys that the other lacks.
+    """
     members = [name for name in cluster.voting() if name in cluster.wanted]
     both = [name for name in members if APISERVER in cluster.host(name).pods]
     planes = [name for name in cluster.control_plane if APISERVER in cluster.host(name).pods]
     planes.sort(key=lambda name: not cluster.host(name).serves)
-    return both[:1] or (members and [*members[:1], *planes[:1]])
+    return [both] if both else [names for names in (members, planes) if members and names]
 
 
 def _back_up(cluster: Cluster) -> Step | None:
-    for name in _keepers(cluster):
-        if ("snapshot", name) not in cluster.done:
-            return snapshot.take(cluster, name, "backup", keep=cluster.settings.backup_keep)
+    for names in _candidates(cluster):
+        if not any(("snapshot", name) in cluster.done for name in names):
+            name = snapshot.with_room(cluster, names, "the backup")
+            return snapshot.take(cluster, name, snapshot.BACKUP, keep=cluster.settings.backup_keep)
     return None
 
 
 def _fetch(cluster: Cluster) -> Step | None:
     settings = cluster.settings
-    for name in _keepers(cluster) if settings.backup_fetch_dir else ():
-        if ("fetch_backup", name) not in cluster.done:
+    hosts = dict.fromkeys((*cluster.etcd_hosts, *cluster.control_plane))
+    for name in hosts if settings.backup_fetch_dir else ():
+        if ("snapshot", name) in cluster.done and ("fetch_backup", name) not in cluster.done:
             target = f"{settings.backup_fetch_dir}/{name}/"
             args = {"directory": settings.backup_dir, "password": settings.backup_password, "to": target}
             title = f"Copy the backup of {name}, encrypted, to {target}"

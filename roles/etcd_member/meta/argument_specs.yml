@@ -63,7 +63,7 @@ argument_specs:
           only_learner: {type: bool, description: Refuse if it votes.}
           prefer_leaders: {type: list, elements: str, description: The IDs of members to take the lead.}
   fetch:
-    short_description: Encrypt the newest backup, and fetch it
+    short_description: Encrypt this run's backup, and fetch it
     description: *private
     options:
       __quorate_call:

@@ -87,10 +87,10 @@ def remove_member(
 
 
 @handles("etcd_member/backup:take")
-def take_snapshot(world: World, machine: Machine, members: list[str], **_: object) -> None:
+def take_snapshot(world: World, machine: Machine, members: list[str], reason: str, **_: object) -> None:
     reachable = {machine.address, *world.stores(machine)} & {voter.address for voter in world.live_voters}
     require(reachable and world.leader, "no healthy voter to back up")
-    machine.snapshots += (Snapshot(tuple(members)),)
+    machine.snapshots += (Snapshot(tuple(members), reason=reason, run=machine.lock),)
 
 
 @handles("node/change:set_etcd_environment")

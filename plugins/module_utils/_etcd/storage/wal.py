@@ -11,6 +11,7 @@ import os
 from pathlib import Path
 from typing import BinaryIO, Iterator, NamedTuple
 
+from ..._files import open_regular
 from .protobuf import Message, decode, encode
 
 METADATA, ENTRY, STATE, CHECKSUM, SNAPSHOT = 1, 2, 3, 4, 5
@@ -67,13 +68,13 @@ class Tail:
     def requests(self) -> Iterator[bytes]:
         """The content of each entry that is neither empty nor a change of members."""
         for path, position, size in self._places:
-            with path.open("rb") as file:
+            with open_regular(path) as file:
                 entry = Message(Message(os.pread(file.fileno(), size, position)).blob(3))
             if entry.integer(1) == NORMAL and entry.blob(4):
                 yield entry.blob(4)
 
     def _scan(self, path: Path, newest: bool) -> None:
-        with path.open("rb") as file:
+        with open_regular(path) as file:
             end = os.fstat(file.fileno()).st_size
             while any(header := file.read(8)):
                 place = _Place(path, file.tell(), int.from_bytes(header[:7], "little"))
