@@ -73,6 +73,7 @@ bench: $(TOOLS)
 
 growth: $(TOOLS)
 	.venv/bin/python -m tests.bench.growth
+	.venv/bin/python -m tests.bench.growth.snapshots
 
 scenario: scenario-$(or $(S),default)
 

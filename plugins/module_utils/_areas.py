@@ -16,7 +16,7 @@ def _backup() -> Actions:
 
     return {
         "take": partial(backup.take, name=timestamp()),
-        "seal_newest": export.seal_newest,
+        "seal_taken": export.seal_taken,
         "discard_export": export.discard_export,
         "unseal": export.unseal,
     }

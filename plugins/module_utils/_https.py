@@ -9,10 +9,12 @@ import select
 import ssl
 from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPException, HTTPResponse
+from pathlib import Path
 from typing import Any, Iterator
 from urllib.parse import quote, urlsplit
 
 from ._errors import QuorateError, Unreachable
+from ._files import require_regular
 
 MAX_REPLY_BYTES = 64 << 20
 # The last is for a URL that cannot be parsed, and a host name with an empty or overlong label.
@@ -31,8 +33,11 @@ class Tls:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         files = self.ca
         try:
+            require_regular(Path(self.ca))
             context.load_verify_locations(self.ca)
             files = f"{self.cert} and {self.key}"
+            require_regular(Path(self.cert))
+            require_regular(Path(self.key))
             # Without a password, OpenSSL would ask for one on the terminal.
             context.load_cert_chain(self.cert, self.key, password="")
         except OSError as error:

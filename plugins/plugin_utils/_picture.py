@@ -140,6 +140,11 @@ class Backup:
     age: float
     cluster_id: str
     members: list[str]
+    reason: str = ""
+    # The ID of the run that took it.
+    run: str = ""
+    # The most seconds that can have passed since, if that is certain. `age` trusts the clock.
+    elapsed: float | None = None
 
 
 @dataclass
@@ -214,6 +219,8 @@ class Host:
     has_ca_key: bool = False
     certificates: list[Certificate] = field(default_factory=list)
     backups: list[Backup] = field(default_factory=list)
+    # The bytes of database that a backup here has room for.
+    backup_room: int | None = None
     data: Data | None = None
     etcd: LocalMember | None = None
     survey: Etcd | None = None

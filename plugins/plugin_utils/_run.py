@@ -228,7 +228,8 @@ class Run:
             return
         self._done.append(replace(step, threads=(), undo=()))
         notices = [step.notice]
-        for backup in self._hosts[step.subject].backups[:1] if step.kind == "snapshot" else ():
+        backups = self._hosts[step.subject].backups if step.kind == "snapshot" else ()
+        for backup in [each for each in backups if each.run == self.id][:1]:
             notices.append(
                 f"A verified snapshot is on {step.subject}: {backup.path}. To go back to it, run restore.yml "
                 f"with quorate_restore_from={backup.path}."

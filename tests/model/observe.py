@@ -38,6 +38,7 @@ def observe(world: World, name: str, questions: dict[str, Any], blind: Blind = C
         "kubelet_running": machine.kubelet,
         "backups": [
             {"path": f"/backups/{n}", "age": each.age, "cluster_id": CLUSTER_ID, "members": [*each.members]}
+            | {"elapsed": each.age, "reason": each.reason, "run": each.run}
             for n, each in reversed(list(enumerate(machine.snapshots, 1)))
         ],
     }

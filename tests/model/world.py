@@ -41,6 +41,8 @@ class Node(NamedTuple):
 class Snapshot(NamedTuple):
     members: tuple[str, ...]
     age: int = 0
+    reason: str = ""
+    run: str = ""
 
 
 @dataclass

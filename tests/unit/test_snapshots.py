@@ -14,6 +14,7 @@ from plugins.plugin_utils._picture import Backup, Host, Picture
 from plugins.plugin_utils._planners import snapshot
 from tests.model import backup_stories, drive
 from tests.model.situation import LAYOUTS, Situation, cluster
+from tests.model.stories import sets
 
 
 def _dated_tomorrow(host: Host) -> None:
@@ -52,6 +53,12 @@ def test_nothing_expires_while_any_host_is_in_a_restore() -> None:
     asked = cluster("stacked", 3)
     assert _params(asked, "backup")["keep"]
     assert not _params(asked.machine("cp2", marks=frozenset({marks.RESTORING})), "backup")["keep"]
+
+
+def test_health_names_a_backup_directory_that_does_not_answer() -> None:
+    said = "/var/backups/quorate could not be read within 15 s."
+    loop, _titles = drive.run(cluster("stacked", 3).play("health").odd(["cp2"], sets(errors=[said])))
+    assert [each.host for each in loop.report.conditions if said in each.message] == ["cp2"]
 
 
 def _jobs(layout: str) -> dict[str, Situation]:

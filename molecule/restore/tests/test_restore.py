@@ -1,6 +1,7 @@
 import base64
 import contextlib
 import json
+import time
 
 import pytest
 
@@ -57,6 +58,13 @@ def test_backups_are_private_pruned_and_leave_only_encrypted(fetched, tmp_path):
     checks.refused(play("backup.yml", quorate_backup_fetch_dir=str(fetched)), "Set quorate_backup_password")
     checks.converged(play("backup.yml"))
     first = backups("cp1")
+    # The first is dated tomorrow, and a pipe lies beside it.
+    redate = f's/"time": [0-9.]*/"time": {time.time() + 86400}/'
+    Node("cp1").run("sed", "-i", redate, f"{first[0]}/backup.json")
+    Node("cp1").run("sh", "-c", "cd /var/backups/quorate && mkdir pipe && mkfifo pipe/backup.json")
+    checks.converged(play("backup.yml", password(tmp_path), quorate_backup_fetch_dir=str(tmp_path)))
+    (second,) = tmp_path.glob("cp1/*.quorate")
+    assert backups("cp1") == [*first, f"/var/backups/quorate/{second.stem}"]
     outcome = play(
         "backup.yml", "-vvv", password(tmp_path), quorate_backup_keep=1, quorate_backup_fetch_dir=str(fetched)
     )

@@ -6,6 +6,7 @@ import contextlib
 from pathlib import Path
 from typing import Iterator
 
+from .._files import open_regular
 from .storage import wal
 from .storage.protobuf import Message
 
@@ -19,7 +20,7 @@ def identity(data_dir: Path) -> dict[str, str] | None:
     if not member.exists() or all(entry.is_dir() and not entry.is_symlink() for entry in member.rglob("*")):
         return None
     for log in sorted(member.glob("wal/*.wal"), reverse=True):
-        with contextlib.suppress(OSError, ValueError), log.open("rb") as file:
+        with contextlib.suppress(OSError, ValueError), open_regular(log) as file:
             return _identity(file.read(_HEAD_BYTES))
     return {"cluster_id": "", "member_id": ""}
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, Iterator
 
 from .._errors import QuorateError, Refused
-from .._files import sync_directory
+from .._files import open_regular, sync_directory
 from .._workspace import publish, require_space, workspace
 from . import snapshot
 from .storage import wal
@@ -90,7 +90,7 @@ def progress(data_dir: str) -> dict[str, int | None] | None:
     consistent index leave out what is only in the log. Both are None if the log cannot be read.
     """
     try:
-        with Path(data_dir, _DATABASE).open("rb") as file:
+        with open_regular(Path(data_dir, _DATABASE)) as file:
             database = Database(file)
     except (OSError, ValueError):
         return None
@@ -126,7 +126,7 @@ def _opened(path: Path) -> Iterator[BinaryIO]:
     """etcd locks its database while it runs, and waits for this lock before it starts."""
     with contextlib.ExitStack() as stack:
         try:
-            file = stack.enter_context(path.open("rb"))
+            file = stack.enter_context(open_regular(path))
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except BlockingIOError:
             raise Refused(f"{path} is in use by a running etcd. Stop it first.") from None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import re
 import socket
@@ -13,7 +12,7 @@ from typing import Any, Callable, Sequence
 
 from .._addresses import host_of, port_of
 from .._etcd import local, restore, service
-from .._files import STATE_DIR, free_bytes
+from .._files import STATE_DIR, free_bytes, sha256_of
 from .._kube import ledger, records
 from .._kube.client import Kube
 from .._kube.kubeconfig import KUBELET, Kubeconfig
@@ -53,7 +52,7 @@ def files(serves: bool, paths: Sequence[str]) -> dict[str, Any]:
     return {
         "files": {
             path: {
-                "sha256": hashlib.sha256(Path(path).read_bytes()).hexdigest() if os.path.isfile(path) else "",
+                "sha256": sha256_of(Path(path)) if os.path.isfile(path) else "",
                 "age": time.time() - os.stat(path).st_mtime,
             }
             for path in paths

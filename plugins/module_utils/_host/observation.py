@@ -45,6 +45,7 @@ def observe(
     if not seen["missing_packages"]:
         for part in (_identity, _pods, _member, _survey):
             add(part)
+        add(lambda: {"backup_room": backup.room(backup_dir) if "backups" in seen else 0})
         add(lambda: {"certificates": certificates.describe(with_pem)})
         add(lambda: surroundings.describe(seen.get("kubeconfigs", {})))
     serves = bool(seen.get("pods", {}).get(APISERVER, {}).get("healthy"))

@@ -41,6 +41,9 @@ def findings(cluster: Cluster, name: str) -> Iterator[Condition]:
         yield from _member(cluster, name)
     yield _joined(cluster, host, in_control_plane, in_etcd)
     yield from _certificates(host)
+    if host.errors:
+        advice = "Most changes are refused until then."
+        yield Check("Inspected", name).warning("InspectionFailed", " ".join(host.errors), advice)
 
 
 def is_recovering(host: Host) -> bool:

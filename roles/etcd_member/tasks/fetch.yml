@@ -1,10 +1,11 @@
 ---
-- name: Encrypt the backup on its host
+- name: Encrypt this run's backup on its host
   quorate.controlplane._call:
     area: backup
-    action: seal_newest
+    action: seal_taken
     params:
       directory: "{{ __quorate_call.directory }}"
+      run: "{{ __quorate_call.lock }}"
     secrets:
       password: "{{ __quorate_call.password }}"
     run_id: "{{ __quorate_call.run_id }}"
