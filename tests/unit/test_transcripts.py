@@ -14,6 +14,7 @@ from plugins.plugin_utils import _report
 from plugins.plugin_utils._steps import Call, Plan
 from tests.model import (
     encryption_stories,
+    backup_stories,
     mending_stories,
     rolling_stories,
     setup_stories,
@@ -36,6 +37,7 @@ OTHERS = {
     "encryption": encryption_stories,
     "mending": mending_stories,
     "setups": setup_stories,
+    "backups": backup_stories,
 }
 TRANSCRIPTS = {
     **SCALE,
