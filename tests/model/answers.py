@@ -67,6 +67,14 @@ def endpoint(world: World, machine: Machine, serves: bool, wanted: str) -> Answe
     return {} if world.answers_at(wanted) else {"wanted_endpoint_problem": "connection refused"}
 
 
+def drain(world: World, machine: Machine, serves: bool, workers: bool) -> Answer:
+    found: dict[str, dict[str, list[str]]] = {}
+    for each in world.machines.values():
+        for pod, kind in sorted(each.workloads) if workers or each.pods or each.data else ():
+            found.setdefault(each.node_name, {}).setdefault(kind, []).append(pod)
+    return {"drain_losses": found} if serves else {}
+
+
 def ledger(world: World, machine: Machine, serves: bool) -> Answer:
     return {"ledger": json.loads(world.ledger)} if serves else {}
 

@@ -5,14 +5,16 @@ from __future__ import annotations
 import re
 from typing import Any, Sequence
 
-from .._errors import QuorateError
+from .._addresses import host_of
+from .._errors import QuorateError, Refused
 from .._wait import Deadline, NotYet, wait_for
+from . import evictions
 from .client import ApiError, Kube
 
 CONTROL_PLANE_ROLE = "node-role.kubernetes.io/control-plane"
 # On a Node that we cordoned. One without it was cordoned by its owner, and stays so.
 _OUR_CORDON = "quorate/cordoned"
-_NODES = "/api/v1/nodes"
+_NODES, _PODS = "/api/v1/nodes", "/api/v1/pods"
 
 
 def summary(node: Any) -> dict[str, Any]:
@@ -34,14 +36,29 @@ def summaries(kube: Kube) -> list[dict[str, Any]]:
     return [summary(node) for node in kube.items(_NODES)]
 
 
-def drain(nodes: Sequence[str], timeout: float) -> dict[str, Any]:
-    """Cordon and evict. If that does not succeed, our cordons are undone."""
+def losses_everywhere(kube: Kube) -> dict[str, dict[str, list[str]]]:
+    """One pass over the pods. Without the watch cache, a list for each Node would be a pass for each."""
+    return evictions.losses(kube.items(_PODS, fieldSelector="status.phase!=Succeeded,status.phase!=Failed"))
+
+
+def losses_on_control_plane(kube: Kube, etcd_servers: Sequence[str]) -> dict[str, dict[str, list[str]]]:
+    """Also on a Node that has lost its label, or has an external member beside it."""
+    addresses = set(map(host_of, (*kube.advertised(), *etcd_servers)))
+    ours = [n["name"] for n in summaries(kube) if n["control_plane"] or addresses & set(n["addresses"])]
+    # From the watch cache, which has the pods by Node. The drain itself reads them afresh.
+    lists = (kube.items(_PODS, fieldSelector=f"spec.nodeName={name}", resourceVersion="0") for name in ours)
+    return evictions.losses(pod for pods in lists for pod in pods)
+
+
+def drain(nodes: Sequence[str], timeout: float, accepted: Sequence[str]) -> dict[str, Any]:
+    """Cordon and evict, with no loss but of the `accepted` kinds. On failure, our cordons are undone."""
     kube = Kube.local()
     try:
         for name in nodes:
             if not kube.call("GET", f"{_NODES}/{name}")["spec"].get("unschedulable"):
                 _cordon(kube, name, True)
-        wait_for(f"{', '.join(nodes)} to drain", lambda: _evict(kube, nodes), Deadline(timeout), interval=1)
+        what = f"{', '.join(nodes)} to drain"
+        wait_for(what, lambda: _evict(kube, nodes, accepted), Deadline(timeout), interval=1)
     except QuorateError:
         uncordon(nodes)
         raise
@@ -75,7 +92,7 @@ def delete(node: str) -> dict[str, Any]:
     kube = Kube.local()
     if not kube.get(f"{_NODES}/{node}"):
         return {"changed": False}
-    for pod in filter(_is_mirror, _pods_on(kube, node)):
+    for pod in filter(evictions.is_mirror, _pods_on(kube, node)):
         _ignoring_absence(kube, "DELETE", _path(pod), {"gracePeriodSeconds": 0})
     _ignoring_absence(kube, "DELETE", f"{_NODES}/{node}", None)
     return {"changed": True}
@@ -89,9 +106,11 @@ def _cordon(kube: Kube, name: str, on: bool) -> None:
     kube.call("PATCH", f"{_NODES}/{name}", patch)
 
 
-def _evict(kube: Kube, nodes: Sequence[str]) -> None:
+def _evict(kube: Kube, nodes: Sequence[str], accepted: Sequence[str]) -> None:
+    pods = [pod for name in nodes for pod in _pods_on(kube, name) if evictions.must_leave(pod)]
+    _require_consent(pods, accepted)
     left = []
-    for pod in (pod for name in nodes for pod in _pods_on(kube, name) if _must_leave(pod)):
+    for pod in pods:
         meta = pod["metadata"]
         state = "is stopping"
         if not meta.get("deletionTimestamp"):
@@ -107,17 +126,20 @@ def _evict(kube: Kube, nodes: Sequence[str]) -> None:
         raise NotYet("; ".join(sorted(left, key=len, reverse=True)[:5]))
 
 
-def _must_leave(pod: Any) -> bool:
-    daemon = any(owner["kind"] == "DaemonSet" for owner in pod["metadata"].get("ownerReferences", ()))
-    return not (daemon or _is_mirror(pod) or pod["status"].get("phase") in ("Succeeded", "Failed"))
-
-
-def _is_mirror(pod: Any) -> bool:
-    return "kubernetes.io/config.mirror" in pod["metadata"].get("annotations", {})
+def _require_consent(pods: Sequence[Any], accepted: Sequence[str]) -> None:
+    found = evictions.losses(pods)
+    reasons = [
+        f"The drain would delete pods {what}: {', '.join(evictions.named(found, kind))}. Move or delete "
+        f"them, or consent with {variable}=true."
+        for kind, (what, variable) in evictions.KINDS.items()
+        if kind not in accepted and evictions.named(found, kind)
+    ]
+    if reasons:
+        raise Refused(" ".join(reasons))
 
 
 def _pods_on(kube: Kube, node: str) -> list[Any]:
-    return list(kube.items("/api/v1/pods", fieldSelector=f"spec.nodeName={node}"))
+    return list(kube.items(_PODS, fieldSelector=f"spec.nodeName={node}"))
 
 
 def _path(pod: Any) -> str:

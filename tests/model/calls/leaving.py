@@ -8,10 +8,13 @@ from .service import require_another
 
 
 @handles("apiserver/cluster:drain")
-def drain(world: World, machine: Machine, nodes: list[str], timeout: float) -> None:
+def drain(world: World, machine: Machine, nodes: list[str], timeout: float, accepted: list[str]) -> None:
     require_api(world, machine)
     for name in nodes:
         require(any(m.node_name == name and m.up for m in world.machines.values()), "its pods do not stop")
+        for own in (each for each in world.machines.values() if each.node_name == name):
+            require(all(kind in accepted for _pod, kind in own.workloads), "the drain would lose a pod")
+            own.workloads = frozenset()
         world.nodes[name] = world.nodes[name]._replace(cordoned=True)
 
 
@@ -67,6 +70,7 @@ def stop_pods(world: World, machine: Machine, kubernetes: bool, **_: object) -> 
     machine.listening = False
     if kubernetes:
         machine.mark("leaving")
+        machine.workloads = frozenset()
         machine.parked, machine.kubelet, machine.server, machine.node_name = machine.pods, False, "", ""
 
 

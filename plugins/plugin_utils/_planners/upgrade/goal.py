@@ -13,7 +13,7 @@ from ..._inventory import Inventory
 from ..._preflight import ill_health
 from ..._settings import Settings
 from ..._steps import Plan, Step, unroll
-from .. import rolling, unfinished
+from .. import drains, rolling, unfinished
 from ..scale import followers
 from . import hand_edits, preparation, steps, versions
 from .refusals import refusals, unreadable_versions, warnings
@@ -25,7 +25,8 @@ def workers_to_observe(inventory: Inventory, settings: Settings) -> list[str]:
 
 def questions(settings: Settings) -> dict[str, Any]:
     version = str(settings.kube_version[-1]) if settings.kube_version else ""
-    return {"upgrade": {"version": version, "patches": settings.kubeadm_patches}}
+    drain = {"drain": {"workers": True}} if version else {}
+    return {"upgrade": {"version": version, "patches": settings.kubeadm_patches}, **drain}
 
 
 def plan(cluster: Cluster) -> Plan:
@@ -52,7 +53,8 @@ def plan(cluster: Cluster) -> Plan:
         reasons = [
             "No API server serves, and kubeadm needs one. Mend one first; health.yml says what is wrong."
         ]
-    reasons = reasons or list(unreadable_versions(cluster)) or list(refusals(cluster))
+    reasons = reasons or list(unreadable_versions(cluster))
+    reasons = reasons or [*refusals(cluster), *drains.refusals(cluster, steps.drained(cluster))]
     if not reasons and preparation.sharing_patches(cluster)[1]:
         # Without its patches, a node seems to have hand edits.
         return replace(unroll(cluster, [preparation.share_patches]), partial=True)
@@ -64,6 +66,7 @@ def plan(cluster: Cluster) -> Plan:
     # kubeadm's choice of etcd decides whether etcd is upgraded, and whether it is pinned.
     undecided = cluster.stacked and not all(versions.default_tag(cluster, each) for each in left)
     said = [*warnings(cluster, result.steps), *rolling.advice(cluster, result.steps)]
+    said += drains.warnings(cluster, steps.drained(cluster))
     return replace(result, partial=undecided and bool(result.steps), warnings=said)
 
 

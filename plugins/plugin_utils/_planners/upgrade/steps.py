@@ -8,9 +8,10 @@ from ....module_utils._host.marks import UPGRADING
 from ....module_utils._kube import configuration
 from ....module_utils._pods.manifest import APISERVER, CONTROL_PLANE
 from ..._cluster import Cluster
+from ..._picture import Node
 from ..._steps import Call, Step, listing
 from ..._versions import Version
-from .. import programs, rolling, service, snapshot
+from .. import drains, programs, rolling, service, snapshot
 from . import preparation, versions
 
 
@@ -98,6 +99,23 @@ def kubelets(cluster: Cluster) -> list[Step]:
     return steps
 
 
+def drained(cluster: Cluster) -> list[str]:
+    """The Nodes that the rest of the upgrade drains."""
+    left = versions.remaining(cluster)
+    if not left or any(
+        versions.control_plane_lags(cluster, name, left[0]) and not cluster.inventory.includes(name)
+        for name in cluster.control_plane
+    ):
+        return []
+    lagging = (n for n in versions.kubelet_hosts(cluster) if versions.kubelet_lags(cluster, n, left[-1]))
+    return [node.name for node in map(cluster.node_of, lagging) if node and _is_drained(cluster, node)]
+
+
+def _is_drained(cluster: Cluster, node: Node) -> bool:
+    """A lone node's pods have nowhere to go, and those of a dead kubelet cannot be stopped."""
+    return len(cluster.api.nodes) > 1 and node.ready
+
+
 def _batch(cluster: Cluster, names: list[str], target: Version) -> Step:
     stops = _stops_pods(cluster, names[0], target)
     notice = rolling.outage(cluster, names[0], member=cluster.stacked, apiserver=True) if stops else ""
@@ -175,9 +193,6 @@ def _kubelet(cluster: Cluster, name: str, target: Version) -> list[Call]:
         raise AssertionError(f"{name} has no Node.")
     server = next((each for each in cluster.serving() if each != name), name)
     lack = preparation.kubernetes_programs(cluster, name, target)
-    drain = Call.private(
-        "apiserver/cluster", server, "drain", nodes=[node.name], timeout=settings.drain_timeout
-    )
     configure = Call.private(
         "node/upgrade",
         name,
@@ -194,8 +209,7 @@ def _kubelet(cluster: Cluster, name: str, target: Version) -> list[Call]:
     elif in_plane:
         restart.append(Call.private("node/change", name, "await_pods", **service.gate(cluster)))
     calls = [
-        # A lone node's pods have nowhere to go, and those of a dead kubelet cannot be stopped.
-        *([drain] if len(cluster.api.nodes) > 1 and node.ready else []),
+        *([drains.call(cluster, server, node)] if _is_drained(cluster, node) else []),
         *(programs.install(cluster, name, lack, fetched=True) if lack else []),
         *([] if in_plane else [configure]),
         *restart,

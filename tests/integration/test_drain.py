@@ -1,0 +1,160 @@
+"""Drains against a real API server, with `kubectl drain` as the witness. No kubelet or controller runs."""
+
+import re
+import subprocess
+
+import pytest
+
+from plugins.module_utils._errors import Refused, TimedOut
+from plugins.module_utils._kube import nodes
+from plugins.module_utils._kube.client import Kube
+from plugins.module_utils._kube.evictions import EMPTY_DIR, NO_CONTROLLER
+from tests.integration.etcd_cluster import HOST, EtcdCluster, free_port, url_of
+from tests.lab import programs
+from tests.lab.shell import run, wait_until
+
+PODS = "/api/v1/namespaces/default/pods"
+TEMPLATE = {"containers": [{"name": "main", "image": "pause"}]}
+SCRATCH = [{"name": "scratch", "emptyDir": {}}]
+MEMBER = {"type": "InternalIP", "address": "192.0.2.7"}
+KUBERNETES = "1.33.4"
+
+
+@pytest.fixture(scope="module")
+def server(tls, tmp_path_factory):
+    directory, port = tmp_path_factory.mktemp("apiserver"), free_port()
+    etcd = EtcdCluster(programs.etcd("3.5.30"), directory, tls, {})
+    member = etcd.node(False)
+    run("openssl", "genrsa", "-out", directory / "sa.key", "2048")
+    flags = {
+        "bind-address": HOST,
+        "advertise-address": HOST,
+        "secure-port": port,
+        "endpoint-reconciler-type": "none",
+        "etcd-servers": member.url,
+        "etcd-cafile": tls.ca,
+        "etcd-certfile": tls.cert,
+        "etcd-keyfile": tls.key,
+        "client-ca-file": tls.ca,
+        "tls-cert-file": tls.cert,
+        "tls-private-key-file": tls.key,
+        "service-account-issuer": "test",
+        "service-account-key-file": directory / "sa.key",
+        "service-account-signing-key-file": directory / "sa.key",
+        "disable-admission-plugins": "ServiceAccount",
+    }
+    argv = [programs.kubernetes(KUBERNETES) / "kube-apiserver", *(f"--{k}={v}" for k, v in flags.items())]
+    try:
+        etcd.bootstrap()
+        with (directory / "log").open("w") as log, subprocess.Popen(argv, stderr=log) as process:
+            try:
+                kube = Kube(url_of(port), tls, 60)
+                wait_until("the API server", lambda: not kube.problem(), 300)
+                wait_until("its namespaces", lambda: kube.get("/api/v1/namespaces/default"))
+                yield kube
+            finally:
+                process.kill()
+    finally:
+        etcd.close()
+
+
+@pytest.fixture
+def kube(server, monkeypatch):
+    monkeypatch.setattr(Kube, "local", lambda: server)
+    for name, labels in (("cp", {nodes.CONTROL_PLANE_ROLE: ""}), ("worker", {})):
+        server.call("POST", "/api/v1/nodes", {"metadata": {"name": name, "labels": labels}})
+    yield server
+    server.call("DELETE", f"{PODS}?gracePeriodSeconds=0")
+    server.call("DELETE", "/api/v1/nodes")
+
+
+def pod(kube, name, owner="", *, node="cp", controller=True, volumes=(), phase="Running", **metadata):
+    reference = {
+        "apiVersion": "apps/v1",
+        "kind": owner,
+        "name": "owner",
+        "uid": "1",
+        "controller": controller,
+    }
+    metadata = {"name": name, "ownerReferences": [reference] * bool(owner), **metadata}
+    kube.call(
+        "POST", PODS, {"metadata": metadata, "spec": {**TEMPLATE, "nodeName": node, "volumes": volumes}}
+    )
+    kube.call("PATCH", f"{PODS}/{name}/status", {"status": {"phase": phase}})
+
+
+def evicted(kube):
+    return {
+        each["metadata"]["name"] for each in kube.items(PODS) if each["metadata"].get("deletionTimestamp")
+    }
+
+
+def is_cordoned(kube):
+    return kube.get("/api/v1/nodes/cp")["spec"].get("unschedulable", False)
+
+
+def refused_by_kubectl(kube, directory, *options):
+    access = {"server": kube.https.url, "certificate-authority": kube.tls.ca, "cache-dir": directory}
+    access |= {"client-certificate": kube.tls.cert, "client-key": kube.tls.key, "kubeconfig": "/dev/null"}
+    argv = [programs.kubernetes(KUBERNETES) / "kubectl", *(f"--{k}={v}" for k, v in access.items())]
+    argv += ["drain", "cp", "--ignore-daemonsets", "--dry-run=client", *options]
+    said = subprocess.run(argv, capture_output=True, text=True, timeout=120).stderr
+    return sorted(set(re.findall(r"default/[\w-]+", "".join(re.findall(r"(?m)^cannot delete .*\n", said)))))
+
+
+def test_the_pods_that_would_be_lost_are_those_that_kubectl_refuses(kube, tmp_path):
+    labels = {"app": "owner"}
+    spec = {
+        "selector": {"matchLabels": labels},
+        "template": {"metadata": {"labels": labels}, "spec": TEMPLATE},
+    }
+    kube.call(
+        "POST", "/apis/apps/v1/namespaces/default/daemonsets", {"metadata": {"name": "owner"}, "spec": spec}
+    )
+    pod(kube, "bare")
+    pod(kube, "bare-with-data", volumes=SCRATCH)
+    pod(kube, "only-owned", "DaemonSet", controller=False)
+    pod(kube, "replica", "ReplicaSet")
+    pod(kube, "replica-with-data", "ReplicaSet", volumes=SCRATCH)
+    pod(kube, "in-memory", "StatefulSet", volumes=[{"name": "fast", "emptyDir": {"medium": "Memory"}}])
+    pod(kube, "daemon", "DaemonSet", volumes=SCRATCH)
+    pod(kube, "static", volumes=SCRATCH, annotations={"kubernetes.io/config.mirror": "1"})
+    pod(kube, "finished", volumes=SCRATCH, phase="Succeeded")
+    pod(kube, "elsewhere", node="worker")
+    pod(kube, "unscheduled", node="", phase="Pending")
+    theirs = {
+        NO_CONTROLLER: refused_by_kubectl(kube, tmp_path, "--delete-emptydir-data"),
+        EMPTY_DIR: refused_by_kubectl(kube, tmp_path, "--force"),
+    }
+    assert list(map(len, theirs.values())) == [3, 3]
+    assert nodes.losses_everywhere(kube) == {"cp": theirs, "worker": {NO_CONTROLLER: ["default/elsewhere"]}}
+    assert nodes.losses_on_control_plane(kube, []) == {"cp": theirs}
+    kube.call("PATCH", "/api/v1/nodes/worker/status", {"status": {"addresses": [MEMBER]}})
+    assert set(nodes.losses_on_control_plane(kube, [f"https://{MEMBER['address']}:2379"])) == {"cp", "worker"}
+
+
+@pytest.mark.parametrize(
+    ("accepted", "phrase"),
+    [
+        ([EMPTY_DIR], "default/bare on cp.*quorate_drain_force=true"),
+        ([NO_CONTROLLER], "default/cache on cp.*quorate_drain_delete_emptydir_data=true"),
+    ],
+)
+def test_without_consent_no_pod_is_evicted_and_the_cordon_is_undone(kube, accepted, phrase):
+    pod(kube, "a-replica", "ReplicaSet")
+    pod(kube, "bare")
+    pod(kube, "cache", "ReplicaSet", volumes=SCRATCH)
+    with pytest.raises(Refused, match=phrase):
+        nodes.drain(["cp"], 1, accepted)
+    assert (evicted(kube), is_cordoned(kube)) == (set(), False)
+
+
+def test_with_consent_they_are_evicted_and_then_need_none(kube):
+    pod(kube, "bare", volumes=SCRATCH)
+    pod(kube, "daemon", "DaemonSet")
+    for accepted in ([NO_CONTROLLER, EMPTY_DIR], []):
+        with pytest.raises(TimedOut, match="default/bare is stopping"):
+            nodes.drain(["cp"], 1, accepted)
+        assert evicted(kube) == {"bare"}
+    kube.call("DELETE", f"{PODS}/bare?gracePeriodSeconds=0")
+    assert nodes.drain(["cp"], 1, [])["changed"] and is_cordoned(kube)
