@@ -243,9 +243,9 @@ def _refusals() -> Stories:
         .add(2)
         .odd(["cp1"], peer("https://cp1.example:2380")),
         "Growth with no controlPlaneEndpoint": cluster("stacked", 1).add(2).facts(endpoint=""),
-        "An upgrade is half done": three()
+        "The API servers are two minor versions apart": three()
         .add(4)
-        .odd(["cp1"], lambda h: setattr(h.pods[API], "tag", "v1.34.1")),
+        .odd(["cp1"], lambda h: setattr(h.pods[API], "tag", "v1.31.2")),
         "No host has the CA's key": three().add(4).odd(ALL, sets(has_ca_key=False)),
         "No host has the key of etcd's CA": cluster("external", 1).add(2).odd(["etcd1"], keyless),
         "Programs are needed, and may not be installed": three().add(4).set(install_method="none"),

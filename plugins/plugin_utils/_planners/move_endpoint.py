@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import Any
 
 from ...module_utils._addresses import endpoint_url, host_of, is_loopback
-from ...module_utils._host.marks import JOINING, LEAVING
 from .._cluster import Cluster
 from .._settings import Settings
 from .._steps import Plan, Step, listing, unroll
@@ -24,7 +23,7 @@ def questions(settings: Settings) -> dict[str, Any]:
 def plan(cluster: Cluster) -> Plan:
     if not cluster.settings.endpoint:
         return Plan(refusals=["Set quorate_endpoint to the name or address that leads to the API servers."])
-    cluster = _as_it_runs(cluster)
+    cluster = unfinished.as_it_runs(cluster)
     packages = unfinished.python_packages(cluster, cluster.inventory.workers)
     if packages:
         return packages
@@ -37,29 +36,6 @@ def plan(cluster: Cluster) -> Plan:
         return Plan(refusals=reasons) if reasons else first
     rest = unroll(cluster, [_repoint, _record])
     return replace(first, steps=[*first.steps, *rest.steps])
-
-
-def _as_it_runs(cluster: Cluster) -> Cluster:
-    """scale.yml sends its user here with an inventory that already says who is to come and to go."""
-    listed = cluster.inventory
-    clear = [
-        h for h in cluster.seen if not (h.missing_packages or h.errors or {JOINING, LEAVING} & {*h.marks})
-    ]
-    planes = set(listed.control_plane) - {host.name for host in clear if not host.pods}
-    members = set(listed.etcd) - {host.name for host in clear if not host.etcd}
-    serving, voting = ({*names} & {*listed.remove} for names in (cluster.serving(), cluster.voting()))
-    planes |= serving
-    members |= serving if cluster.stacked else voting
-    # A worker that is to be promoted is a worker until then.
-    promoted = {name for name in listed.control_plane if cluster.host(name).kubeconfigs} - planes
-    running = replace(
-        listed,
-        control_plane=tuple(sorted(planes)),
-        etcd=tuple(sorted(members)),
-        workers=tuple(sorted({*listed.workers, *promoted})),
-        remove=tuple(name for name in listed.remove if name not in {*planes, *members}),
-    )
-    return replace(cluster, inventory=running) if running.control_plane else cluster
 
 
 def _refusals(cluster: Cluster) -> Iterator[str]:

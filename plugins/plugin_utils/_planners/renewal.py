@@ -26,6 +26,7 @@ def plan(cluster: Cluster, dead: Collection[str] = ()) -> Plan:
     """Hosts and members in `dead` are to be removed, and may still be part of the cluster."""
     # Nothing else can be finished while certificates are expired, so renewing comes first.
     rescue = any(each.expires_in <= 0 for name in cluster.wanted for each in cluster.host(name).certificates)
+    cluster = unfinished.as_it_runs(cluster) if rescue or cluster.done else cluster
     first = None if rescue else unfinished.first_things(cluster)
     if first:
         return first

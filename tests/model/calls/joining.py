@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..world import API, PLANE, Machine, World, host
+from ..world import API, PLANE, Machine, World, host, updated
 from .registry import handles, require, require_api
 
 
@@ -39,6 +39,10 @@ def equip(world: World, machine: Machine, gifts: list[dict[str, Any]], params: d
             machine.parked |= donor.live_pods - machine.live_pods
             machine.pods |= donor.live_pods
             machine.etcd_servers = donor.etcd_servers
+            copied = {component: donor.version(component) for component in donor.live_pods}
+            copied["kubelet"] = dict(machine.programs)["kubelet"]
+            differing = {name: each for name, each in copied.items() if each != machine.version(name)}
+            machine.versions = updated(machine.versions, differing)
         else:
             require(donor.unit == "active", "the donor has no /etc/etcd.env")
         if gift["action"] == "etcd_member":

@@ -16,6 +16,7 @@ from ..scale import changes, setups
 from .ledger import REBUILD, REJOIN, REPLACE, RESTART, Entry
 
 _SYMPTOMS = (*nodes.POD_CONDITIONS.values(), "EtcdMemberHealthy")
+_NOT_JOINED = 4
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,10 @@ class Patient:
     symptom: str
     # Lower is worse.
     rank: int
+
+    @property
+    def has_yet_to_join(self) -> bool:
+        return self.rank == _NOT_JOINED
 
 
 def patients(cluster: Cluster) -> list[Patient]:
@@ -40,8 +45,14 @@ def patients(cluster: Cluster) -> list[Patient]:
         elif errors:
             found.append(Patient(name, errors[0], 2 if not cluster.host(name).serves else 3))
         elif _has_not_joined(cluster, name):
-            found.append(Patient(name, "It has not joined.", 4))
+            found.append(Patient(name, "It has not joined.", _NOT_JOINED))
     return sorted(found, key=lambda patient: (patient.rank, patient.name))
+
+
+def has_recovered(cluster: Cluster, name: str, member_id: str) -> bool:
+    """Whether the host is healthy, and still runs that member."""
+    member = cluster.member_of(name)
+    return (member.id if member else "") == member_id and all(p.name != name for p in patients(cluster))
 
 
 def down(cluster: Cluster, name: str) -> list[str]:

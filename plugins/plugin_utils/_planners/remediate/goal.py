@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,8 @@ from ..._preflight import ill_health, not_one_cluster
 from ..._settings import Settings
 from ..._steps import Plan, Refusal, Step, listing
 from .. import unfinished
-from ..scale import changes, proxies
+from ..scale import advice, changes, proxies
+from ..scale import goal as scale
 from . import diagnosis, first_node, ledger, treatment, triage
 from .diagnosis import Patient
 from .ledger import REPLACE, RESTART, Entry
@@ -20,7 +21,7 @@ from .triage import Case
 
 
 def questions(settings: Settings) -> dict[str, Any]:
-    return {"ledger": {}}
+    return {"ledger": {}, **scale.questions(settings)}
 
 
 def workers(cluster: Cluster) -> Sequence[str]:
@@ -32,7 +33,7 @@ def workers(cluster: Cluster) -> Sequence[str]:
 
 def plan(cluster: Cluster) -> Plan:
     try:
-        result = first_node.plan(cluster) or _plan(cluster)
+        result = first_node.plan(cluster) or advice.checked(cluster, _plan(cluster))
     except Refusal as refusal:
         return Plan(refusals=[str(refusal)])
     if cluster.settings.remediation_enabled or not result.steps:
@@ -58,9 +59,7 @@ def _plan(listed: Cluster) -> Plan:
         reasons = ["No API server serves, so no attempt could be counted. Run health.yml, then restart.yml."]
     if not reasons and all(host.ledger is None for host in cluster.seen):
         reasons = [f"{name}: {error}" for name in cluster.serving() for error in cluster.host(name).errors]
-    leaving = [each for each in changes.departures(listed) if each.member or each.node]
-    if leaving:
-        reasons.append(f"{listing(leaving)} is to leave, and nothing is remediated meanwhile. Run scale.yml.")
+    reasons = reasons or list(_removal_comes_first(listed))
     if reasons:
         return Plan(refusals=reasons)
     warnings = [
@@ -69,8 +68,52 @@ def _plan(listed: Cluster) -> Plan:
         if entry.replaces in listed.inventory.core
     ]
     ill = diagnosis.patients(cluster)
+    if dropped := _drop_replacement(listed, entries):
+        return dropped
     result = _resume(cluster, entries, ill) or _choose(cluster, entries, ill)
     return replace(result, warnings=[*warnings, *result.warnings])
+
+
+def _removal_comes_first(listed: Cluster) -> Iterator[str]:
+    going = [each for each in changes.departures(listed) if each.member or each.node]
+    if not going:
+        return
+    obstacles = scale.converge(listed).refusals
+    if not obstacles:
+        yield f"{listing(going)} is to leave, and nothing is remediated meanwhile. Run scale.yml."
+        return
+    hosts = {each.host for each in going}
+    ill = [p.name for p in diagnosis.patients(listed) if p.name not in hosts and not p.has_yet_to_join]
+    if ill:
+        yield (
+            f"{listing(going)} is to leave, but cannot while {listing(ill)} is unhealthy. Take it out of "
+            "quorate_remove or quorate_remove_members until that is mended, and run this again."
+        )
+    else:
+        yield from obstacles
+
+
+def _drop_replacement(listed: Cluster, entries: dict[str, Entry]) -> Plan | None:
+    """One that was only noted, of a host that is healthy again. Equipping the spare is the first change."""
+    for name, entry in entries.items():
+        spare, old = listed.host(name), entry.replaces
+        untouched = spare.seen and not (spare.marks or spare.pods or spare.etcd or spare.data)
+        if not (entry.is_open and old and untouched):
+            continue
+        without = {**entries, name: Entry()}
+        cluster = _with_replacements(listed, without)
+        node = cluster.node_of(old)
+        is_whole = old in cluster.wanted and (
+            old not in cluster.control_plane or (node and node.control_plane)
+        )
+        if is_whole and diagnosis.has_recovered(cluster, old, diagnosis.member_to_remove(cluster, old)):
+            without[old] = replace(entries.get(old, Entry()), remedy="")
+            title, calls = (
+                f"Drop the replacement of {old}, which is healthy",
+                [ledger.write(cluster, without)],
+            )
+            return Plan([Step("end_remedy", name, title, "for the next run", [calls])], partial=True)
+    return None
 
 
 def _resume(cluster: Cluster, entries: dict[str, Entry], ill: list[Patient]) -> Plan | None:

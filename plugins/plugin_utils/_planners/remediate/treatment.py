@@ -12,13 +12,17 @@ from ..._steps import Plan, Step, unroll
 from .. import rolling, unfinished
 from ..scale import changes, clients
 from ..scale import goal as scale
+from ..scale.refusals import of_losses
 from . import diagnosis, ledger
 from .ledger import REBUILD, RESTART, Entry
 
 
 def carry_out(cluster: Cluster, entries: dict[str, Entry], name: str) -> Plan:
     """The remedy's steps. If one fails the attempt is over, and counts; if the run dies, it is resumed."""
-    entry = entries[name]
+    entry, title = entries[name], f"Note that the attempt on {name} is over"
+    if entry.remedy == REBUILD and entry.member and diagnosis.has_recovered(cluster, name, entry.member):
+        # With no member to remove, the rest only takes back what has been done, such as a drain.
+        entry, title = replace(entry, remedy="", member=""), f"Drop the rebuild of {name}, which is healthy"
     if not cluster.host(name).seen:
         # It was lost during the attempt, and needs another remedy.
         result = Plan()
@@ -33,7 +37,7 @@ def carry_out(cluster: Cluster, entries: dict[str, Entry], name: str) -> Plan:
     failed = ledger.write(cluster, over, but=name)
     steps = [replace(step, undo=[failed, *step.undo]) for step in result.steps]
     # The time since which it is unhealthy stays, until a later look finds it healthy.
-    end = Step("end_remedy", name, f"Note that the attempt on {name} is over", "for the next run", [[failed]])
+    end = Step("end_remedy", name, title, "for the next run", [[failed]])
     return result if result.refusals else replace(result, steps=steps if result.partial else [*steps, end])
 
 
@@ -128,5 +132,5 @@ def rejoin(cluster: Cluster, name: str, entry: Entry, stopped: Collection[str] =
             and finding.type != "EtcdPodHealthy"
         )
 
-    result = scale.plan(narrowed, tolerates, others.intersection(stopped))
-    return replace(result, warnings=list(clients.warnings(narrowed)))
+    result = scale.converge(narrowed, tolerates, others.intersection(stopped))
+    return replace(result, warnings=[*clients.warnings(narrowed), *of_losses(narrowed)])

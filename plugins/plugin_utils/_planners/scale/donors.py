@@ -7,9 +7,12 @@ from collections.abc import Mapping
 
 from ....module_utils import _flags
 from ....module_utils._addresses import host_of, is_loopback
+from ....module_utils._host.marks import UPGRADING
 from ....module_utils._pods.manifest import APISERVER
 from ..._cluster import Cluster
+from ..._picture import Host
 from ..._steps import Refusal, listing
+from ..._versions import Version
 
 # The settings in which a component says where it is itself.
 _OWN = (
@@ -23,12 +26,16 @@ _OWN = (
 )
 
 
-def control_plane(cluster: Cluster) -> str:
-    able = [name for name in cluster.serving() if cluster.host(name).has_ca_key]
+def control_plane(cluster: Cluster, but: str = "") -> str:
+    """One of the oldest version, since the newcomer's kubelet may lead no API server."""
+    versions = {name: version_of(cluster.host(name)) for name in cluster.serving() if name != but}
+    oldest = min(filter(None, versions.values()), default=None)
+    able = [name for name in versions if versions[name] == oldest and cluster.host(name).has_ca_key]
     if not able:
+        which = f" of version {oldest}" * (len(set(versions.values())) > 1)
         raise Refusal(
-            "No serving control-plane node has the CA's key, so no certificate can be issued. An external CA "
-            "is not supported: put ca.key on one node for this run."
+            f"No serving control-plane node{which} has the CA's key, so no certificate can be issued. An "
+            "external CA is not supported: put ca.key on one node for this run."
         )
     whole = [name for name in able if not _missing_keys(cluster, name)]
     if not whole:
@@ -42,8 +49,16 @@ def control_plane(cluster: Cluster) -> str:
         own = _flags.last(pods[APISERVER].flags, "advertise-address")
         return [each for pod in pods.values() for each in _other_addresses(pod.flags, own)]
 
-    whole.sort(key=lambda name: not cluster.host(name).kubespray_kubelet)
+    whole.sort(key=lambda n: (not cluster.host(n).kubespray_kubelet, UPGRADING in cluster.host(n).marks))
     return _copyable({name: foreign(name) for name in whole})
+
+
+def version_of(host: Host) -> Version | None:
+    """Of its API server, if the image's tag has one."""
+    try:
+        return Version.parse(host.pods[APISERVER].version)
+    except ValueError:
+        return None
 
 
 def signer(cluster: Cluster) -> str:

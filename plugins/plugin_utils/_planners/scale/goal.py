@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
+from typing import Any
 
 from ..._cluster import Cluster
 from ..._conditions.model import Condition
 from ..._inventory import Inventory
 from ..._settings import Settings
-from ..._steps import Plan, Step, unroll
+from ..._steps import Plan, Refusal, Step, unroll
 from .. import unfinished
-from . import advertised, changes, followers, joins, leavings, preparation, proxies
-from .refusals import refusals, warnings
+from . import advertised, advice, changes, followers, joins, leavings, preparation, proxies
+from .refusals import of_joining, refusals, warnings
 
 
 def workers_to_observe(inventory: Inventory, settings: Settings) -> tuple[str, ...]:
@@ -19,7 +20,15 @@ def workers_to_observe(inventory: Inventory, settings: Settings) -> tuple[str, .
     return inventory.workers if inventory.remove or settings.remove_members else ()
 
 
-def plan(
+def questions(settings: Settings) -> dict[str, Any]:
+    return {"drain": {"workers": False}}
+
+
+def plan(cluster: Cluster) -> Plan:
+    return advice.checked(cluster, converge(cluster))
+
+
+def converge(
     cluster: Cluster, tolerates: Callable[[Condition], bool] = lambda _: False, stopped: Collection[str] = ()
 ) -> Plan:
     """What is parked on a host that leaves, or on one of `stopped`, is not brought back."""
@@ -34,6 +43,13 @@ def plan(
     return Plan(refusals=reasons) if reasons else unroll(cluster, RULES, warnings(mended))
 
 
+def _require_way_back(cluster: Cluster) -> None:
+    """A host that is rebuilt shows as a newcomer only once it is out. What refuses it then must do so now."""
+    taken_out = any(kind in ("remove_member", "clean") for kind, _subject in cluster.done)
+    if taken_out and (reasons := of_joining(cluster)):
+        raise Refusal(" ".join(dict.fromkeys(reasons)))
+
+
 def _start_stacked_control_plane(cluster: Cluster) -> Step | None:
     """With external etcd it waits for the last member, so that it starts with the final list."""
     return joins.start_control_plane(cluster) if cluster.stacked else None
@@ -46,6 +62,7 @@ def _uncordon(cluster: Cluster) -> Step | None:
 
 # In order of precedence.
 RULES = (
+    _require_way_back,
     advertised.readdress,
     advertised.unrecord,
     joins.drop_dead_learner,

@@ -7,8 +7,8 @@ from ....module_utils._pods.manifest import CONTROL_PLANE
 from ..._cluster import Cluster
 from ..._picture import Member
 from ..._steps import Call, Refusal, Step
-from .. import service, snapshot
-from . import changes, followers
+from .. import drains, service
+from . import backups, changes, followers, preparation
 from .changes import Departure
 
 
@@ -22,6 +22,8 @@ def clean(cluster: Cluster) -> Step | None:
         if leaver and not leaver.member and not _must_stop(cluster, leaver):
             if not (host.pods or host.kubeconfigs or host.etcd or host.data or host.marks):
                 continue
+            if first := backups.before_cleaning(cluster, name):
+                return first
             whole, reason = True, "it has left the cluster"
         elif not leaver and changes.is_stale(cluster, name):
             whole, reason = cluster.stacked or LEAVING in host.marks, "its member was removed"
@@ -35,8 +37,23 @@ def clean(cluster: Cluster) -> Step | None:
         if node:
             del cluster.api.nodes[node.name]
         title = f"Clean {name} and move its data aside" + (", and delete its Node" if node else "")
-        return Step("clean", name, title, reason, [calls])
+        notice = backups.notice(cluster, name) if leaver else ""
+        return Step("clean", name, title, reason, [calls], notice=notice)
     return None
+
+
+def emptied(cluster: Cluster, *, reachable: bool) -> list[str]:
+    """The Nodes that lose their pods, on hosts that answer or on those that do not.
+
+    One that is not Ready gets no drain, but the cleaning of its host deletes the pods all the same.
+    """
+    going = [(each.host, each.node) for each in changes.departures(cluster) if each.whole]
+    going += [
+        (name, cluster.node_of(name))
+        for name in cluster.wanted
+        if cluster.stacked and changes.is_stale(cluster, name)
+    ]
+    return [node.name for name, node in going if node and cluster.host(name or "").seen == reachable]
 
 
 def cleaning(cluster: Cluster, name: str, *, whole: bool, with_node: bool = True) -> list[Call]:
@@ -81,9 +98,9 @@ def remove_live(cluster: Cluster) -> Step | None:
 def _advance(cluster: Cluster, departure: Departure) -> Step | None:
     host = cluster.host(departure.host or "")
     if _must_stop(cluster, departure):
-        return snapshot.ensure(cluster, "removal") or _stop(cluster, departure, host.name)
+        return backups.before_removal(cluster, host.name) or _stop(cluster, departure, host.name)
     if departure.node and not host.seen:
-        return snapshot.ensure(cluster, "removal") or _forget(cluster, departure)
+        return backups.before_removal(cluster, host.name) or _forget(cluster, departure)
     if departure.member:
         return _remove_member(cluster, departure, departure.member)
     return _forget(cluster, departure) if departure.node else None
@@ -104,7 +121,8 @@ def _stop(cluster: Cluster, departure: Departure, name: str) -> Step:
     resume = Call.private("node/change", name, "resume", **service.gate(cluster))
     undo = [resume, *service.readmit(cluster, name, service.LEAVE), *uncordon]
     stop = Call.private("node/change", name, "stop_control_plane", timeout=cluster.settings.timeout)
-    calls = [*drain, *service.withdraw(cluster, name, service.LEAVE), stop]
+    fetch = preparation.fetch_for_return(cluster, name) if cluster.stacked else []
+    calls = [*fetch, *drain, *service.withdraw(cluster, name, service.LEAVE), stop]
     for component, pod in cluster.host(name).pods.items():
         if component in CONTROL_PLANE:
             pod.parked, pod.healthy = True, False
@@ -117,9 +135,9 @@ def _draining(cluster: Cluster, departure: Departure) -> tuple[list[Call], list[
     node = departure.node
     if not node or not node.ready or not cluster.host(departure.host or "").seen:
         return [], []
-    server, timeout = _server(cluster, departure.host), cluster.settings.drain_timeout
+    server = _server(cluster, departure.host)
     return (
-        [Call.private("apiserver/cluster", server, "drain", nodes=[node.name], timeout=timeout)],
+        [drains.call(cluster, server, node)],
         [Call.private("apiserver/cluster", server, "uncordon", nodes=[node.name])],
     )
 
@@ -152,12 +170,13 @@ def _remove_member(cluster: Cluster, departure: Departure, member: Member) -> St
             raise Refusal(
                 f"Without {member}, no healthy majority is left that can be reached. Mend one first."
             )
-        first = snapshot.ensure(cluster, "removal") or followers.free_from(cluster, member)
+        first = backups.before_removal(cluster, departure.host) or followers.free_from(cluster, member)
         if first:
             return first
     drain, undo = ([], []) if cluster.host(departure.host or "").pods else _draining(cluster, departure)
     args = {"member_id": member.id, "prefer_leaders": [v.id for v in changes.staying_voters(cluster)]}
-    calls = [*drain, Call("etcd_member/remove", cluster.voting(but=[departure.host])[0], args)]
+    fetch = [] if cluster.stacked else preparation.fetch_for_return(cluster, departure.host)
+    calls = [*fetch, *drain, Call("etcd_member/remove", cluster.voting(but=[departure.host])[0], args)]
     cluster.etcd.members.remove(member)
     reason = "its removal was asked for" + ("" if member.healthy else ", and it is down")
     subject = departure.host or member.id

@@ -11,6 +11,7 @@ from ....module_utils._host.donor import has_own_client_certificate
 from ....module_utils._host.marks import JOINING, MEMBER_PREFIX
 from ....module_utils._pods.manifest import APISERVER
 from ..._cluster import Cluster
+from ..._picture import Member
 from ..._steps import Call, Step, listing
 from ..._versions import Version
 from .. import programs
@@ -27,12 +28,9 @@ def peer_url(cluster: Cluster, name: str) -> str:
 def install(cluster: Cluster) -> Step | None:
     needs: dict[str, dict[str, str]] = {}
     for name in changes.new_control_planes(cluster):
-        donor = cluster.host(donors.control_plane(cluster))
-        wanted = ["kubeadm", "kubelet", *(["kubectl"] if donor.programs.get("kubectl") else [])]
-        needs[name] = dict.fromkeys(wanted, donor.pods[APISERVER].version)
+        needs[name] = _kubernetes_programs(cluster)
     for name in () if cluster.stacked else changes.new_members(cluster):
-        versions = [voter.version for voter in cluster.etcd.voters if voter.healthy]
-        needs.setdefault(name, {})["etcd"] = min(versions, key=Version.parse)
+        needs.setdefault(name, {})["etcd"] = _etcd_version(cluster)
     needs = {
         name: lack for name, wanted in needs.items() if (lack := programs.lacking(cluster, name, wanted))
     }
@@ -47,6 +45,28 @@ def install(cluster: Cluster) -> Step | None:
     )
     hosts = listing(sorted(needs))
     return Step("install", hosts, f"Install {what} on {hosts}", "the cluster runs that version", threads)
+
+
+def fetch_for_return(cluster: Cluster, name: str | None) -> list[Call]:
+    """For a host that is rebuilt in place, so that no download can fail once it is out."""
+    if not name or name not in cluster.etcd_hosts or not cluster.host(name).seen:
+        return []
+    if cluster.stacked:
+        wanted = _kubernetes_programs(cluster, but=name)
+    else:
+        wanted = {"etcd": _etcd_version(cluster, but=cluster.member_of(name))}
+    lack = programs.lacking(cluster, name, wanted)
+    return programs.fetch(cluster, name, lack) if lack else []
+
+
+def _kubernetes_programs(cluster: Cluster, but: str = "") -> dict[str, str]:
+    donor = cluster.host(donors.control_plane(cluster, but))
+    wanted = ["kubeadm", "kubelet", *(["kubectl"] if donor.programs.get("kubectl") else [])]
+    return dict.fromkeys(wanted, donor.pods[APISERVER].version)
+
+
+def _etcd_version(cluster: Cluster, but: Member | None = None) -> str:
+    return min((v.version for v in cluster.etcd.voters if v.healthy and v is not but), key=Version.parse)
 
 
 def equip(cluster: Cluster) -> Step | None:

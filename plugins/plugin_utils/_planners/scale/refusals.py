@@ -5,24 +5,26 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from ....module_utils._addresses import host_of, is_address, is_loopback
+from ....module_utils._kube.configuration import is_v1beta3
 from ....module_utils._pods.manifest import APISERVER
 from ..._cluster import Cluster
 from ..._conditions.model import Condition
 from ..._preflight import ill_health
 from ..._steps import listing
-from .. import endpoint
-from . import changes, clients, setups
+from ..._versions import Version
+from .. import drains, endpoint
+from . import changes, clients, donors, leavings, setups
 from .changes import Departure
 
 MAX_MEMBERS = 7
 # Certificates are backdated by five minutes, and hosts are not observed at quite the same moment.
 _CLOCK_SECONDS = 120
+# The first kubeadm that reads v1beta4.
+_WITH_V1BETA4 = Version(1, 31, 0)
 
 
 def refusals(cluster: Cluster, tolerates: Callable[[Condition], bool]) -> list[str]:
     going = changes.departures(cluster)
-    coming = sorted({*changes.new_members(cluster), *changes.new_control_planes(cluster)})
-    coming = [name for name in coming if cluster.host(name).seen]
     exempt = {
         *cluster.inventory.remove,
         *(name for name in cluster.wanted if _is_being_mended(cluster, name)),
@@ -42,10 +44,28 @@ def refusals(cluster: Cluster, tolerates: Callable[[Condition], bool]) -> list[s
         reasons += _strangers(cluster, going)
         reasons += _ambiguous_removals(cluster, going)
         reasons += (reason for departure in going for reason in _departure(cluster, departure))
-        reasons += (reason for name in coming for reason in _newcomer(cluster, name, going))
-        reasons += _growth(cluster, coming) if coming else ()
-        reasons += (*setups.refusals(cluster), *clients.refusals(cluster))
+        reasons += of_joining(cluster)
+        reasons += drains.refusals(cluster, leavings.emptied(cluster, reachable=True))
     return list(dict.fromkeys(reasons))
+
+
+def of_joining(cluster: Cluster) -> list[str]:
+    """What keeps a host out. This reads nothing that a draft does not show."""
+    going = changes.departures(cluster)
+    coming = sorted({*changes.new_members(cluster), *changes.new_control_planes(cluster)})
+    coming = [name for name in coming if cluster.host(name).seen]
+    return [
+        *(reason for name in coming for reason in _newcomer(cluster, name, going)),
+        *(_growth(cluster, coming) if coming else ()),
+        *setups.refusals(cluster),
+        *clients.refusals(cluster),
+    ]
+
+
+def of_losses(cluster: Cluster) -> Iterator[str]:
+    """Warnings. A dead host's pods cannot be saved, so they need no consent and hold up no replacement."""
+    nodes = [*leavings.emptied(cluster, reachable=True), *leavings.emptied(cluster, reachable=False)]
+    return drains.warnings(cluster, nodes)
 
 
 def warnings(cluster: Cluster) -> Iterator[str]:
@@ -74,6 +94,7 @@ def warnings(cluster: Cluster) -> Iterator[str]:
     if silent:
         yield f"Could not check that the kubelets and proxies of {listing(silent)} name no departing node."
     yield from clients.warnings(cluster)
+    yield from of_losses(cluster)
 
 
 def _is_being_mended(cluster: Cluster, name: str) -> bool:
@@ -258,7 +279,19 @@ def _growth(cluster: Cluster, coming: list[str]) -> Iterator[str]:
                 "The cluster has no controlPlaneEndpoint, so its clients know only one node. Put a load "
                 "balancer or a floating address in front, and run move_endpoint.yml."
             )
-        versions = {name: cluster.host(name).pods[APISERVER].version for name in cluster.serving()}
-        if len(set(versions.values())) > 1:
-            found = listing(f"{version} on {name}" for name, version in versions.items())
-            yield f"Kubernetes is {found}. Finish the upgrade before {listing(coming)} joins."
+        yield from _half_upgraded(cluster, coming)
+
+
+def _half_upgraded(cluster: Cluster, coming: list[str]) -> Iterator[str]:
+    """A newcomer joins at the oldest version, and the upgrade then takes it along with the rest."""
+    tags = {name: cluster.host(name).pods[APISERVER].version for name in cluster.serving()}
+    versions = [version for version in map(donors.version_of, map(cluster.host, tags)) if version]
+    if len(set(tags.values())) < 2:
+        return
+    unreadable = versions and min(versions) < _WITH_V1BETA4 and not is_v1beta3(cluster.api.configuration)
+    if len(versions) < len(tags) or max(versions).minor - min(versions).minor > 1 or unreadable:
+        found = listing(f"{version} on {name}" for name, version in tags.items())
+        yield (
+            f"Kubernetes is {found}, and no version of {listing(coming)} would suit both these and "
+            "kubeadm-config. Bring the oldest up by hand, with `kubeadm upgrade node`."
+        )
