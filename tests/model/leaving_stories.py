@@ -17,6 +17,7 @@ PODS = frozenset({("default/debug", NO_CONTROLLER), ("shop/cache-7f", EMPTY_DIR)
 CONSENT = {"drain_force": True, "drain_delete_emptydir_data": True}
 ENABLED = {"remediation_enabled": True, "remediation_after": 0}
 TRIED = {"unhealthy_since": NOW - 90, "attempted": NOW - 60, "remedy": "restart"}
+REBUILT = {**TRIED, "remedy": "rebuild", "retries": 1, "member": "f3"}
 EXPIRED = frozenset({("/pki/apiserver.crt", -1)})
 BACKUPS = tuple(Snapshot(("a1", "a2", "a3"), days * DAY) for days in (2, 1))
 
@@ -49,6 +50,7 @@ def plans() -> Stories:
         "A replacement was noted, and the host is back": until(
             remediate().kill(3).spare("cp4"), "write_ledger on cp1"
         ).machine("cp3", up=True),
+        "A rebuild has not helped": recorded(hung(remediate()), cp3=REBUILT),
         "Pods are given up": cluster("stacked", 3).remove(3).machine("cp3", workloads=PODS).set(**CONSENT),
         "A dead host had pods": remediate().machine("cp3", workloads=PODS).kill(3).spare("cp4"),
         "The host with the backups leaves": with_backups(cluster("stacked", 3).remove(1), "cp1"),

@@ -89,7 +89,7 @@ def test_the_plan_and_the_summary_name_a_leavers_backups() -> None:
     asked = with_backups(cluster("stacked", 3).remove(1), "cp1")
     said = "cp1 leaves with its backups, which are not moved. The newest first: "
     said += "/backups/2 (1970-01-11 13:46 UTC), /backups/1 (1970-01-10 13:46 UTC)."
-    assert said in drive.run(asked, check_mode=True)[0].messages[0]
+    assert said in "\n".join(drive.run(asked, check_mode=True)[0].messages)
     assert said in drive.run(asked)[0].messages[-1]
 
 

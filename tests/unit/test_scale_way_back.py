@@ -12,8 +12,8 @@ from plugins.plugin_utils._picture import Host
 from tests.model import advice, drive, jobs, remedy_jobs, upgrade_jobs
 from tests.model.calls import Failed, Part
 from tests.model.explore import Explorer
-from tests.model.leaving_stories import ENABLED, EXPIRED, half_upgraded, to_rebuild
-from tests.model.mending_stories import ETCD, NOW, hung, remediate
+from tests.model.leaving_stories import ENABLED, EXPIRED, TRIED, half_upgraded, to_rebuild
+from tests.model.mending_stories import ETCD, NOW, hung, recorded, remediate
 from tests.model.situation import LAYOUTS, Situation, cluster
 from tests.model.stories import ALL, sets
 from tests.model.upgrade_stories import running
@@ -30,7 +30,7 @@ def _named_by_dns(host: Host) -> None:
 OF_ANY_MEMBER: dict[str, Edit] = {
     "The clock of": lambda asked: asked.odd([asked.host(3)], sets(time=NOW + 600)),
     "none of its addresses": lambda asked: asked.odd([asked.host(3)], sets(addresses=["10.9.9.9"])),
-    "is named by DNS": lambda asked: asked.odd(map(asked.host, (1, 2, 3)), _named_by_dns),
+    "is named by DNS": lambda asked: asked.odd(asked.world.machines, _named_by_dns),
 }
 OF_A_NODE: dict[str, Edit] = {
     "has no controlPlaneEndpoint": lambda asked: asked.facts(endpoint=""),
@@ -39,8 +39,10 @@ OF_A_NODE: dict[str, Edit] = {
 }
 REBUILDS: dict[str, Edit] = {
     "scale": lambda asked: asked.ask("a3"),
-    "remediate": lambda asked: asked.machine(asked.host(3), broken=ETCD, crashing=ETCD).play(
-        "remediate", **ENABLED
+    "remediate": lambda asked: (
+        recorded(asked, **{asked.host(3): TRIED})
+        .machine(asked.host(3), broken=ETCD)
+        .play("remediate", **ENABLED)
     ),
 }
 
@@ -129,7 +131,10 @@ def _copy(asked: Situation) -> Situation:
 
 
 def _cut_short() -> Iterator[jobs.Job]:
-    kinds = ("replace a dead one", "rebuild a live one in place", "a minor, with etcd", "a corrupt member")
+    kinds = (
+        *("replace a dead one", "rebuild a live one in place", "a minor, with etcd"),
+        *("stacked 3: remediate a corrupt member", "remediate a reinstalled host", "remediate a dead host"),
+    )
     for source, layout in itertools.product((jobs, upgrade_jobs, remedy_jobs), LAYOUTS[:2]):
         yield from (job for job in source.every(layout, 3) if job[0].endswith(kinds))
 

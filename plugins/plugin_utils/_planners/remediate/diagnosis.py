@@ -13,6 +13,7 @@ from ..._picture import Member
 from ..._steps import Refusal
 from .. import rolling
 from ..scale import changes, setups
+from . import ledger
 from .ledger import REBUILD, REJOIN, REPLACE, RESTART, Entry
 
 _SYMPTOMS = (*nodes.POD_CONDITIONS.values(), "EtcdMemberHealthy")
@@ -84,10 +85,11 @@ def remedy(cluster: Cluster, name: str, entry: Entry) -> str:
     # The kubelet has restarted a crashing member often enough. A restart brings back a parked manifest,
     # but not a lost one.
     reasons = {each.type: each.reason for each in nodes.findings(cluster, name)}
-    crashing = ("etcd" in failed and reasons.get("EtcdPodHealthy") == "PodCrashLooping") or any(
+    lost = any(
         reasons.get(kind) == "PodMissing" and component not in host.pods
         for component, kind in nodes.POD_CONDITIONS.items()
     )
+    crashing = lost or ("etcd" in failed and reasons.get("EtcdPodHealthy") == "PodCrashLooping")
     no_data = "etcd" in failed and not (host.data and host.data.member_id)
     if (
         failed
@@ -97,9 +99,9 @@ def remedy(cluster: Cluster, name: str, entry: Entry) -> str:
         and not (crashing and _can_rebuild(cluster, name))
     ):
         return RESTART
-    if entry.remedy == REBUILD and spare(cluster):
+    if (entry.remedy == REBUILD or entry.rebuilt) and spare(cluster):
         return REPLACE
-    if _can_rebuild(cluster, name):
+    if _can_rebuild(cluster, name) and (lost or no_data or not _was_rebuilt_in_vain(cluster, name, entry)):
         return REBUILD
     if is_new and not (entry.remedy == REJOIN and spare(cluster)):
         return REJOIN
@@ -124,6 +126,14 @@ def _can_rebuild(cluster: Cluster, name: str) -> bool:
     return bool(member_to_remove(cluster, name) and len(cluster.etcd.voters) > 1) and (
         cluster.stacked or not rolling.is_up(cluster, name, "etcd")
     )
+
+
+def _was_rebuilt_in_vain(cluster: Cluster, name: str, entry: Entry) -> bool:
+    """A healthy voter is not removed twice for one illness. One that is down again is, but not at once."""
+    if not entry.rebuilt or not cluster.member_of(name):
+        return False
+    is_recent = ledger.now(cluster) - entry.rebuilt < cluster.settings.remediation_min_healthy_period
+    return is_recent or rolling.is_up(cluster, name, "etcd")
 
 
 def _squatter(cluster: Cluster, name: str) -> Member | None:

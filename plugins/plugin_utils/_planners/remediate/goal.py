@@ -16,7 +16,7 @@ from ..scale import advice, changes, proxies
 from ..scale import goal as scale
 from . import diagnosis, first_node, ledger, treatment, triage
 from .diagnosis import Patient
-from .ledger import REPLACE, RESTART, Entry
+from .ledger import REJOIN, REPLACE, RESTART, Entry
 from .triage import Case
 
 
@@ -262,6 +262,7 @@ def _begin(cluster: Cluster, entries: dict[str, Entry], patient: Patient, entry:
         True,
         member,
         entry.replaces,
+        rebuilt=entry.rebuilt,
     )
     entries = {host: replace(each, active=False, paused=each.is_open) for host, each in entries.items()}
     title = f"Begin to {remedy} {name}"
@@ -273,11 +274,19 @@ def _begin(cluster: Cluster, entries: dict[str, Entry], patient: Patient, entry:
             )
         # If the spare never takes its place, the attempt still counts for this host.
         entries[patient.name] = replace(attempt, active=False)
-        attempt, title = replace(attempt, replaces=patient.name), f"{title} with {name}"
+        attempt, title = replace(attempt, replaces=patient.name, rebuilt=None), f"{title} with {name}"
     entries[name] = attempt
     call = ledger.write(cluster, entries, but=patient.name)
     begin = Step(
         "begin_remedy", patient.name, f"{title} (attempt {attempt.retries + 1})", patient.symptom, [[call]]
     )
     rest = treatment.carry_out(_with_replacements(cluster, entries), entries, name)
-    return rest if rest.refusals else replace(rest, steps=[begin, *rest.steps])
+    if rest.refusals:
+        return rest
+    warnings = list(rest.warnings)
+    if entry.rebuilt and remedy in (RESTART, REJOIN):
+        warnings.append(
+            f"A rebuild has not mended {name}, so a milder remedy is tried. Mend the host by hand, or add a "
+            "blank one to the group quorate_spare."
+        )
+    return replace(rest, steps=[begin, *rest.steps], warnings=warnings)

@@ -28,6 +28,8 @@ class Entry:
     replaces: str = ""
     # Whether the remedy is unfinished, and has made way for that of a host which blocked it.
     paused: bool = False
+    # When, in this count of attempts, a rebuild last gave the host a new member.
+    rebuilt: float | None = None
 
     @property
     def is_open(self) -> bool:
@@ -63,7 +65,15 @@ def current(cluster: Cluster, entry: Entry) -> Entry:
     """A failure long after the last attempt starts a new count."""
     failed, period = entry.unhealthy_since or now(cluster), cluster.settings.remediation_min_healthy_period
     if entry.attempted is not None and failed - entry.attempted > period:
-        return replace(entry, attempted=None, retries=0, remedy="")
+        return replace(entry, attempted=None, retries=0, remedy="", rebuilt=None)
+    return entry
+
+
+def with_outcome(cluster: Cluster, name: str, entry: Entry) -> Entry:
+    """How far the last rebuild got shows in the cluster, until the next attempt overwrites its record."""
+    member = cluster.member_of(name)
+    if entry.remedy == REBUILD and member and not member.is_learner and member.id != entry.member:
+        return replace(entry, rebuilt=entry.attempted)
     return entry
 
 
@@ -76,8 +86,9 @@ def is_exhausted(cluster: Cluster, entry: Entry) -> bool:
     return most is not None and next_retries(entry) > most
 
 
-def seconds_to_wait(cluster: Cluster, entry: Entry) -> float:
+def seconds_to_wait(cluster: Cluster, entry: Entry, *, backing_off: bool = False) -> float:
     settings, moment = cluster.settings, now(cluster)
+    period = max(settings.remediation_retry_period, backing_off * settings.remediation_min_healthy_period)
     times = [(entry.unhealthy_since or moment) + settings.remediation_after]
-    times += [] if entry.attempted is None else [entry.attempted + settings.remediation_retry_period]
+    times += [] if entry.attempted is None else [entry.attempted + period]
     return max(0, max(times) - moment)

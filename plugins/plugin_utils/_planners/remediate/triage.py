@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from ....module_utils._pods.manifest import APISERVER
 from ..._cluster import Cluster
 from ..scale import changes
-from . import ledger
+from . import diagnosis, ledger
 from .diagnosis import Patient
-from .ledger import Entry
+from .ledger import REBUILD, Entry
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,20 @@ def _is_in_the_way(cluster: Cluster, case: Case) -> bool:
     return only_api and not (cluster.stacked or case.entry.remedy)
 
 
+def _is_held_up(cluster: Cluster, patient: Patient, entry: Entry) -> bool:
+    """A retry failed before it removed the member, as when a disruption budget blocks the drain.
+
+    Each further one costs a snapshot and a drain. While the member is down, etcd's margin is worth that.
+    """
+    member = cluster.member_of(patient.name)
+    untouched = entry.remedy == REBUILD and member and member.healthy and member.id == entry.member
+    return bool(untouched and entry.retries > 1 and not diagnosis.spare(cluster))
+
+
 def _case(cluster: Cluster, patient: Patient, recorded: Entry) -> Case:
-    entry = ledger.current(cluster, recorded)
-    exhausted, early = ledger.is_exhausted(cluster, entry), bool(ledger.seconds_to_wait(cluster, entry))
+    entry = ledger.with_outcome(cluster, patient.name, ledger.current(cluster, recorded))
+    exhausted = ledger.is_exhausted(cluster, entry)
+    early = bool(ledger.seconds_to_wait(cluster, entry, backing_off=_is_held_up(cluster, patient, entry)))
     return Case(
         patient,
         entry,
