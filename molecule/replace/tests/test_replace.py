@@ -1,8 +1,12 @@
+import json
+
 from tests import checks
 from tests.lab import cluster, inventory, network, probe, witness
 from tests.lab.ansible import Play, play
 from tests.lab.node import Node
 from tests.lab.shell import wait_until
+
+CONSENT = {"quorate_drain_force": True, "quorate_drain_delete_emptydir_data": True}
 
 
 def assert_cluster(*names):
@@ -80,11 +84,23 @@ def test_the_dead_first_node_is_replaced_though_the_run_dies_before_the_promotio
     inventory.edit({"quorate_remove": []})
 
 
+def test_pods_that_a_drain_would_lose_are_named_before_any_change():
+    spec = {"nodeName": "cp2", "volumes": [{"name": "scratch", "emptyDir": {}}]}
+    overrides = f"--overrides={json.dumps({'spec': spec})}"
+    cluster.kubectl("run", "precious", "--image=registry.k8s.io/pause:3.10", overrides)
+    cluster.kubectl("wait", "--for=condition=Ready", "pod/precious", "--timeout=60s")
+    old = witness.ask("cp2").members[network.address_of("cp2")]
+    outcome = play("scale.yml", quorate_remove_members=old)
+    checks.refused(outcome, "default/precious on cp2", *(f"{variable}=true" for variable in CONSENT))
+    assert_cluster("cp2", "cp3", "cp4")
+
+
 def test_a_live_node_is_rebuilt_in_place():
     old = witness.ask("cp2").members[network.address_of("cp2")]
     checks.refused(play("scale.yml", quorate_remove_members="cp2"), f"quorate_remove_members={old}")
     with checks.load("in-place"):
-        checks.converged(play("scale.yml", quorate_remove_members=old))
+        checks.converged(play("scale.yml", quorate_remove_members=old, **CONSENT))
+    assert not checks.get("pods")["items"]
     assert_cluster("cp2", "cp3", "cp4")
     assert old not in witness.ask("cp2").members.values()
     assert checks.converged(play("scale.yml", quorate_remove_members=old)) == []

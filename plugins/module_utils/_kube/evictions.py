@@ -1,4 +1,4 @@
-"""Which pods a drain evicts, and which of those `kubectl drain` refuses to, since nothing brings them back."""
+"""Which pods a drain evicts, and which of those `kubectl drain` refuses to: nothing brings them back."""
 
 from __future__ import annotations
 
