@@ -27,6 +27,8 @@ class Goal:
     questions: Callable[[Settings], dict[str, Any]] = lambda settings: {}
     # Workers that are needed only in some clusters, which the first observation tells.
     further_workers: Callable[[Cluster], Sequence[str]] = lambda cluster: ()
+    # Questions that cost too much to repeat once the plan is under way.
+    asked_once: Sequence[str] = ()
     with_pem: bool = False
     with_spares: bool = False
     honours_limit: bool = False
@@ -34,11 +36,13 @@ class Goal:
 
 
 GOALS = {
-    "scale": Goal(scale.plan, scale.workers_to_observe, further_workers=proxies.workers),
+    "scale": Goal(scale.plan, scale.workers_to_observe, scale.questions, further_workers=proxies.workers),
     "move_endpoint": Goal(
         move_endpoint.plan, lambda inventory, _: inventory.workers, move_endpoint.questions, with_pem=True
     ),
-    "upgrade": Goal(upgrade.plan, upgrade.workers_to_observe, upgrade.questions, honours_limit=True),
+    "upgrade": Goal(
+        upgrade.plan, upgrade.workers_to_observe, upgrade.questions, asked_once=["drain"], honours_limit=True
+    ),
     "reconfigure": Goal(reconfigure.plan, questions=reconfigure.questions),
     "restart": Goal(restart.plan, honours_limit=True),
     "renew_certs": Goal(renewal.plan, lambda inventory, _: inventory.workers, with_pem=True),

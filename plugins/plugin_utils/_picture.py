@@ -235,6 +235,7 @@ class Host:
     deprecated_apis: list[dict[str, str]] = field(default_factory=list)
     default_flags: dict[str, list[str]] = field(default_factory=dict)
     files: dict[str, dict[str, Any]] = field(default_factory=dict)
+    drain_losses: dict[str, dict[str, list[str]]] | None = None
     ledger: dict[str, Any] | None = None
     identity: dict[str, Any] = field(default_factory=dict)
     progress: dict[str, Any] | None = None

@@ -84,7 +84,11 @@ class Run:
 
     def question(self, host: str) -> dict[str, Any]:
         lock = self._lock_params if self._locked and self.run_id(host) else None
-        asked = {"questions": self.goal.questions(self.settings), "with_pem": self.goal.with_pem}
+        # These two steps come before the goal's own plan is made.
+        under_way = self._locked and not (self._step and self._step.kind in ("packages", "resume"))
+        spared = self.goal.asked_once if under_way else ()
+        questions = {k: v for k, v in self.goal.questions(self.settings).items() if k not in spared}
+        asked = {"questions": questions, "with_pem": self.goal.with_pem}
         return {"backup_dir": self.settings.backup_dir, "lock": lock, **asked}
 
     def advance(self, seen: Mapping[str, Host], failures: Sequence[str], now: float) -> Turn | None:

@@ -39,6 +39,10 @@ class Settings:
     timeout: float = _setting(values.positive_duration, 240.0)
     #: The limit for a drain
     drain_timeout: float = _setting(values.positive_duration, 600.0)
+    #: Let a [drain](scale.md#drains) delete pods that have no controller, as `kubectl drain --force` does
+    drain_force: bool = _setting(values.boolean, False)
+    #: Let it delete pods with `emptyDir` volumes, and that data, as `--delete-emptydir-data` does
+    drain_delete_emptydir_data: bool = _setting(values.boolean, False)
     #: How long [the lock](running.md#the-lock) outlasts a run's last sign of life
     lock_ttl: float = _setting(values.positive_duration, 30.0)
     #: How long a restarted API server must stay healthy, for the balancer to notice it

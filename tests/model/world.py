@@ -100,6 +100,8 @@ class Machine:
     # The broken components that a restart mends, and those that the kubelet keeps restarting.
     hung: frozenset[str] = frozenset()
     crashing: frozenset[str] = frozenset()
+    # The pods on its Node that a drain would lose, each with the kind of loss.
+    workloads: frozenset[tuple[str, str]] = frozenset()
 
     def copy(self) -> Machine:
         """The search spends much of its time here, and `copy.copy` is several times slower."""

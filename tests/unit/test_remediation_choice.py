@@ -7,7 +7,7 @@ from typing import Any
 import pytest
 
 from tests.model import remedies
-from tests.model.drive import until
+from tests.model.drive import run, until
 from tests.model.explore import Explorer
 from tests.model.mending_stories import ETCD, NOW, SCHEDULER, hung, recorded, remediate
 from tests.model.observe import Blind
@@ -137,11 +137,20 @@ def _second_rebuild(last: str) -> Situation:
 
 @pytest.mark.parametrize("last", ["drain on cp1", "stop_apiserver on cp3", "move_files_aside on cp3"])
 def test_a_rebuild_that_has_its_host_out_of_service_ends_before_another_stops_one(last: str) -> None:
-    asked = _second_rebuild(last)
+    asked = _second_rebuild(last).machine("cp1", broken=SCHEDULER)
     keys = [step.key for step in asked.plan().steps]
     assert keys[-1] == ("end_remedy", "cp3")
     assert ("stop_control_plane", "cp1") not in keys
     Explorer(asked).finish(asked.world)
+
+
+@pytest.mark.parametrize("last", ["drain on cp1", "stop_apiserver on cp3", "move_files_aside on cp3"])
+def test_the_second_rebuild_is_dropped_if_its_host_is_healthy(last: str) -> None:
+    asked = _second_rebuild(last)
+    assert asked.plan().steps[-1].title == "Drop the rebuild of cp1, which is healthy"
+    Explorer(asked).finish(asked.world)
+    assert run(asked)[0].report.outcome == "converged"
+    assert {"a1", "a3"} & {voter.id for voter in asked.world.voters} == {"a1"}
 
 
 def test_a_host_that_serves_is_not_rebuilt_while_another_is_out_of_service() -> None:

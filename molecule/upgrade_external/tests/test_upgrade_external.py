@@ -91,7 +91,9 @@ def test_a_disruption_budget_is_named_and_our_cordon_undone():
     cluster.kubectl("run", "precious", "--image=registry.k8s.io/pause:3.10", f"--overrides={overrides}")
     cluster.kubectl("wait", "--for=condition=Ready", "pod/precious", "--timeout=60s")
     cluster.kubectl("create", "pdb", "never", "--selector=run=precious", "--min-available=1")
-    checks.failed(upgrade("--limit", "worker1", quorate_drain_timeout="5s"), "pod default/precious", "never")
+    checks.refused(upgrade("--limit", "worker1"), "default/precious on worker1", "quorate_drain_force=true")
+    outcome = upgrade("--limit", "worker1", quorate_drain_timeout="5s", quorate_drain_force=True)
+    checks.failed(outcome, "pod default/precious", "never")
     assert not checks.nodes()["worker1"]["spec"].get("unschedulable")
     assert kubelets()["worker1"] == "v1.33.4"
     cluster.kubectl("delete", "pdb", "never")
@@ -99,7 +101,8 @@ def test_a_disruption_budget_is_named_and_our_cordon_undone():
 
 def test_the_workers_follow_in_one_batch():
     with checks.load("upgrade-workers"):
-        assert checks.converged(upgrade(quorate_worker_batch="100%")).count("upgrade_kubelet") == 1
+        outcome = upgrade(quorate_worker_batch="100%", quorate_drain_force=True)
+    assert checks.converged(outcome).count("upgrade_kubelet") == 1
     assert set(kubelets().values()) == {"v1.34.3"}
     assert not checks.get("pods")["items"]
     assert [witness.ask(name).version for name in MEMBERS] == ["3.5.30"] * 3

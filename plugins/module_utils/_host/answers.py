@@ -11,14 +11,15 @@ import time
 from pathlib import Path
 from typing import Any, Callable, Sequence
 
+from .. import _flags
 from .._addresses import host_of, port_of
 from .._etcd import local, restore, service
 from .._files import STATE_DIR, free_bytes
-from .._kube import ledger, records
+from .._kube import ledger, nodes, records
 from .._kube.client import Kube
 from .._kube.kubeconfig import KUBELET, Kubeconfig
 from .._pods import roll
-from .._pods.manifest import CONTROL_PLANE, KUBERNETES_DIR
+from .._pods.manifest import APISERVER, CONTROL_PLANE, KUBERNETES_DIR, Manifest
 from . import rendering, targets
 
 _DEPRECATED = re.compile(r"(?m)^apiserver_requested_deprecated_apis\{(.*)\} 1$")
@@ -77,6 +78,16 @@ def endpoint(serves: bool, wanted: str) -> dict[str, Any]:
     return {}
 
 
+def drain(serves: bool, workers: bool) -> dict[str, Any]:
+    """The pods that a drain would lose."""
+    apiserver = Manifest.read(APISERVER) if serves else None
+    if not apiserver:
+        return {}
+    kube, members = Kube.local(apiserver), _flags.items(apiserver.flags, "etcd-servers")
+    found = nodes.losses_everywhere(kube) if workers else nodes.losses_on_control_plane(kube, members)
+    return {"drain_losses": found}
+
+
 def remediation(serves: bool) -> dict[str, Any]:
     return {"ledger": ledger.read(Kube.local())} if serves else {}
 
@@ -99,6 +110,7 @@ BY_QUESTION: dict[str, Callable[..., dict[str, Any]]] = {
     "defaults": defaults,
     "files": files,
     "endpoint": endpoint,
+    "drain": drain,
     "ledger": remediation,
     "recovery": restoration,
 }

@@ -25,6 +25,7 @@ _FOLLOW_FROM_NOSPACE = (
 
 def plan(cluster: Cluster) -> Plan:
     full = _is_full(cluster)
+    cluster = unfinished.as_it_runs(cluster) if full or cluster.done else cluster
     # No API server can start, and so pass a gate, while etcd takes no writes.
     first = unfinished.first_things(cluster, exempt=cluster.wanted if full else ())
     if first:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from dataclasses import replace
 
 from ...module_utils._host.marks import JOINING, LEAVING, RESTORING, WITHDRAWN
 from ...module_utils._pods.manifest import APISERVER
@@ -34,6 +35,29 @@ def python_packages(cluster: Cluster, workers: Collection[str] = ()) -> Plan | N
             ]
         )
     return Plan([_install_packages(lacking)], partial=True) if lacking else None
+
+
+def as_it_runs(cluster: Cluster) -> Cluster:
+    """For a goal to which scale.yml sends its user, whose inventory already says who is to come and go."""
+    listed = cluster.inventory
+    clear = [
+        h for h in cluster.seen if not (h.missing_packages or h.errors or {JOINING, LEAVING} & {*h.marks})
+    ]
+    planes = set(listed.control_plane) - {host.name for host in clear if not host.pods}
+    members = set(listed.etcd) - {host.name for host in clear if not host.etcd}
+    serving, voting = ({*names} & {*listed.remove} for names in (cluster.serving(), cluster.voting()))
+    planes |= serving
+    members |= serving if cluster.stacked else voting
+    # A worker that is to be promoted is a worker until then.
+    promoted = {name for name in listed.control_plane if cluster.host(name).kubeconfigs} - planes
+    running = replace(
+        listed,
+        control_plane=tuple(sorted(planes)),
+        etcd=tuple(sorted(members)),
+        workers=tuple(sorted({*listed.workers, *promoted})),
+        remove=tuple(name for name in listed.remove if name not in {*planes, *members}),
+    )
+    return replace(cluster, inventory=running) if running.control_plane else cluster
 
 
 def restore_under_way(cluster: Cluster) -> list[str]:
