@@ -15,6 +15,7 @@ from plugins.plugin_utils._steps import Call, Plan
 from tests.model import (
     encryption_stories,
     backup_stories,
+    leaving_stories,
     mending_stories,
     rolling_stories,
     setup_stories,
@@ -38,6 +39,7 @@ OTHERS = {
     "mending": mending_stories,
     "setups": setup_stories,
     "backups": backup_stories,
+    "leaving": leaving_stories,
 }
 TRANSCRIPTS = {
     **SCALE,
