@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator
 
+from ..module_utils._contract.safety import State
 from ..module_utils._etcd.client import TURNED_AWAY
+from ..module_utils._etcd.survey import GATEWAY_FAILS
 from ..module_utils._pods.manifest import APISERVER, MANIFEST_DIR
+from . import _liveness
 from ._cluster import Cluster
 from ._conditions import overall
 from ._conditions.model import ERROR, Condition
@@ -91,7 +94,7 @@ def _layout(cluster: Cluster) -> Iterator[str]:
 
 
 def _closed_to_us(cluster: Cluster) -> Iterator[str]:
-    """Such an etcd would pass for one without quorum, which a restore would then take down."""
+    """Set-ups of etcd that no playbook can work with."""
     if any(voter.healthy for voter in cluster.etcd.voters):
         return
     errors = [(host.name, host.survey_error) for host in cluster.seen]
@@ -102,6 +105,36 @@ def _closed_to_us(cluster: Cluster) -> Iterator[str]:
     urls = {h.name: h.etcd.settings.get("advertise-client-urls", "") for h in cluster.seen if h.etcd}
     if urls and all(each and "https://" not in each for each in urls.values()):
         yield f"{listing(urls)}: etcd serves its clients without TLS, which is not supported. Turn that on."
+
+
+def quorum_not_lost(cluster: Cluster) -> Iterator[str]:
+    """Why a restore must not begin. It takes proof that the quorum is lost, or consent (invariant 12).
+
+    It adds to `not_one_cluster`.
+    """
+    quorum = _liveness.quorum(cluster)
+    errors = {} if cluster.picture.etcd else {h.name: h.survey_error for h in cluster.seen if h.survey_error}
+    closed = {name: error for name, error in errors.items() if quorum is State.UP or GATEWAY_FAILS in error}
+    if any(_closed_to_us(cluster)):
+        return
+    if closed:
+        yield (
+            f"etcd runs, but cannot be asked from {listing(closed)}, and neither could a restored one: "
+            f"{next(iter(closed.values())).rstrip('.')}. Mend that first."
+        )
+    elif cluster.settings.restore_despite_quorum:
+        return
+    elif quorum is State.UP:
+        yield (
+            "etcd still has quorum, so scale.yml or remediate.yml can mend it with no outage. To go back "
+            "to a backup all the same, set quorate_restore_despite_quorum=true."
+        )
+    elif quorum is State.UNKNOWN:
+        yield (
+            "etcd may still have quorum: a majority of its voters could not be asked, and is not known to "
+            "be down. Mend what health.yml names, and put hosts that are lost for good in quorate_remove. "
+            "To restore all the same, set quorate_restore_despite_quorum=true."
+        )
 
 
 def ill_health(

@@ -12,6 +12,7 @@ from ._conditions.model import Condition
 
 # More steps than this for each host means a rule whose effect does not satisfy it.
 _STEPS_PER_HOST = 60
+UNDONE = "It was undone."
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ class Step:
     may_stop: bool = True
     # Whether it stops a voter for a while.
     pauses_voter: bool = False
+    # What is said when its undo has worked.
+    undone: str = UNDONE
     # The state of etcd after the step.
     voters: int = 0
     margin: int = 0

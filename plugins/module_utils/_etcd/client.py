@@ -114,6 +114,13 @@ class Client:
         body = {"key": base64.b64encode(b"health").decode(), "count_only": True}
         return int(self._call("kv/range", body, timeout)["header"]["revision"])
 
+    def keys(self, prefix: str, timeout: float) -> list[str]:
+        """The keys that begin with the prefix, by a linearizable read."""
+        ends = prefix.encode(), prefix.encode() + b"\xff"
+        key, end = (base64.b64encode(each).decode() for each in ends)
+        reply = self._call("kv/range", {"key": key, "range_end": end, "keys_only": True}, timeout)
+        return [base64.b64decode(each["key"]).decode(errors="replace") for each in reply.get("kvs", ())]
+
     def members(self, timeout: float) -> list[Member]:
         """This member's own view. A learner gives none."""
         return [_member(entry) for entry in self._call("cluster/member/list", {}, timeout).get("members", ())]

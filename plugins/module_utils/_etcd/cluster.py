@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 from typing import Callable, Iterable, Sequence
 
+from .._contract.safety import State
 from .._errors import Refused, TimedOut, Unreachable
 from .._https import Tls
 from .._wait import Deadline, NotYet, wait_for
@@ -59,10 +60,16 @@ class Cluster:
         with contextlib.suppress(TimedOut):
             wait_for("an election", settled, Deadline(min(_ELECTION_GRACE, self.deadline.remaining)))
         view = views[-1]
-        if not view.healthy_voters:
+        quorum = view.facts.quorum()
+        if quorum is State.DOWN:
             raise Refused(
-                f"etcd has no quorum, or serves no reads: {troubles(view, view.voters)}. "
+                f"etcd has no quorum: {troubles(view, view.voters)}. "
                 "Bring the missing voters back or, if they are lost for good, use restore.yml."
+            )
+        if quorum is State.UNKNOWN:
+            raise Refused(
+                f"No voter serves this host a read, so etcd's quorum is unknown: "
+                f"{troubles(view, view.voters)}. Run health.yml."
             )
         return view
 

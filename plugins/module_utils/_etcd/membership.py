@@ -275,22 +275,16 @@ def _check_removal(view: View, member: Member, only_learner: bool) -> None:
     if not staying:
         raise Refused(f"{member} is the last voter, and the data would go with it. Add another member first.")
     down = [voter for voter in _down(view) if voter != member]
-    if len(staying) - len(down) <= len(staying) // 2:
+    if not view.facts.keeps_majority_without(member.id):
         raise Refused(
             f"Without {member}, only {len(staying) - len(down)} of {len(staying)} voters would be healthy, "
             f"which is no majority. First bring back or remove what is down: {troubles(view, down)}."
         )
-    if down and _is_alive(view, member):
+    if view.facts.is_removed_out_of_turn(member.id):
         raise Refused(
-            f"{member} is alive, and no live voter is removed while another is down: "
-            f"{troubles(view, down)}. Bring that one back, or remove it first."
+            f"{member} is alive, or not known to be dead, and no live voter is removed while another "
+            f"is down: {troubles(view, down)}. Bring that one back, or remove it first."
         )
-
-
-def _is_alive(view: View, member: Member) -> bool:
-    """That this host cannot reach a member does not prove it dead: its peers know."""
-    peers = [view.probes[voter.id].metrics for voter in view.healthy_voters]
-    return view.probes[member.id].healthy or any(peer and member.id in peer.active_peers for peer in peers)
 
 
 def _down(view: View) -> list[Member]:

@@ -8,14 +8,17 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from typing import Any, Iterable, Sequence
 
+from .._contract.safety import EtcdFacts
 from .._errors import QuorateError, Unreachable
 from .._https import Tls
 from .._wait import Deadline, NotYet, wait_for
-from .client import Alarm, Client, Member, Status
+from .client import Alarm, Client, EtcdError, Member, Status
 from .metrics import Metrics
 
 # How long a member may keep silent before it counts as not answering.
 PATIENCE = 2.0
+# In the error of a member that replies, but not with its status, whatever the cause.
+GATEWAY_FAILS = "its JSON gateway gives no status"
 _HEARTBEATS_SECONDS = 1.5
 _MAX_THREADS = 64
 _FIGURES = ("raft_index", "applied_index", "revision", "db_size", "db_size_in_use")
@@ -69,6 +72,10 @@ class View:
     def alarms(self) -> list[Alarm]:
         return sorted({alarm for status in self._best_statuses(self.voters) for alarm in status.alarms})
 
+    @property
+    def facts(self) -> EtcdFacts:
+        return EtcdFacts.of_survey(_plain(self))
+
     def _best_statuses(self, members: Iterable[Member]) -> list[Status]:
         probes = [self.probes[member.id] for member in members]
         trusted = [probe for probe in probes if probe.healthy] or probes
@@ -77,7 +84,10 @@ class View:
 
 def survey(endpoints: list[str], tls: Tls, timeout: float) -> dict[str, Any]:
     """The cluster as plain data. Dead members and lost quorum are findings, not errors."""
-    view = look(endpoints, tls, timeout)
+    return _plain(look(endpoints, tls, timeout))
+
+
+def _plain(view: View) -> dict[str, Any]:
     leader = view.leader
     return {
         "cluster_id": view.cluster_id,
@@ -170,7 +180,14 @@ class _Prober:
         return probe
 
     def _ask(self, client: Client, probe: Probe) -> None:
-        probe.status = status = client.status(self._patience)
+        try:
+            probe.status = status = client.status(self._patience)
+        except EtcdError as error:
+            # The gateway dials etcd's own gRPC port, and shows the server's certificate as a client's.
+            raise QuorateError(
+                f"{client.url} replies, but {GATEWAY_FAILS} ({error.reason}). It needs a server certificate "
+                "(--cert-file) that allows clientAuth as well as serverAuth"
+            ) from None
         if not status.is_learner:
             self._list_members(client, probe)
         with contextlib.suppress(QuorateError):

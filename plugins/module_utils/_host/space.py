@@ -9,7 +9,7 @@ from .._etcd import local, maintenance
 from .._files import free_bytes
 from .._pods.gate import Gate
 from .._wait import Deadline
-from . import restart
+from . import margin, restart
 
 
 def compact(timeout: float) -> dict[str, Any]:
@@ -21,7 +21,7 @@ def disarm(timeout: float) -> dict[str, Any]:
 
 
 def defragment(park: bool, allow_outage: bool, timeout: float, settle: float) -> dict[str, Any]:
-    etcd, (own, _voters) = local.find(), restart.own_member()
+    etcd, own = local.find(), margin.own_member()
     if not etcd or not own:
         raise Refused("This host has no healthy member to defragment. Run health.yml.")
     if free_bytes(etcd.data_dir) < own["db_size_in_use"] * 1.2:

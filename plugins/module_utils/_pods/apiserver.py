@@ -1,15 +1,18 @@
-"""Taking this node's API server out of service, only while another serves (invariant 3)."""
+"""Taking this node's API server out of service, only while another serves (invariants 3 and 12)."""
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any
 
 from .. import _flags
 from .._addresses import port_of, substitute, url
-from .._errors import Refused
+from .._contract.safety import State, Stop, may_stop_apiserver
+from .._errors import QuorateError, Refused
 from .._kube import nodes
 from .._kube.client import Kube
-from . import roll
+from .._kube.kubeconfig import Kubeconfig
+from . import process, roll, standing
 from .gate import Gate
 from .manifest import APISERVER, CONTROL_PLANE, MANIFEST_DIR, Manifest, strays
 from .shape import PROBES
@@ -18,27 +21,69 @@ _ANNOUNCED = "kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint"
 
 
 def require_another(manifest: Manifest, gate: Gate) -> list[str]:
-    """Refuse unless this API server is down already, is the only one, or another serves. Returns warnings."""
+    """Refuse unless this API server is proved down, is the only one, or another serves. Returns warnings."""
     kube = Kube.local(manifest, gate.kubeconfig, timeout=3)
-    if kube.problem():
+    problem = kube.problem()
+    own = standing.of(manifest, kube) if problem else standing.Standing(State.UP)
+    if own.state is State.DOWN:
         return []
-    own, port = kube.https.url, port_of(kube.https.url, 6443)
-    servers = set(kube.advertised())
-    # An API server that is down has withdrawn its announcement, but its Node remains.
-    for node in map(nodes.summary, kube.items("/api/v1/nodes", labelSelector=nodes.CONTROL_PLANE_ROLE)):
-        urls = [url(address, port) for address in node["addresses"]]
-        if not (servers | {own}) & set(urls):
-            servers.update(urls[:1])
-    problems = []
-    for server in sorted(servers - {own}):
+    servers = _others_by_hearsay(kube, gate, own.others) if problem else _others(kube, kube.https.url)
+    states, problems = [], []
+    for server in sorted(servers or ()):
         problems.append(kube.at(server).problem())
+        states.append(State.UNKNOWN if problems[-1] else State.UP)
         if not problems[-1]:
-            return []
-    if problems:
+            break
+    verdict = may_stop_apiserver(own.state, None if servers is None else states)
+    if verdict is Stop.UNSAFE and problem:
+        raise Refused(
+            "This API server could not be asked, but may serve its clients, and no other is known to: "
+            f"{'; '.join([problem, *problems])}. Mend that, or {gate.kubeconfig} if it is turned away. "
+            "If the process hangs, end it by hand and run again."
+        )
+    if verdict is Stop.UNSAFE:
         raise Refused(
             f"No other API server is serving, so this one stays up. Mend one first: {'; '.join(problems)}"
         )
-    return ["This is the only API server: the API is away while it restarts."]
+    only = "This is the only API server: the API is away while it restarts."
+    return [only] if verdict is Stop.OUTAGE else []
+
+
+def _others(kube: Kube, own: str) -> set[str]:
+    servers = set(kube.advertised())
+    # An API server that is down has withdrawn its announcement, but its Node remains.
+    for node in map(nodes.summary, kube.items("/api/v1/nodes", labelSelector=nodes.CONTROL_PLANE_ROLE)):
+        urls = [url(address, port_of(own, 6443)) for address in node["addresses"]]
+        if not (servers | {own}) & set(urls):
+            servers.update(urls[:1])
+    return servers - {own}
+
+
+def _others_by_hearsay(kube: Kube, gate: Gate, announced: list[str]) -> set[str] | None:
+    """By their leases, or else by the load balancer. Only the Nodes could show that there is no other."""
+    own = kube.https.url
+    if announced:
+        return {url(address, port_of(own, 6443)) for address in announced}
+    with contextlib.suppress(QuorateError):
+        return _others(kube.at(Kubeconfig(gate.kubeconfig).server), own)
+    return None
+
+
+def is_down(manifest: Manifest) -> bool:
+    """For an API server that has just failed to serve: whether there is proof that it serves nobody."""
+    try:
+        return not process.find(APISERVER) or standing.of(manifest, Kube.local(manifest)).state is State.DOWN
+    except QuorateError:
+        return False
+
+
+def await_serving(timeout: float, settle: float) -> dict[str, Any]:
+    """After a step that failed, the proof that this API server may have requests again."""
+    manifest = Manifest.read(APISERVER)
+    if not manifest or not process.find(APISERVER):
+        raise Refused("The API server does not run, so it stays out of the load balancer. Run again.")
+    Gate(timeout, settle).await_running(manifest, (), process.logs(APISERVER))
+    return {"changed": False}
 
 
 def require_no_copies() -> None:

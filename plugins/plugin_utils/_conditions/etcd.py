@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ...module_utils._contract.safety import State
+from .. import _liveness, _ownership
 from .._cluster import Cluster
 from .._picture import Etcd
 from .._steps import listing
@@ -14,6 +16,18 @@ _CHECK = Check("EtcdClusterHealthy")
 _LAG_ENTRIES = 5000
 _QUOTA_SHARE = 0.8
 _RESTORE = "Bring the voters back or, if they are lost for good, run restore.yml."
+_ASK_AGAIN = (
+    "That is no proof of a lost quorum. Mend what keeps the members from being asked. Put hosts that are "
+    "lost for good in the group quorate_remove, and run health.yml again."
+)
+_STRAY_DATA = (
+    "If it belongs to another cluster, take it out of the inventory. "
+    "If nothing needs that data, stop it and move the directory away."
+)
+_TWO_CLUSTERS = (
+    "Both take writes, so move no data. If lost hosts have come back after a restore, put them in the group "
+    "quorate_remove and run scale.yml. Otherwise list the hosts of one cluster only."
+)
 _ALARM_ADVICE = {
     "NOSPACE": "Run defrag.yml.",
     "CORRUPT": "Stop that member and move its data aside, run `etcdctl alarm disarm`, then remediate.yml.",
@@ -22,10 +36,11 @@ _ALARM_ADVICE = {
 
 def findings(cluster: Cluster) -> Iterator[Condition]:
     etcd = cluster.picture.etcd
+    yield from _second_cluster(cluster)
     if not etcd:
         errors = "; ".join(f"{host.name}: {host.survey_error}" for host in cluster.seen if host.survey_error)
         message = f"No etcd member answers ({errors or 'no host that runs one was reached'})."
-        yield _CHECK.unknown("NoMemberReachable", message, _RESTORE)
+        yield _CHECK.unknown("NoMemberReachable", message, quorum_advice(cluster))
         return
     yield from _quorum(cluster, etcd)
     yield from _agreement(cluster, etcd)
@@ -34,13 +49,42 @@ def findings(cluster: Cluster) -> Iterator[Condition]:
     yield from _storage(etcd)
     healthy = sum(voter.healthy for voter in etcd.voters)
     failures = "failure" if etcd.margin == 1 else "failures"
-    outlook = f"it can take {etcd.margin} more {failures}" if etcd.margin >= 0 else "quorum is lost"
+    lost = etcd.margin < 0 and _liveness.quorum(cluster) is State.DOWN
+    short = "quorum is lost" if lost else "the margin is unknown"
+    outlook = f"it can take {etcd.margin} more {failures}" if etcd.margin >= 0 else short
     yield _CHECK.good(message=f"{healthy} of {len(etcd.voters)} voters are healthy; {outlook}.")
+
+
+def quorum_advice(cluster: Cluster) -> str:
+    """For a cluster in which no healthy majority was seen. Only proof of the loss leads to a restore."""
+    return _RESTORE if _liveness.quorum(cluster) is State.DOWN else _ASK_AGAIN
+
+
+def _second_cluster(cluster: Cluster) -> Iterator[Condition]:
+    hosts = cluster.picture.hosts
+    names = _ownership.strangers(hosts, cluster.inventory)
+    live = [name for name in names if _ownership.is_in_service(hosts[name])]
+    ours = _ownership.cluster_id(hosts, cluster.inventory) if names else ""
+    if live:
+        message = (
+            f"A second cluster is set to run on {listing(live)}, in quorate_remove. The wanted hosts have "
+            f"etcd cluster {ours}, which gets none of the writes that go there."
+        )
+        advice = "Run scale.yml at once: it withdraws and stops those hosts first."
+        if not any(voter.healthy for voter in cluster.etcd.voters):
+            advice = "If the inventory is right, power those hosts off, and then mend the wanted ones."
+        yield _CHECK.error("SecondCluster", message, advice)
+    elif names:
+        message = f"A second cluster is stopped on {listing(names)}, in quorate_remove."
+        yield _CHECK.warning("SecondCluster", message, "Run scale.yml, which moves its data aside.", *names)
 
 
 def _quorum(cluster: Cluster, etcd: Etcd) -> Iterator[Condition]:
     if not etcd.leader or etcd.margin < 0:
-        yield _CHECK.error("NoLeader", "etcd has no leader with a healthy majority.", _RESTORE)
+        if _liveness.quorum(cluster) is State.DOWN:
+            yield _CHECK.error("NoLeader", "etcd has no leader with a healthy majority.", _RESTORE)
+        else:
+            yield _CHECK.unknown("QuorumUnknown", "No majority of the voters could be asked.", _ASK_AGAIN)
     for voter in etcd.voters:
         if not voter.healthy:
             yield _CHECK.error(
@@ -53,15 +97,17 @@ def _quorum(cluster: Cluster, etcd: Etcd) -> Iterator[Condition]:
 
 
 def _agreement(cluster: Cluster, etcd: Etcd) -> Iterator[Condition]:
+    foreign = [cluster.host(name) for name in _ownership.strangers(cluster.picture.hosts, cluster.inventory)]
+    explained = {etcd.cluster_id, "", *(host.data.cluster_id for host in foreign if host.data)}
     for host in cluster.seen:
-        ids = {part.cluster_id for part in (host.survey, host.data) if part} - {etcd.cluster_id, ""}
-        if ids:
+        ids = {host.data.cluster_id if host.data else ""} - {etcd.cluster_id, ""}
+        ids |= {host.survey.cluster_id if host.survey else ""} - explained
+        if ids and host not in foreign:
             where = f" in {host.data.path}" if host.data and host.data.cluster_id in ids else ""
             yield _CHECK.error(
                 "ClusterIdMismatch",
                 f"{host.name} has etcd cluster {min(ids)}{where}, but the others have {etcd.cluster_id}.",
-                "If it belongs to another cluster, take it out of the inventory. "
-                "If nothing needs that data, stop it and move the directory away.",
+                _TWO_CLUSTERS if host.serves and host.survey and host.survey.cluster_id in ids else _STRAY_DATA,
                 host.name,
             )
     ids = {member.id for member in etcd.members}

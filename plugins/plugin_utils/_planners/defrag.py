@@ -90,8 +90,10 @@ def _defragment(cluster: Cluster) -> Step | None:
             f"Defragment {subject}",
             reason,
             threads,
+            undo=service.back_in_service(cluster, name) if stops_api else (),
             notice=notice,
             pauses_voter=True,
+            undone=service.READMITTED,
         )
     return None
 

@@ -5,21 +5,23 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from ...module_utils._contract.safety import State, Stop
 from ...module_utils._flags import Flags
 from ...module_utils._host.marks import JOINING, LEAVING
 from ...module_utils._pods.manifest import APISERVER
+from .. import _liveness
 from .._cluster import Cluster
 from .._conditions.model import Condition
 from .._conditions.nodes import POD_CONDITIONS
 from .._picture import Host
-from .._steps import Call, Refusal, Step, listing
+from .._steps import UNDONE, Call, Refusal, Step, listing
 from . import service
 
 SHUTDOWN_DELAY = "shutdown-delay-duration"
 
 
 def hosts_of(cluster: Cluster, component: str) -> list[str]:
-    """In the order of their restarts: what is down comes first, and etcd's leader last."""
+    """In the order of their restarts: what is down, what is unknown, the rest, and etcd's leader last."""
 
     def leads(name: str) -> bool:
         member = cluster.member_of(name)
@@ -28,7 +30,15 @@ def hosts_of(cluster: Cluster, component: str) -> list[str]:
         )
 
     names = cluster.etcd_hosts if component == "etcd" else cluster.control_plane
-    return sorted(names, key=lambda name: (is_up(cluster, name, component), leads(name), name))
+    return sorted(names, key=lambda name: (_state(cluster, name, component), leads(name), name))
+
+
+def _state(cluster: Cluster, name: str, component: str) -> State:
+    if is_up(cluster, name, component):
+        return State.UP
+    if component == "etcd":
+        return _liveness.member(cluster, name)
+    return _liveness.apiserver(cluster, name) if component == APISERVER else State.DOWN
 
 
 def is_up(cluster: Cluster, name: str, component: str) -> bool:
@@ -79,8 +89,7 @@ def restart(
     if component == "etcd" and member:
         member.healthy = True
     calls = [*first, *(service.out_of_service(cluster, name, calls) if stops_api else calls)]
-    # A version is never rolled back, so there is nothing to return to.
-    undo = service.back_in_service(cluster, name) if stops_api and kind != "upgrade_etcd" else []
+    undo = service.back_in_service(cluster, name) if stops_api else []
     return Step(
         kind,
         f"{component} on {name}",
@@ -91,11 +100,13 @@ def restart(
         notice,
         diff,
         pauses_voter=component == "etcd",
+        # A version is never rolled back.
+        undone=service.READMITTED if kind == "upgrade_etcd" else UNDONE,
     )
 
 
 def outage(cluster: Cluster, name: str, *, member: bool, apiserver: bool) -> str:
-    """Invariants 2 and 3, for stopping these on a host: nothing, an announcement, or a refusal."""
+    """Invariants 2, 3 and 12, for stopping these on a host: nothing, an announcement, or a refusal."""
     of_member = _quorum_notice(cluster, name) if member else ""
     of_apiserver = service.outage_notice(cluster, name) if apiserver else ""
     return of_member or of_apiserver
@@ -136,7 +147,7 @@ def mended_by_restart(cluster: Cluster, restarts: Collection[tuple[str, str]]) -
             )
         if finding.type == "EtcdMemberHealthy" or finding.reason == "MemberUnhealthy":
             return not members.isdisjoint({finding.host, *finding.about})
-        if finding.reason in ("NoLeader", "NoMemberReachable"):
+        if finding.reason in ("NoLeader", "QuorumUnknown", "NoMemberReachable"):
             return bool(members)
         return (
             finding.reason == "InspectionFailed"
@@ -190,14 +201,23 @@ def _stops_api(cluster: Cluster, step: Step) -> bool:
 
 
 def _quorum_notice(cluster: Cluster, name: str) -> str:
-    voters = cluster.etcd.voters
-    if not is_up(cluster, name, "etcd") or cluster.etcd.margin > 0:
+    state = _state(cluster, name, "etcd")
+    if state is State.DOWN:
         return ""
-    if len(voters) == 1 or (len(voters) == 2 and cluster.settings.allow_outage):
+    own = _liveness.member_id(cluster, name)
+    verdict = _liveness.etcd(cluster).may_stop(own, allow_outage=cluster.settings.allow_outage)
+    if verdict is Stop.SAFE:
+        return ""
+    if verdict is Stop.OUTAGE:
         return f"etcd has no quorum while the member on {name} restarts, so the API is away for a short time."
-    if len(voters) == 2:
+    if verdict is Stop.NEEDS_CONSENT:
         raise Refusal(
             f"etcd has two voters, so restarting the one on {name} stops the cluster for a short time. "
             "Add a third first, or accept that with quorate_allow_outage=true."
+        )
+    if state is State.UNKNOWN:
+        raise Refusal(
+            f"The member on {name} does not serve us, but may be voting, and no majority is known to be "
+            "healthy without it. Mend what health.yml names. If its process hangs, end that by hand."
         )
     raise Refusal(f"etcd would lose its quorum while the member on {name} restarts. Mend the others first.")

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
+from ...module_utils._contract.safety import State, Stop, may_stop_apiserver
 from ...module_utils._host.marks import WITHDRAWN
+from .. import _liveness
 from .._cluster import Cluster
 from .._steps import Call, Refusal
 from . import endpoint
 
 JOIN, LEAVE, RESTART = "join", "leave", "restart"
+# What is said after `back_in_service`, where the step's change is not rolled back.
+READMITTED = "Its API server serves, and is back in the load balancer."
 
 
 def hook(
@@ -43,29 +47,38 @@ def out_of_service(cluster: Cluster, name: str, calls: Sequence[Call]) -> list[C
 
 
 def back_in_service(cluster: Cluster, name: str) -> list[Call]:
-    """The undo of `out_of_service`, for a node whose change was rolled back."""
+    """The undo of `out_of_service`, which every step with that needs. Only a server that serves returns."""
     hooks = readmit(cluster, name, RESTART)
-    return hooks and [Call.private("node/change", name, "resume", **gate(cluster)), *hooks]
+    proofs = [
+        Call.private("node/change", name, each, **gate(cluster)) for each in ("resume", "await_serving")
+    ]
+    return hooks and [*proofs, *hooks]
 
 
 def outage_notice(cluster: Cluster, name: str) -> str:
-    """Invariant 3, for a restart of this host's API server: nothing, an announcement, or a refusal."""
+    """Invariants 3 and 12, for a restart of this host's API server: nothing, an announcement or a refusal."""
     borrowed = endpoint.borrowed_address(cluster, name)
     if borrowed:
         raise Refusal(borrowed)
-    if not cluster.host(name).serves:
-        return ""
-    if set(cluster.serving()) - {name}:
-        if cluster.settings.lb_hook_before or not endpoint.is_served_only_by(cluster, name):
-            return ""
-        return (
-            f"{name} holds the address of {cluster.api.endpoint}, so the API is away there until this "
-            "restart ends or the address moves."
-        )
-    others = [other for other in cluster.control_plane if other != name and not cluster.is_new(other)]
-    if others:
+    own = _liveness.apiserver(cluster, name)
+    joined = [other for other in cluster.control_plane if not cluster.is_new(other)]
+    others = [other for other in dict.fromkeys([*joined, *cluster.serving()]) if other != name]
+    verdict = may_stop_apiserver(own, [_liveness.apiserver(cluster, other) for other in others])
+    if verdict is Stop.OUTAGE:
+        return f"{name} has the only API server, so the API is away for a short time."
+    if verdict is Stop.UNSAFE and own is State.UP:
         raise Refusal(f"{name} has the only API server that serves. Mend the one on {others[0]} first.")
-    return f"{name} has the only API server, so the API is away for a short time."
+    if verdict is Stop.UNSAFE:
+        raise Refusal(
+            f"The API server on {name} could not be asked, but may be the last that serves. Mend what "
+            "health.yml names. If its process hangs, end that by hand."
+        )
+    if own is State.DOWN or cluster.settings.lb_hook_before or not endpoint.is_served_only_by(cluster, name):
+        return ""
+    return (
+        f"{name} holds the address of {cluster.api.endpoint}, so the API is away there until this "
+        "restart ends or the address moves."
+    )
 
 
 def repoint(name: str, servers: Sequence[str], waits: Mapping[str, float]) -> Call:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from .. import guards
 from ..answers import SERVING
 from ..world import API, Machine, World, numbers, updated
 from .registry import handles, require, require_api
@@ -12,9 +13,7 @@ from .service import pass_gates, require_another, unpark
 
 
 def stop_member(world: World, machine: Machine, allow_outage: bool, park: bool) -> None:
-    voters = len(world.voters)
-    spared = world.margin > 0 or voters == 1 or (voters == 2 and allow_outage)
-    require(spared or not machine.runs("etcd"), "the quorum would end")
+    require(guards.may_stop_member(world, machine, allow_outage), "the quorum would end")
     if park:
         require_another(world, machine)
         machine.parked |= {API}

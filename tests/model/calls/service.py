@@ -1,21 +1,21 @@
-"""Restarting an API server, and the load balancer's hooks."""
+"""Taking API servers out of service and back, and the load balancer's hooks."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
+from plugins.module_utils._contract.safety import Stop
+
+from .. import guards
 from ..world import API, Machine, World
 from .registry import handles, require, require_api
 
 
 def require_another(world: World, machine: Machine) -> bool:
     """The module's own check before it stops an API server. True if that is the only one."""
-    serving = [world.machines[name].address for name in world.serving]
-    if serving != [machine.address]:
-        return False
-    others = {node.address for node in world.nodes.values() if node.control_plane} - {machine.address}
-    require(not others, "no other API server is serving")
-    return True
+    verdict = guards.may_stop_apiserver(world, machine)
+    require(verdict is not Stop.UNSAFE, "no other API server is known to serve")
+    return verdict is Stop.OUTAGE
 
 
 @handles("apiserver/hook", on="")
@@ -58,3 +58,20 @@ def pass_gates(world: World, machine: Machine, **_: object) -> None:
         require_api(world, machine)
     require(all(map(machine.runs, machine.pending)), "a component does not start")
     machine.pending = frozenset()
+
+
+@handles("node/change:await_serving")
+def await_serving(world: World, machine: Machine, **_: object) -> None:
+    require_api(world, machine)
+
+
+@handles("node/change:stop_second_cluster")
+def stop_second_apiserver(world: World, machine: Machine, ours: str, timeout: float) -> None:
+    require(not machine.data or machine.cluster_id != ours, "its member is of the cluster that stays")
+    machine.mark("leaving")
+    machine.parked |= machine.pods & {API}
+
+
+@handles("node/change:stop_second_cluster")
+def stop_second_member(world: World, machine: Machine, **_: object) -> None:
+    machine.parked, machine.unit = machine.pods, machine.unit and "parked"

@@ -1,0 +1,30 @@
+"""Stopping a lost host that came back with the cluster from before a restore."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._command import run
+from .._errors import Refused
+from .._etcd import datadir, local, service
+from .._pods import roll
+from .._pods.gate import Gate
+from .._pods.manifest import APISERVER, COMPONENTS
+from . import marks
+
+
+def stop(ours: str, timeout: float) -> dict[str, Any]:
+    """So that not even a boot starts it again. `ours` is the ID of the etcd cluster that stays."""
+    data = datadir.identity(service.data_dir())
+    if data and data["cluster_id"] == ours:
+        raise Refused(f"This host's member is of etcd cluster {ours}, which stays. Run again.")
+    marks.put(marks.LEAVING)
+    gate = Gate(timeout)
+    # The API server goes first, because each write that it takes is lost.
+    for component in sorted(reversed(COMPONENTS), key=lambda each: each != APISERVER):
+        if roll.configured(component):
+            roll.park(component, gate)
+    if local.ENV_FILE.exists():
+        run("systemctl", "disable", "--now", "etcd", timeout=timeout)
+        local.ENV_FILE.rename(service.PARKED_ENV)
+    return {"changed": True}
