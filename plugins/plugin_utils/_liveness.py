@@ -20,7 +20,8 @@ def etcd(cluster: Cluster) -> EtcdFacts:
         known = Etcd("", source.stored_members if source else [])
     facts = known.facts
     members = [
-        replace(each, runs=_is_run(member, seen)) for each, member in zip(facts.members, known.members)
+        replace(each, runs=_is_run(member, seen))
+        for each, member in zip(facts.members, known.members, strict=True)
     ]
     surveys = [host.survey for host in seen if host.survey and host.survey.cluster_id == known.cluster_id]
     return EtcdFacts(members, next(filter(None, (each.leader for each in (known, *surveys))), None))
@@ -51,7 +52,9 @@ def quorum(cluster: Cluster) -> State:
         return State.UP
     if not facts.members:
         hosts = [*map(cluster.host, cluster.etcd_hosts), *seen]
-        return State.DOWN if all(_runs(host) is False for host in hosts) else State.UNKNOWN
+        # Blank hosts say nothing of a cluster that runs on those that they are to replace.
+        had_one = any(host.etcd or host.data or host.identity for host in seen)
+        return State.DOWN if had_one and all(_runs(host) is False for host in hosts) else State.UNKNOWN
     # A member that restarts without quorum answers nobody, so it cannot bear witness to the loss of its
     # peers. The operator does, by giving up hosts that cannot be reached.
     lost = sum(not cluster.host(name).seen for name in cluster.inventory.remove)

@@ -56,6 +56,15 @@ def strangers(hosts: Mapping[str, Host], inventory: Inventory) -> list[str]:
     return [host.name for host in leaving if host in members or uses_them(host)]
 
 
+def rivals(hosts: Mapping[str, Host], inventory: Inventory) -> dict[str, list[str]]:
+    """The wanted hosts by etcd cluster, if more than one of those works. Then none is ours."""
+    found: dict[str, list[str]] = {}
+    for host in (hosts[name] for name in sorted({*inventory.control_plane, *inventory.etcd} & set(hosts))):
+        if host.etcd and host.survey and any(voter.healthy for voter in host.survey.voters):
+            found.setdefault(host.survey.cluster_id, []).append(host.name)
+    return found if len(found) > 1 else {}
+
+
 def _is_used(ours: str, hosts: Mapping[str, Host], inventory: Inventory) -> bool:
     """A stray etcd on a new host, which no wanted API server asks, does not make the old members foreign."""
     holders = [host for host in hosts.values() if host.data and host.data.cluster_id == ours]

@@ -20,17 +20,18 @@ from .state import CounterExample, State
 from .upgrade_stories import old
 from .world import API, Snapshot, World
 
+TITLE = "blind spots"
 _MOST_MOVES = 600
 
 
 def every(layout: str, size: int) -> Iterator[Job]:
     for name, asked in _goals(layout, size).items():
-        yield f"{layout} {size}, blind spots: {name}", asked
+        yield f"{layout} {size}, {TITLE}: {name}", asked
     last = {"etcd": cluster(layout, size).host(size), API: cluster(layout, size).control_plane[-1]}
     for component, host in last.items() if size > 1 else ():
         for name, asked in _goals(layout, size).items():
             down = frozenset({component})
-            title = f"{layout} {size}, blind spots: {name}, with {component} down on {host}"
+            title = f"{layout} {size}, {TITLE}: {name}, with {component} down on {host}"
             yield title, asked.machine(host, broken=down, hung=down)
 
 
@@ -40,6 +41,7 @@ def _goals(layout: str, size: int) -> dict[str, Situation]:
 
     planes, members = start().control_plane, list(map(start().host, range(1, size + 1)))
     due = frozenset({(SERVING, 10), (CLIENT, 10)})
+    valid = frozenset({(SERVING, 300)})
     backed_up = start().machine(members[0], snapshots=(Snapshot(("a1",)),))
     etcd = {} if layout == "stacked" else {"etcd_version": "3.5.21"}
     return {
@@ -51,7 +53,9 @@ def _goals(layout: str, size: int) -> dict[str, Situation]:
         "defragment": start().play("defrag").each(members, unused=80),
         "upgrade": old(layout, size, 0, allow_outage=size == 2, **etcd).hooks(),
         "replace the first": start().add(size + 1).remove(1),
-        "move the endpoint": start().play("move_endpoint", control_plane_endpoint="new:6443"),
+        "move the endpoint": start()
+        .play("move_endpoint", endpoint="new:6443")
+        .each(planes, certificates=valid),
         "remediate": start().play("remediate", remediation_enabled=True, remediation_after=0),
         "back up": start().play("backup"),
         "restore": backed_up.play("restore", restore_from="/backups/1", restore_confirm="kubernetes-ca"),
@@ -93,6 +97,11 @@ class _OneRun(Progress):
                 return
         raise CounterExample("the run does not end", state.trace if state else ())
 
+    def is_hindered(self, state: State) -> bool:
+        """In the model, a hung member stays so through a restore."""
+        hangs = any("etcd" in machine.broken for machine in state.world.machines.values())
+        return (hangs and self.asked.playbook == "restore") or super().is_hindered(state)
+
     def _decide(self, state: State) -> State | None:
         plan, world = self._plan(state), state.world
         said = [*plan.refusals, *(each.advice for each in plan.conditions)]
@@ -104,5 +113,6 @@ class _OneRun(Progress):
         return super()._decide(state) if plan.steps and not plan.refusals else None
 
     def _end_step(self, state: State, step: Step) -> State:
-        after = super()._end_step(state, step)
+        # Without quorum no member is healthy, so such a plan cannot count those that will be again.
+        after = super()._end_step(state, replace(step, voters=0) if step.margin < 0 else step)
         return after if state.undoing else replace(after, done=after.done | {step.key})

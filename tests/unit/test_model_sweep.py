@@ -1,4 +1,4 @@
-"""A slice of `python -m tests.model` for upgrades and remediation."""
+"""A slice of `python -m tests.model` for upgrades and remediation, and every goal with blind spots."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import pytest
 
-from tests.model import drive, faults, loop, remedy_jobs, upgrade_jobs
+from plugins.plugin_utils._goals import GOALS
+from tests.model import blind_spots, drive, faults, loop, remedy_jobs, upgrade_jobs
 from tests.model.explore import Explorer
 from tests.model.mending_stories import ETCD, NOW, SCHEDULER, hung, recorded, remediate
 from tests.model.progress import Progress
@@ -49,6 +50,16 @@ def test_the_real_loop_takes_the_steps_that_the_search_does(name: str) -> None:
     taken = [f"step: {step['title']}" for step in drive.run(asked)[0].report.steps]
     assert taken == [event for event in _calm(name)[-1].trace if event.startswith("step: ")]
     assert loop.check(JOBS[name]) == len(taken)
+
+
+@pytest.mark.parametrize(
+    ("layout", "size"), [("stacked", 1), ("stacked", 2), ("stacked", 3), ("external", 3)]
+)
+def test_no_blind_spot_breaks_an_invariant_of_any_goal(layout: str, size: int) -> None:
+    jobs = dict(blind_spots.every(layout, size)).values()
+    assert {asked.playbook for asked in jobs} == set(GOALS)
+    busy = {asked.playbook for asked in jobs if blind_spots.explore(asked) > 20}
+    assert busy >= set(GOALS) - {"health", "restore", "remediate", "backup"}
 
 
 def test_every_kind_of_fault_strikes_between_steps_and_inside_them() -> None:

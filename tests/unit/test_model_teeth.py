@@ -10,6 +10,8 @@ from typing import Any
 
 import pytest
 
+from plugins.module_utils._contract import safety
+from plugins.plugin_utils import _liveness
 from plugins.plugin_utils._cluster import Cluster
 from plugins.plugin_utils._picture import Etcd
 from plugins.plugin_utils._planners import rolling, service, snapshot, unfinished
@@ -20,7 +22,7 @@ from plugins.plugin_utils._planners.upgrade import goal as upgrade
 from plugins.plugin_utils._planners.upgrade import steps, versions
 from plugins.plugin_utils._run import Run, Turn
 from plugins.plugin_utils._steps import Call, Step
-from tests.model import loop, upgrade_stories
+from tests.model import blind_spots, loop, upgrade_stories
 from tests.model.calls import rolling as modules
 from tests.model.drive import until
 from tests.model.explore import Explorer
@@ -111,7 +113,7 @@ PLANNERS: dict[str, tuple[Sabotage, Callable[[], Situation], int, str]] = {
         "2: the plan promised",
     ),
     "the margin while a member restarts": (
-        swap(rolling, "Step", lambda *args, pauses_voter: Step(*args)),
+        swap(rolling, "Step", lambda *args, **_: Step(*args)),
         lambda: _etcd_alone(3),
         0,
         "2: the plan promised margin 1 meanwhile",
@@ -232,6 +234,46 @@ def test_a_rule_of_a_planner(monkeypatch: pytest.MonkeyPatch, rule: str) -> None
     sabotage(monkeypatch)
     with pytest.raises(CounterExample, match=problem):
         Explorer(asked).explore(faults)
+
+
+def _silent_is_down(facts: safety.EtcdFacts, member_id: str) -> safety.State:
+    healthy = any(each.id == member_id and each.healthy for each in facts.members)
+    return safety.State.UP if healthy else safety.State.DOWN
+
+
+UNKNOWN = {
+    "a silent member may vote": (
+        swap(safety.EtcdFacts, "state", _silent_is_down),
+        "restart etcd, with etcd down on cp3",
+        "2: quorum is lost while the member on cp[12]",
+    ),
+    "a silent API server may serve": (
+        swap(safety, "apiserver_state", lambda serves, **_: safety.State.UP if serves else safety.State.DOWN),
+        "restart the API servers, with kube-apiserver down on cp2",
+        "3: the last API server, on cp1",
+    ),
+    "silence is no lost quorum": (
+        stub(_liveness, "quorum", safety.State.DOWN),
+        "health",
+        "12: a restore is advised",
+    ),
+    "a restore takes proof": (
+        stub(_liveness, "quorum", safety.State.DOWN),
+        "restore",
+        "12: a restore begins",
+    ),
+}
+
+
+@pytest.mark.parametrize("rule", UNKNOWN)
+def test_a_rule_about_the_unknown(monkeypatch: pytest.MonkeyPatch, rule: str) -> None:
+    sabotage, job, problem = UNKNOWN[rule]
+    size = 2 if job.endswith("cp2") else 3
+    asked = dict(blind_spots.every("stacked", size))[f"stacked {size}, {blind_spots.TITLE}: {job}"]
+    blind_spots.explore(asked)
+    sabotage(monkeypatch)
+    with pytest.raises(CounterExample, match=problem):
+        blind_spots.explore(asked)
 
 
 def _goes_on(run: Run, step: Step | None, failures: list[str]) -> Turn | None:

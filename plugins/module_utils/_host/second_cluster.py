@@ -21,7 +21,7 @@ def stop(ours: str, timeout: float) -> dict[str, Any]:
     marks.put(marks.LEAVING)
     gate = Gate(timeout)
     # The API server goes first, because each write that it takes is lost.
-    for component in sorted(reversed(COMPONENTS), key=lambda each: each != APISERVER):
+    for component in dict.fromkeys([APISERVER, *reversed(COMPONENTS)]):
         if roll.configured(component):
             roll.park(component, gate)
     if local.ENV_FILE.exists():

@@ -20,12 +20,8 @@ _ASK_AGAIN = (
     "That is no proof of a lost quorum. Mend what keeps the members from being asked. Put hosts that are "
     "lost for good in the group quorate_remove, and run health.yml again."
 )
-_STRAY_DATA = (
-    "If it belongs to another cluster, take it out of the inventory. "
-    "If nothing needs that data, stop it and move the directory away."
-)
 _TWO_CLUSTERS = (
-    "Both take writes, so move no data. If lost hosts have come back after a restore, put them in the group "
+    "Move no data. If lost hosts have come back after a restore, put them in the group "
     "quorate_remove and run scale.yml. Otherwise list the hosts of one cluster only."
 )
 _ALARM_ADVICE = {
@@ -36,6 +32,13 @@ _ALARM_ADVICE = {
 
 def findings(cluster: Cluster) -> Iterator[Condition]:
     etcd = cluster.picture.etcd
+    rivals = _ownership.rivals(cluster.picture.hosts, cluster.inventory)
+    if rivals:
+        parts = "; ".join(f"{each} on {listing(names)}" for each, names in rivals.items())
+        yield _CHECK.error(
+            "ClusterIdMismatch", f"More than one etcd cluster takes writes: {parts}.", _TWO_CLUSTERS
+        )
+        return
     yield from _second_cluster(cluster)
     if not etcd:
         errors = "; ".join(f"{host.name}: {host.survey_error}" for host in cluster.seen if host.survey_error)
@@ -107,7 +110,8 @@ def _agreement(cluster: Cluster, etcd: Etcd) -> Iterator[Condition]:
             yield _CHECK.error(
                 "ClusterIdMismatch",
                 f"{host.name} has etcd cluster {min(ids)}{where}, but the others have {etcd.cluster_id}.",
-                _TWO_CLUSTERS if host.serves and host.survey and host.survey.cluster_id in ids else _STRAY_DATA,
+                "If it belongs to another cluster, take it out of the inventory. "
+                "If nothing needs that data, stop it and move the directory away.",
                 host.name,
             )
     ids = {member.id for member in etcd.members}
