@@ -99,7 +99,7 @@ def _maintain() -> Actions:
 
 def _node() -> Actions:
     from ._etcd import service
-    from ._host import kubelet, kubespray, leaver, marks, proxy, restart
+    from ._host import kubelet, kubespray, leaver, marks, proxy, restart, second_cluster
     from ._pods import apiserver
 
     return {
@@ -110,7 +110,9 @@ def _node() -> Actions:
         "restart_kubelet": kubelet.restart,
         "restart_kubelet_apart": restart.restart_kubelet_apart,
         "await_pods": kubelet.await_pods,
+        "await_serving": apiserver.await_serving,
         "stop_control_plane": apiserver.stop_control_plane,
+        "stop_second_cluster": second_cluster.stop,
         "clean": leaver.clean,
         "repoint_kubeconfigs": leaver.repoint_kubeconfigs,
         "set_etcd_environment": service.set_environment,

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from ..module_utils import _flags
 from ..module_utils._addresses import host_of
+from ..module_utils._contract.safety import EtcdFacts, MemberFacts, State
 from ..module_utils._pods.manifest import APISERVER
 
 T = TypeVar("T")
@@ -66,7 +67,14 @@ class Etcd:
 
     def is_alive(self, member: Member) -> bool:
         """Silence does not prove death: the member's peers know."""
-        return member.healthy or any(v.healthy and member.id in (v.active_peers or ()) for v in self.voters)
+        return member.healthy or bool(self.leader and self.facts.state(member.id) is not State.DOWN)
+
+    @property
+    def facts(self) -> EtcdFacts:
+        each = [
+            MemberFacts(m.id, m.is_learner, m.healthy, bool(m.version), m.active_peers) for m in self.members
+        ]
+        return EtcdFacts(each, self.leader)
 
 
 @dataclass
@@ -85,6 +93,8 @@ class Pod:
     age: float | None = None
     healthy: bool = False
     problem: str = ""
+    # Of an API server that is not healthy: whether there is proof that it serves nobody.
+    down: bool = False
     # How its last container ended, if it has no process or is unhealthy.
     restarts: int = 0
     exit_code: int | None = None
@@ -218,6 +228,8 @@ class Host:
     etcd: LocalMember | None = None
     survey: Etcd | None = None
     survey_error: str = ""
+    # With that error: the member list in its database.
+    stored_members: list[Member] = field(default_factory=list)
     api: Api | None = None
     # What other tools have put there; see module_utils/_host/surroundings.py.
     proxy: Proxy | None = None
@@ -273,6 +285,7 @@ def read_host(name: str, seen: Mapping[str, Any]) -> Host:
         pods={component: _typed(Pod, pod) for component, pod in seen.get("pods", {}).items()},
         certificates=[_typed(Certificate, each) for each in seen.get("certificates", ())],
         backups=[_typed(Backup, each) for each in seen.get("backups", ())],
+        stored_members=[_typed(Member, each) for each in seen.get("stored_members", ())],
         data=seen.get("data") and _typed(Data, seen["data"]),
         proxy=seen.get("proxy") and _typed(Proxy, seen["proxy"]),
         etcd=seen.get("etcd") and _typed(LocalMember, seen["etcd"]),

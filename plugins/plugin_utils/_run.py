@@ -9,13 +9,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from . import _report
+from . import _ownership, _report
 from ._cluster import Cluster
 from ._conditions import nodes, output
 from ._conditions.model import ERROR
 from ._goals import GOALS, Goal
 from ._inventory import Inventory
-from ._picture import Host, Picture
+from ._picture import Host
 from ._report import Report
 from ._settings import Settings
 from ._steps import Call, Plan, Step
@@ -64,7 +64,7 @@ class Run:
     _remaining: int = 0
     _waited: bool = False
     _locked: bool = False
-    _undoing: bool = False
+    _undoing: Step | None = None
     _partly_seen: bool = False
 
     @property
@@ -103,7 +103,8 @@ class Run:
 
     def _decide(self, now: float) -> Turn | None:
         done = {step.key for step in self._done}
-        cluster = Cluster(Picture.of(self._hosts), self.inventory, self.settings, done)
+        picture = _ownership.picture(self._hosts, self.inventory)
+        cluster = Cluster(picture, self.inventory, self.settings, done)
         others = [h for h in cluster.seen if h.lock and h.lock["live"] and h.lock["run"] != self.id]
         if others and (self.report.check_mode or self.goal.read_only):
             self._warn([f"Another run holds the lock on {others[0].name}, so this may soon be out of date."])
@@ -242,7 +243,7 @@ class Run:
         errors = [f"{step.title}: {failure}" for failure in failures]
         if not step.undo:
             return self._end("failed", errors)
-        self.report.outcome, self.report.errors, self._undoing = "failed", errors, True
+        self.report.outcome, self.report.errors, self._undoing = "failed", errors, step
         return Turn("Undo the step that failed", [step.undo])
 
     def _end(self, outcome: str, errors: Sequence[str] = ()) -> Turn | None:
@@ -251,8 +252,8 @@ class Run:
 
     def _wind_up(self, failures: Sequence[str]) -> Turn | None:
         if self._undoing:
-            self._undoing = False
-            self.report.errors += [f"It was not wholly undone: {f}" for f in failures] or ["It was undone."]
+            undone, self._undoing = self._undoing.undone, None
+            self.report.errors += [f"It was not wholly undone: {f}" for f in failures] or [undone]
         if self._locked:
             self._locked = False
             hosts = [name for name in self.inventory.core if self._hosts[name].seen]

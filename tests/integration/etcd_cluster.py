@@ -163,6 +163,7 @@ class Node:
                 f"{side}key-file": tls.key,
                 f"{side}client-cert-auth": "true",
             }
+        flags |= self.cluster.overrides
         with (self.cluster.directory / f"{self.name}.log").open("a") as log:
             argv = [self.cluster.programs / "etcd", *(f"--{name}={value}" for name, value in flags.items())]
             self.process = subprocess.Popen(argv, stdout=log, stderr=log)
@@ -205,6 +206,8 @@ class Node:
 class EtcdCluster:
     def __init__(self, programs, directory, tls, flags):
         self.programs, self.directory, self.tls, self.flags = programs, directory, tls, flags
+        # Flags that replace even those for TLS.
+        self.overrides = {}
         self.nodes = []
         self._relays = []
 

@@ -9,7 +9,7 @@ import sys
 import time
 from collections.abc import Iterator
 
-from . import jobs, loop, remedy_jobs, upgrade_jobs
+from . import blind_spots, jobs, loop, remedy_jobs, upgrade_jobs
 from .explore import Explorer
 from .situation import LAYOUTS, Situation
 from .state import CounterExample
@@ -23,6 +23,12 @@ def _work(playbooks: list[str], members: int, samples: int) -> Iterator[jobs.Job
             for layout in LAYOUTS:
                 yield from source.every(layout, size)
         yield from map(source.sample, range(samples))
+
+
+def _blinded(members: int) -> list[jobs.Job]:
+    return [
+        job for size in range(1, members + 1) for each in LAYOUTS for job in blind_spots.every(each, size)
+    ]
 
 
 def _check(asked: Situation, explorer: Explorer, faults: int) -> None:
@@ -44,11 +50,16 @@ def main() -> int:
     gc.set_threshold(100_000, 50, 100)
     every = _work(args.playbook or list(PLAYBOOKS), args.members, args.samples)
     work = [(name, asked) for name, asked in every if args.only.search(name)]
+    blinded = [] if args.playbook else _blinded(args.members)
+    work += [(name, asked) for name, asked in blinded if args.only.search(name)]
     states = failures = 0
     for name, asked in work:
         explorer, started = Explorer(asked), time.process_time()
         try:
-            _check(asked, explorer, args.faults)
+            if blind_spots.TITLE in name:
+                explorer.states = blind_spots.explore(asked)
+            else:
+                _check(asked, explorer, args.faults)
             print(
                 f"ok    {name}: {explorer.states} states, {time.process_time() - started:.1f} s", flush=True
             )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from plugins.module_utils._contract import safety
 from plugins.plugin_utils._picture import Host, read_host
 
 from . import answers
@@ -16,7 +17,20 @@ class Blind(NamedTuple):
     part: str = ""
     host: str = ""
 
+    def hides(self, part: str, name: str) -> bool:
+        return self.part == part and self.host in (name, EVERY_HOST)
 
+    def members(self, world: World) -> set[str]:
+        return {machine.data for name, machine in world.machines.items() if self.hides("member", name)}
+
+    def reaches_etcd(self, world: World, machine: Machine) -> bool:
+        answering = [voter for voter in world.live_voters if voter.id not in self.members(world)]
+        if machine.has_etcd:
+            return any(voter.id == machine.data for voter in answering)
+        return API in machine.live_pods and any(each.address in world.stores(machine) for each in answering)
+
+
+EVERY_HOST = "every host"
 CLEAR = Blind()
 NGINX = "/etc/nginx/nginx.conf"
 
@@ -43,7 +57,7 @@ def observe(world: World, name: str, questions: dict[str, Any], blind: Blind = C
     }
     if machine.missing_packages:
         return read_host(name, seen)
-    serves = name in world.serving and blind != ("api", name)
+    serves = name in world.serving and not blind.hides("api", name)
     seen |= {
         "kubeconfigs": {"kubelet.conf": machine.server} if machine.server else {},
         "authority": "ca" if machine.server else "",
@@ -74,11 +88,16 @@ def observe(world: World, name: str, questions: dict[str, Any], blind: Blind = C
             "running": any(member.id == machine.data for member in world.running),
             "has_ca_key": True,
         }
-    silent = world.machines[blind.host].data if blind.part == "member" else ""
-    if world.voter_for(machine) and not (silent and blind.host == name):
-        seen["survey"] = _survey(world, silent)
+    if API in machine.pods:
+        seen["pods"][API]["down"] = apiserver_state(world, name, blind) is safety.State.DOWN
+    if blind.reaches_etcd(world, machine):
+        seen["survey"] = survey(world, blind.members(world))
     elif machine.has_etcd or API in machine.live_pods:
         seen["survey_error"] = "connection refused"
+        seen["stored_members"] = [
+            {"id": m.id, "name": m.name, "peer_urls": [peer_url(m.address)], "is_learner": m.learner}
+            for m in (world.members if machine.data else ())
+        ]
     if serves:
         seen["api"] = _api(world)
     for question, params in questions.items():
@@ -117,12 +136,24 @@ def _pod(machine: Machine, component: str, serves: bool) -> dict[str, Any]:
     }
 
 
-def _survey(world: World, silent: str) -> dict[str, Any]:
+def apiserver_state(world: World, name: str, blind: Blind) -> safety.State:
+    """As its own host finds it: by its answers, its process, and its lease in etcd."""
+    machine, works, answers = world.machines[name], name in world.serving, not blind.hides("api", name)
+    reads = bool(world.leader) and blind.reaches_etcd(world, machine)
+    return safety.apiserver_state(
+        serves=works and answers,
+        runs=machine.runs(API),
+        not_ready=answers and not works,
+        announced=works if reads else False if world.stacked and not machine.runs("etcd") else None,
+    )
+
+
+def survey(world: World, silent: set[str]) -> dict[str, Any]:
     running = [member.id for member in world.running]
     machines = {machine.data: machine for machine in world.machines.values()}
 
     def probe(member: Member) -> dict[str, Any]:
-        answers = member.id in running and member.id != silent
+        answers = member.id in running and member.id not in silent
         healthy = answers and bool(world.leader)
         return {
             "id": member.id,

@@ -9,7 +9,7 @@ from types import ModuleType
 
 from plugins.plugin_utils._steps import Plan, Step
 
-from . import goals, invariants, remedies
+from . import goals, guards, invariants, remedies
 from .calls import Failed, perform, split
 from .observe import CLEAR
 from .situation import Situation
@@ -93,7 +93,8 @@ class Progress:
         part, world, step = state.parts[0], state.world.copy(), state.step
         assert step
         try:
-            perform(world, part)
+            with guards.seeing(state.blind):
+                perform(world, part)
         except Failed as failure:
             after = failed(replace(state, world=world), str(failure))
             in_vain = step.kind == "restart" and remedies.is_beyond_restart(world, part.host)

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from plugins.plugin_utils import _settings
+from plugins.plugin_utils import _ownership, _settings
 from plugins.plugin_utils._cluster import Cluster
 from plugins.plugin_utils._goals import GOALS
 from plugins.plugin_utils._inventory import Inventory, Listed
-from plugins.plugin_utils._picture import Host, Picture
+from plugins.plugin_utils._picture import Host
 from plugins.plugin_utils._settings import Settings
 from plugins.plugin_utils._steps import Plan
 
@@ -75,10 +75,10 @@ class Situation:
         inventory, goal = self.inventory, GOALS[self.playbook]
         names = sorted({*inventory.core, *goal.workers(inventory, self.settings)})
         hosts = {name: self.report(world or self.world, name, blind) for name in names}
-        seen = Cluster(Picture.of(hosts), inventory, self.settings, set(done))
+        seen = Cluster(_ownership.picture(hosts, inventory), inventory, self.settings, set(done))
         further = [name for name in goal.further_workers(seen) if name not in hosts]
         hosts |= {name: self.report(world or self.world, name, blind) for name in further}
-        return goal.plan(replace(seen, picture=Picture.of(hosts)) if further else seen)
+        return goal.plan(replace(seen, picture=_ownership.picture(hosts, inventory)) if further else seen)
 
     def host(self, number: int) -> str:
         """The name of the host that runs, or would run, that member."""

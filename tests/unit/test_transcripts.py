@@ -12,7 +12,14 @@ import pytest
 
 from plugins.plugin_utils import _report
 from plugins.plugin_utils._steps import Call, Plan
-from tests.model import mending_stories, rolling_stories, setup_stories, stories, upgrade_stories
+from tests.model import (
+    mending_stories,
+    rolling_stories,
+    setup_stories,
+    stories,
+    unknown_stories,
+    upgrade_stories,
+)
 from tests.model.explore import Explorer
 
 DIRECTORY = Path(__file__).parent / "transcripts"
@@ -28,6 +35,7 @@ OTHERS = {
     "rolling": rolling_stories,
     "mending": mending_stories,
     "setups": setup_stories,
+    "unknown": unknown_stories,
 }
 TRANSCRIPTS = {
     **SCALE,

@@ -7,6 +7,7 @@ import json
 import os
 import socket
 import time
+from dataclasses import asdict
 from functools import partial
 from typing import Any, Callable
 
@@ -14,10 +15,10 @@ from .. import _flags, _lock, _yaml
 from .._addresses import endpoint_url, host_of
 from .._command import find_program
 from .._errors import QuorateError, Unreachable
-from .._etcd import datadir, local, service, survey, unit
+from .._etcd import datadir, local, service, stored, survey, unit
 from .._kube import kubeconfig, nodes, records
 from .._kube.client import Kube
-from .._pods import health, manifest, process, roll
+from .._pods import apiserver, health, manifest, process, roll
 from .._pods.manifest import APISERVER, COMPONENTS, KUBERNETES_DIR, Manifest
 from . import backup, certificates, donor, marks, network, surroundings
 from .installers import programs
@@ -91,8 +92,8 @@ def _identity() -> dict[str, Any]:
 
 def _pods() -> dict[str, Any]:
     pods = {found.component: _pod(found) for found in map(roll.configured, COMPONENTS) if found}
-    apiserver = Manifest.read(APISERVER)
-    signer = apiserver.file_of("client-ca-file") if apiserver else str(KUBERNETES_DIR / "pki/ca.crt")
+    server = Manifest.read(APISERVER)
+    signer = server.file_of("client-ca-file") if server else str(KUBERNETES_DIR / "pki/ca.crt")
     return {
         "pods": pods,
         "stray_manifests": manifest.strays(),
@@ -119,6 +120,7 @@ def _pod(found: Manifest) -> dict[str, Any]:
         "age": running[0].age if running else None,
         "healthy": not problem,
         "problem": problem,
+        "down": bool(problem) and component == APISERVER and apiserver.is_down(found),
         **(process.last_end(component) if problem and not parked else {}),
     }
 
@@ -150,7 +152,8 @@ def _survey() -> dict[str, Any]:
     try:
         return {"survey": survey.survey(*local.default_access(), _TIMEOUT)}
     except Unreachable as error:
-        return {"survey_error": str(error)}
+        listed = stored.members(service.data_dir())
+        return {"survey_error": str(error), "stored_members": list(map(asdict, listed))}
 
 
 def _api() -> dict[str, Any]:

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any, Iterator, Mapping
 
 from .. import _flags
-from .._errors import QuorateError, Refused, Unreachable
-from .._etcd import local, membership, survey, unit
+from .._errors import QuorateError, Refused
+from .._etcd import local, membership, unit
 from .._pods import apiserver, process, roll
 from .._pods.gate import Gate
 from .._pods.manifest import APISERVER, COMPONENTS, CONTROL_PLANE, Manifest
 from .._wait import Deadline
-from . import kubelet
+from . import kubelet, margin
 
 
 def restart(
@@ -56,7 +56,7 @@ def restart(
 @contextlib.contextmanager
 def member_out_of_service(gate: Gate, allow_outage: bool, *, park: bool) -> Iterator[None]:
     """Leadership moves away. With `park`, so does the local API server, whose requests would stall."""
-    _require_margin(allow_outage)
+    margin.require_margin(allow_outage)
     server = Manifest.read(APISERVER)
     if park and server:
         apiserver.require_another(server, gate)
@@ -75,7 +75,7 @@ def restart_kubelet_apart(version: str, timeout: float, settle: float, allow_out
     """Restart the kubelet while the static pods are stopped in good order, so that it has none to kill."""
     gate, server, stacked = Gate(timeout, settle), Manifest.read(APISERVER), Manifest.read("etcd")
     if stacked:
-        _require_margin(allow_outage)
+        margin.require_margin(allow_outage)
     if server:
         apiserver.require_another(server, gate)
     for component in reversed(CONTROL_PLANE):
@@ -110,29 +110,7 @@ def _unpark_apiserver(gate: Gate, parked: bool) -> None:
         roll.roll(manifest, gate)
 
 
-def own_member() -> tuple[dict[str, Any] | None, list[dict[str, Any]]]:
-    """This host's member if it is healthy, and all voters."""
-    etcd = local.find()
-    try:
-        members = survey.survey(etcd.client_urls, etcd.tls, 5)["members"] if etcd else []
-    except Unreachable:
-        members = []
-    own = [m for m in members if etcd and m["healthy"] and set(m["peer_urls"]) & set(etcd.peer_urls)]
-    return next(iter(own), None), [member for member in members if not member["is_learner"]]
-
-
-def _require_margin(allow_outage: bool) -> None:
-    own, voters = own_member()
-    others = [voter for voter in voters if voter["healthy"] and voter is not own]
-    accepted = len(voters) == 1 or (len(voters) == 2 and allow_outage)
-    if own and not own["is_learner"] and len(others) <= len(voters) // 2 and not accepted:
-        raise Refused(
-            f"Only {len(others)} other of {len(voters)} voters are healthy, so restarting this one would "
-            "end the quorum. Mend the others first."
-        )
-
-
 def _give_up_leadership(timeout: float) -> None:
-    own, _voters = own_member()
+    own = margin.own_member()
     if own and own["is_leader"]:
         membership.move_leader_away(*local.default_access(), own["id"], Deadline(timeout))

@@ -14,10 +14,10 @@ from ...module_utils._host.marks import FOUNDED, FOUNDER, RESTORING
 from ...module_utils._pods.manifest import APISERVER, CONTROL_PLANE
 from .._cluster import Cluster
 from .._picture import Data, Etcd, Host, LocalMember, Member
-from .._preflight import not_one_cluster
+from .._preflight import not_one_cluster, quorum_not_lost
 from .._settings import Settings
 from .._steps import Call, Plan, Refusal, Step, listing, unroll
-from . import service, unfinished
+from . import second_cluster, service, unfinished
 
 SURVIVOR = "survivor"
 
@@ -27,7 +27,8 @@ def questions(settings: Settings) -> dict[str, Any]:
 
 
 def plan(cluster: Cluster) -> Plan:
-    first = unfinished.python_packages(cluster)
+    confirmed = cluster.settings.restore_confirm == name_of(cluster)
+    first = (confirmed and second_cluster.stop(cluster)) or unfinished.python_packages(cluster)
     if first:
         return first
     begun = any(RESTORING in host.marks for host in cluster.seen)
@@ -64,11 +65,8 @@ def _refusals(cluster: Cluster, begun: bool) -> Iterator[str]:
             f"A restore stops the cluster on {listing(host.name for host in cluster.seen)} and replaces "
             f"its data. To confirm, name it: quorate_restore_confirm={name_of(cluster)}."
         )
-    if not begun and cluster.etcd.leader and cluster.etcd.margin >= 0 and not settings.restore_despite_quorum:
-        yield (
-            "etcd still has quorum, so scale.yml or remediate.yml can mend it with no outage. To go back "
-            "to a backup all the same, set quorate_restore_despite_quorum=true."
-        )
+    if not begun:
+        yield from quorum_not_lost(cluster)
     if settings.restore_from.endswith(".quorate") and not settings.backup_password:
         yield f"{settings.restore_from} is encrypted. Set quorate_backup_password."
     for host in map(cluster.host, cluster.wanted):

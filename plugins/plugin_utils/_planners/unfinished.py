@@ -10,7 +10,7 @@ from .._cluster import Cluster
 from .._picture import Host
 from .._preflight import not_one_cluster
 from .._steps import Call, Plan, Step, listing
-from . import service
+from . import second_cluster, service
 
 
 def first_things(cluster: Cluster, exempt: Collection[str] = (), *, etcd_alone: bool = False) -> Plan | None:
@@ -18,6 +18,8 @@ def first_things(cluster: Cluster, exempt: Collection[str] = (), *, etcd_alone: 
     refusals = [*not_one_cluster(cluster, etcd_alone=etcd_alone), *restore_under_way(cluster)]
     if refusals:
         return Plan(refusals=refusals)
+    if stop := second_cluster.stop(cluster):
+        return stop
     steps = list(filter(None, (_resume(cluster, name) for name in cluster.wanted if name not in exempt)))
     return python_packages(cluster) or (Plan(steps, partial=True) if steps else None)
 

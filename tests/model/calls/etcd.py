@@ -4,13 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .. import etcd_rules
+from .. import etcd_rules, guards
 from ..world import Machine, Member, Snapshot, World, host, peer_url
 from .registry import handles, require
 
 
+def _all_voters_serve(world: World) -> bool:
+    return all(voter.healthy for voter in guards.etcd(world).voters)
+
+
 def _require_quorum(world: World, machine: Machine) -> None:
-    require(world.voter_for(machine) and world.leader, "no voter with a leader answers")
+    require(guards.reads_etcd(world, machine), "no voter with a leader answers")
 
 
 @handles("etcd_member/add", on="voter")
@@ -21,7 +25,7 @@ def add_learner(world: World, machine: Machine, voter: str, peer_urls: list[str]
     if not present:
         refusal = etcd_rules.add_learner(world, host(peer_urls[0]), machine.version("etcd"))
         require(not refusal, refusal)
-        require(not world.alarm and not world.down, "there is an alarm, or a voter is down")
+        require(not world.alarm and _all_voters_serve(world), "there is an alarm, or a voter is down")
         world.added += 1
         world.members += (Member(f"f{world.added:02}", "", host(peer_urls[0]), learner=True),)
 
@@ -58,7 +62,7 @@ def promote(
     member = world.member_at(host(peer_urls[0]))
     require(member, "no member has that peer URL")
     if member and member.learner:
-        require(not world.down, "a voter is down")
+        require(_all_voters_serve(world), "a voter is down")
         require(member in world.running, "the learner does not catch up")
         world.swap(member, member._replace(learner=False))
 
@@ -79,8 +83,10 @@ def remove_member(
     live = [voter.id for voter in world.live_voters if voter != member]
     if not member.learner:
         require(not only_learner, "it is a voter")
-        require(not etcd_rules.remove(world, member), "no healthy majority would be left")
-        require(member in world.down or not world.down, "it is alive while another voter is down")
+        facts = guards.etcd(world)
+        require(facts.keeps_majority_without(member.id), "no healthy majority would be left")
+        require(not facts.is_removed_out_of_turn(member.id), "it is alive while another voter is down")
+        require(not etcd_rules.remove(world, member), "etcd refuses it")
     if world.leader == member.id:
         world.leader = max(live, key=lambda each: each in prefer_leaders)
     world.swap(member)

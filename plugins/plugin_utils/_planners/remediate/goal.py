@@ -11,7 +11,7 @@ from ..._conditions import etcd
 from ..._preflight import ill_health, not_one_cluster
 from ..._settings import Settings
 from ..._steps import Plan, Refusal, Step, listing
-from .. import unfinished
+from .. import second_cluster, unfinished
 from ..scale import changes, proxies
 from . import diagnosis, first_node, ledger, treatment, triage
 from .diagnosis import Patient
@@ -45,12 +45,14 @@ def _plan(listed: Cluster) -> Plan:
     entries = {name: _as_it_stands(listed, name, recorded) for name in recorded}
     cluster = _with_replacements(listed, entries)
     reasons = [*not_one_cluster(cluster), *unfinished.restore_under_way(cluster)]
+    if not reasons and (stop := second_cluster.stop(listed)):
+        return stop
     # A host that lacks its Python packages shows nothing of etcd, which is no sign of lost quorum.
     if not reasons and not cluster.picture.etcd and (packages := unfinished.python_packages(cluster)):
         return packages
     if not reasons and (not cluster.etcd.leader or cluster.etcd.margin < 0):
         reasons = [
-            "etcd has lost its quorum, which no remedy may risk. Bring the voters back, or run restore.yml."
+            f"No healthy majority of etcd is seen, and a remedy needs one. {etcd.quorum_advice(cluster)}"
         ]
     # etcd takes no writes under an alarm. Components exit because of that, and no attempt could be counted.
     reasons = reasons or list(map(str, etcd.alarms(cluster.etcd)))

@@ -111,8 +111,10 @@ def _batch(cluster: Cluster, names: list[str], target: Version) -> Step:
         title,
         "every API server is there",
         threads,
+        service.back_in_service(cluster, names[0]) if stops else (),
         notice=notice,
         pauses_voter=stops and cluster.stacked,
+        undone=service.READMITTED,
     )
 
 
@@ -166,7 +168,10 @@ def _node(cluster: Cluster, name: str, target: Version, first: bool) -> Step:
     cluster.api.configuration["kubernetesVersion"] = f"v{target}"
     calls = [*install, *service.out_of_service(cluster, name, [upgrade])]
     title = f"Upgrade the control plane on {name} to {target}"
-    return Step("upgrade_control_plane", f"{name} to {target}", title, reason, [calls], notice=notice)
+    subject, undo = f"{name} to {target}", service.back_in_service(cluster, name)
+    return Step(
+        "upgrade_control_plane", subject, title, reason, [calls], undo, notice, undone=service.READMITTED
+    )
 
 
 def _kubelet(cluster: Cluster, name: str, target: Version) -> list[Call]:
