@@ -20,6 +20,7 @@ from tests.model import (
     rolling_stories,
     setup_stories,
     stories,
+    unknown_stories,
     upgrade_stories,
 )
 from tests.model.explore import Explorer
@@ -40,6 +41,7 @@ OTHERS = {
     "setups": setup_stories,
     "backups": backup_stories,
     "leaving": leaving_stories,
+    "unknown": unknown_stories,
 }
 TRANSCRIPTS = {
     **SCALE,
