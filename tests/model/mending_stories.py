@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from plugins.plugin_utils._picture import Data, Host
 
+from .backups import fetched
 from .drive import until
 from .situation import Situation, cluster
 from .stories import ALL, Stories, sets
-from .world import API, PLANE, Member, Snapshot
+from .world import API, PLANE, Member, Node, Snapshot
 
 NOW = 1_000_000
 SCHEDULER, ETCD = frozenset({"kube-scheduler"}), frozenset({"etcd"})
@@ -49,9 +51,38 @@ def restore(layout: str = "stacked", **wish: Any) -> Situation:
     return cluster(layout, 3).add_worker("w1").play("restore", **wish)
 
 
-def _backed_up(layout: str = "stacked", **wish: Any) -> Situation:
+def backed_up(layout: str = "stacked", **wish: Any) -> Situation:
     asked = restore(layout, **{"restore_from": "/backups/1", "restore_despite_quorum": True, **wish})
-    return asked.machine(asked.host(2), snapshots=(Snapshot(("a1", "a2", "a3")),))
+    return asked.machine(asked.host(2), snapshots=(Snapshot(("a1", "a2", "a3")),) * 2)
+
+
+def with_backup(**facts: Any) -> Situation:
+    return backed_up().odd(["cp2"], lambda host: host.restore["backup"].update(facts))
+
+
+def has_keys(*keys: str) -> Callable[[Host], None]:
+    return lambda host: host.restore.update(keys={"secrets": list(keys)})
+
+
+def replaced_since() -> Situation:
+    """When the backup was taken, cp9 was where cp3 is now."""
+    asked = backed_up()
+    nodes = {**asked.world.nodes, "cp9": Node("10.0.0.9")}
+    del nodes["cp3"]
+    return asked.machine("cp2", snapshots=(Snapshot(("a1", "a2", "a9"), nodes=frozenset(nodes.items())),))
+
+
+def going_back(asked: Situation) -> Situation:
+    return replace(asked, settings=replace(asked.settings, restore_from="previous"))
+
+
+def begun_by_an_earlier_release(asked: Situation) -> Situation:
+    """That noted no source, and kept the old data under no fixed name."""
+    begun = until(asked, "note_founded on cp2")
+    for machine in begun.world.machines.values():
+        machine.unmark("restore source")
+        machine.previous = None
+    return begun
 
 
 def _defrag(layout: str = "stacked", size: int = 3) -> Situation:
@@ -107,9 +138,24 @@ def plans() -> Stories:
         ),
         "Restore from the only survivor": restore().kill(2, 3).remove(2, 3),
         "Restore from the most advanced": restore(restore_despite_quorum=True).machine("cp3", index=120),
-        "Calls: restore from a backup": _backed_up(),
-        "Restore external etcd with a host lost": _backed_up("external").kill(3).remove(3),
-        "Restore from a fetched file": _backed_up(restore_from="b.quorate", backup_password="secret"),
+        "Calls: restore from a backup": backed_up(),
+        "Restore external etcd with a host lost": backed_up("external").kill(3).remove(3),
+        "Restore from a fetched file": backed_up(backup_password="secret").set(
+            restore_from=fetched("b.quorate")
+        ),
+        "Hooks: restore with two hosts lost": restore().hooks().kill(2, 3).remove(2, 3),
+        "Restore a backup from before a replacement": replaced_since(),
+        "The backup has brought back an old Node": until(replaced_since(), "restart_kubelet on w1"),
+        "Restore from another backup than the unfinished one": until(backed_up(), "promote on cp2").set(
+            restore_from="/backups/2"
+        ),
+        "Resume a restore that an earlier release began": begun_by_an_earlier_release(backed_up()),
+        "Restore a lone snapshot of the version before": with_backup(
+            kubernetes_version="1.32.9", prefixes={"secrets": ["aescbc:v1:one"]}
+        ).odd(ALL, has_keys("aescbc:v1:one#aa")),
+        "Restore a backup of an unknown version": with_backup(kubernetes_version=""),
+        "Calls: go back from an unfinished restore": going_back(until(backed_up(), "promote on cp2")),
+        "Go back before any data was replaced": going_back(until(backed_up("external"), "stop on etcd1")),
         "Hooks: defragment": _defrag().hooks(),
         "Defragment only where it is worthwhile": _defrag("external").machine("etcd2", unused=20),
         "Defragment after NOSPACE": cluster("stacked", 3).play("defrag").facts(alarm="NOSPACE"),
@@ -142,6 +188,13 @@ def refusals() -> Stories:
         host.data.cluster_id = "c9"
 
     tried = {"unhealthy_since": NOW - 90, "attempted": NOW - 60, "remedy": "restart"}
+
+    def unreadable_keys(host: Host) -> None:
+        del host.restore["keys"]
+        host.restore["keys_problem"] = "/etc/keys.yaml is no valid EncryptionConfiguration. Mend it."
+
+    written = {"prefixes": {"secrets": ["aescbc:v1:one"]}, "keys": {"secrets": ["aescbc:v1:one#aa"]}}
+    encrypted = with_backup(**written)
     stranger = remediate()
     stranger.world.members += (Member("b1", "", "10.0.9.9", learner=True),)
     attempts = frozenset({"first attempt 1", "first attempt 2"})
@@ -186,20 +239,59 @@ def refusals() -> Stories:
         )
         .add(2)
         .remove(1),
-        "A restore is unfinished": until(_backed_up(), "stop on cp1").play("remediate"),
-        "Restore with nothing said": _backed_up(
+        "A restore is unfinished": until(backed_up(), "stop on cp1").play("remediate"),
+        "Restore with nothing said": backed_up(
             restore_from="", restore_confirm="", restore_despite_quorum=False
         ),
-        "Restore with no password": _backed_up(restore_from="b.quorate"),
+        "Restore with no password": backed_up(restore_from="b.quorate"),
         "Restore with dead hosts still wanted": restore().kill(2, 3),
-        "Restore with a new host": _backed_up().add(4),
-        "Restore with a log kept apart": _backed_up().odd(
+        "Restore with a new host": backed_up().add(4),
+        "Restore with a log kept apart": backed_up().odd(
             ["cp1"], lambda h: h.identity.update(wal_dir="/wal")
         ),
-        "Restore from a path that no host has": _backed_up(restore_from="/backups/9"),
+        "Restore from a path that no host has": backed_up(restore_from="/backups/9"),
         "Restore with no readable data": restore().each(ALL, data=""),
         "Restore with data of two clusters": restore(restore_despite_quorum=True).odd(["cp3"], elsewhere),
-        "The restored member is down": until(_backed_up(), "note_founded on cp2").machine("cp2", broken=ETCD),
+        "The restored member is down": until(backed_up(), "note_founded on cp2").machine("cp2", broken=ETCD),
+        "Restore from a damaged backup": backed_up().odd(
+            ["cp2"], lambda h: h.restore.update(backup=None, backup_problem="It is altered or cut short.")
+        ),
+        "Restore from a path that two backups have": backed_up().machine(
+            "cp1", snapshots=(Snapshot(("a1",)),)
+        ),
+        "Restore with no room": backed_up().odd(["cp3"], lambda h: h.restore.update(free=300 << 20)),
+        "Restore a survivor with no room": restore()
+        .kill(2, 3)
+        .remove(2, 3)
+        .odd(["cp1"], lambda h: h.restore.update(free=100 << 20)),
+        "Restore with a host that cannot tell its room": backed_up().odd(
+            ["cp3"], sets(restore={}, errors=["Input/output error."])
+        ),
+        "Restore a backup of a later etcd": with_backup(etcd_version="3.6.0"),
+        "Restore on a later etcd than the others have": backed_up().machine(
+            "cp2", versions=frozenset({("etcd", "3.6.4")})
+        ),
+        "Restore a backup of a later Kubernetes": with_backup(kubernetes_version="1.34.1"),
+        "Restore a backup of a much older Kubernetes": with_backup(kubernetes_version="1.31.1"),
+        "Restore with a key of another name": encrypted.odd(ALL, has_keys("aescbc:v1:two#aa", "identity")),
+        "Restore with another secret on one host": with_backup(**written)
+        .odd(ALL, has_keys("aescbc:v1:one#aa"))
+        .odd(["cp3"], has_keys("aescbc:v1:one#bb")),
+        "Restore a backup from before encryption": backed_up().odd(ALL, has_keys("aescbc:v1:one#aa")),
+        "Restore with keys that cannot be read": backed_up().odd(["cp1"], unreadable_keys),
+        "Resume a restore with nothing said": until(backed_up(), "promote on cp2").set(restore_from=""),
+        "Resume a restore from a backup as one from the survivor": until(backed_up(), "promote on cp2").set(
+            restore_from="survivor"
+        ),
+        "Go back with no restore unfinished": going_back(backed_up()),
+        "Go back from a restore that has nearly ended": going_back(until(backed_up(), "drop_marks on cp1")),
+        "Go back from a restore that an earlier release began": going_back(
+            begun_by_an_earlier_release(backed_up())
+        ),
+        "Go back to a cluster that had no quorum": until(
+            going_back(until(restore().kill(2, 3).remove(2, 3), "note_founded on cp1")),
+            "start_old_member on cp1",
+        ),
         "Defragment two voters": _defrag(size=2),
         "Defragment while a member is down": _defrag().kill(3),
         "Fetch a backup with no password": cluster("stacked", 3).play("backup", backup_fetch_dir="/srv"),

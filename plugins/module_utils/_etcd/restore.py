@@ -95,9 +95,11 @@ def progress(data_dir: str) -> dict[str, int | None] | None:
     except (OSError, ValueError):
         return None
     term = index = None
+    size = database.size
     with contextlib.suppress(OSError, ValueError):
-        term, index = wal.Tail(Path(data_dir, _LOG), database.consistent_index).last
-    stored = {"revision": database.revision, "consistent_index": database.consistent_index}
+        tail = wal.Tail(Path(data_dir, _LOG), database.consistent_index)
+        (term, index), size = tail.last, size + tail.size
+    stored = {"revision": database.revision, "consistent_index": database.consistent_index, "size": size}
     return {**stored, "term": term, "index": index}
 
 

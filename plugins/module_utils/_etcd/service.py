@@ -15,6 +15,8 @@ from . import datadir, local, unit
 
 # A newcomer's settings, until its member is added.
 PARKED_ENV = local.ENV_FILE.with_name("etcd.env.quorate-parked")
+# Beside `member` in the data directory: the data from before a restore, until that has ended.
+PREVIOUS = "member.quorate-previous"
 _DEFAULT_DATA_DIR = "/var/lib/etcd"
 
 
@@ -53,14 +55,19 @@ def parked_settings() -> dict[str, str]:
     return local.as_flags(_envfile.parse(read_text(PARKED_ENV))) if PARKED_ENV.exists() else {}
 
 
-def start(initial_cluster: str) -> None:
+def start(initial_cluster: str = "") -> None:
+    """Without `initial_cluster`, with its settings as they are."""
+    flags = (
+        {"initial-cluster": initial_cluster, "initial-cluster-state": "existing"} if initial_cluster else {}
+    )
     manifest = roll.parked("etcd")
     if manifest:
-        manifest.set_flags({"initial-cluster": initial_cluster, "initial-cluster-state": "existing"})
-        manifest.write()
+        if flags:
+            manifest.set_flags(flags)
+            manifest.write()
         roll.unpark("etcd")
         return
-    settings = {"ETCD_INITIAL_CLUSTER": initial_cluster, "ETCD_INITIAL_CLUSTER_STATE": "existing"}
+    settings = {unit.variable(flag): value for flag, value in flags.items()}
     write_atomically(local.ENV_FILE, _envfile.edit(read_text(PARKED_ENV), settings), 0o640)
     PARKED_ENV.unlink()
     run("systemctl", "daemon-reload")

@@ -22,6 +22,10 @@ UPGRADING = "upgrading"
 RENEWING_KUBELET = "renewing kubelet"
 # A restore has stopped something here. Its founder has begun to make, and has started, the new cluster.
 RESTORING, FOUNDER, FOUNDED = "restoring", "restore founder", "restore founded"
+# The founder has the new data directory ready.
+BUILT = "restore built"
+# Followed by what identifies the source of that restore, and then by its name for people.
+SOURCE = "restore source"
 # The user's hook has taken it out of the load balancer.
 WITHDRAWN = "withdrawn"
 # Begins the marks that hold only until this host's member starts or is cleaned away.

@@ -1,45 +1,30 @@
-"""A host's part in a restore: one host founds the cluster anew, and the others join it as learners."""
+"""A host's part in a restore: one host founds the cluster anew, and the others join it as learners.
+
+Each keeps its old data under one name until the restore has ended, so that all can go back.
+"""
 
 from __future__ import annotations
 
-import os
-import re
 import secrets
-import tarfile
-from pathlib import Path
 from typing import Any
 
 from .._command import run
 from .._errors import QuorateError, Refused
 from .._etcd import local, restore, service
-from .._files import move_aside, read_text, sync_directory
+from .._files import move_aside, sync_directory, timestamp, unused_name
 from .._pods import health, process, roll
 from .._pods.gate import Gate
-from .._pods.manifest import APISERVER, CONTROL_PLANE
+from .._pods.manifest import CONTROL_PLANE
 from .._wait import Deadline, NotYet, wait_for
-from . import backup, marks
+from . import backup, marks, restorable
 
 _BUMP = 1_000_000_000
-_BUILT = "restore built"
-_KEY = re.compile(r"""secret["']?\s*:\s*["']?([\w+/=]+)""")
 
 
-def check_backup(path: str) -> dict[str, Any]:
-    """Whole, of this cluster, and readable with today's encryption keys."""
-    description, apiserver, etcd = backup.check(path), roll.configured(APISERVER), local.find()
-    if not os.path.isdir(path):
-        return {"changed": False, "revision": description["revision"]}
-    keys = apiserver.file_of("encryption-provider-config") if apiserver else ""
-    with tarfile.open(Path(path, backup.ARCHIVE)) as archive:
-        then_ca, then_keys = (_archived(archive, name) for name in (etcd.tls.ca if etcd else "", keys))
-    if etcd and then_ca and then_ca.split() != read_text(Path(etcd.tls.ca)).split():
-        raise Refused(f"{path} is of a cluster with another CA. Choose a backup of this one.")
-    if then_keys and not set(_KEY.findall(then_keys)) <= set(_KEY.findall(read_text(Path(keys)))):
-        raise Refused(
-            f"The Secrets in {path} need a key that {keys} no longer has. Take it from the backup's "
-            f"{backup.ARCHIVE}, and add it to that file on every control-plane node."
-        )
-    return {"changed": False, "revision": description["revision"]}
+def check_backup(path: str, sha256: str) -> dict[str, Any]:
+    """Read every byte again, whatever the observation has recalled."""
+    _require_planned(path, restorable.examine(path), sha256)
+    return {"changed": False}
 
 
 def stop(component: str, timeout: float) -> dict[str, Any]:
@@ -57,7 +42,9 @@ def stop(component: str, timeout: float) -> dict[str, Any]:
     return {"changed": True}
 
 
-def found(source: str, name: str, peer_urls: list[str], floor: int, timeout: float) -> dict[str, Any]:
+def found(
+    source: str, sha256: str, name: str, peer_urls: list[str], floor: int, timeout: float
+) -> dict[str, Any]:
     """Start a cluster of one from a backup or (with no `source`) from this member's own data.
 
     `floor` is the highest revision that any client may have seen.
@@ -65,20 +52,22 @@ def found(source: str, name: str, peer_urls: list[str], floor: int, timeout: flo
     directory = service.data_dir()
     fresh = directory / "quorate-restored"
     marks.put(marks.FOUNDER)
-    if _BUILT not in marks.ages():
+    if marks.BUILT not in marks.ages():
         move_aside(fresh)
-        checked = backup.check(source) if source else None
-        bump = _BUMP + max(0, floor - checked["revision"] if checked else 0)
-        origin = checked["snapshot"] if checked else str(directory)
         try:
+            origin, bump = str(directory), _BUMP
+            if source:
+                checked = backup.check(source)
+                _require_planned(source, restorable.outline(checked), sha256)
+                origin, bump = checked["snapshot"], _BUMP + max(0, floor - checked["revision"])
             restore.build(origin, str(fresh), name, peer_urls, secrets.token_hex(8), bump)
         except QuorateError:
-            # Nothing has changed here, so the next run may choose another source.
+            # Nothing has changed here, so the next run may choose another founder.
             marks.drop(marks.FOUNDER)
             raise
-        marks.put(_BUILT)
+        marks.put(marks.BUILT)
     if (fresh / "member").exists():
-        move_aside(directory / "member")
+        forget_data()
         (fresh / "member").rename(directory / "member")
         fresh.rmdir()
         sync_directory(directory)
@@ -91,21 +80,75 @@ def found(source: str, name: str, peer_urls: list[str], floor: int, timeout: flo
             raise NotYet("\n".join([problem, *process.last_end("etcd").get("last_lines", ())]))
 
     wait_for("the restored member", leads, Deadline(timeout))
-    marks.update(put=[marks.FOUNDED], drop=[_BUILT])
+    marks.update(put=[marks.FOUNDED], drop=[marks.BUILT])
     return {"changed": True}
 
 
 def forget_data() -> dict[str, Any]:
+    """The first data to go is the old cluster's, even if there is none. Any later is this restore's own."""
+    _require_stopped()
+    directory = service.data_dir()
+    member, previous = directory / "member", directory / service.PREVIOUS
+    if previous.exists():
+        return {"changed": _set_aside("member")}
+    directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if member.exists():
+        member.rename(previous)
+    else:
+        previous.mkdir(mode=0o700)
+    sync_directory(directory)
+    return {"changed": True}
+
+
+def put_data_back() -> dict[str, Any]:
+    """Undo `forget_data`. What the restore has made is moved aside."""
+    directory = service.data_dir()
+    previous = directory / service.PREVIOUS
+    if not previous.exists():
+        return {"changed": False}
+    _require_stopped()
+    _set_aside("member")
+    if any(previous.iterdir()):
+        previous.rename(directory / "member")
+    else:
+        previous.rmdir()
+    sync_directory(directory)
+    return {"changed": True}
+
+
+def start_member() -> dict[str, Any]:
+    """As it was before `stop`. It has no gate of its own, since it needs the others to be healthy."""
+    if (service.data_dir() / service.PREVIOUS).exists():
+        raise Refused(
+            "This host does not have its old data back yet, so its member stays stopped. Run again."
+        )
+    if local.find():
+        return {"changed": False}
+    service.start()
+    return {"changed": True}
+
+
+def finish(drop: list[str]) -> dict[str, Any]:
+    """The way back ends here, so that a later restore cannot take this data for its own cluster's."""
+    _set_aside(service.PREVIOUS)
+    return marks.update(drop=drop)
+
+
+def _set_aside(name: str) -> bool:
+    """Within the data directory, which may be a mount point."""
+    path = service.data_dir() / name
+    if not path.exists():
+        return False
+    path.rename(unused_name(path.with_name(f"member.quorate-aside-{timestamp()}")))
+    sync_directory(path.parent)
+    return True
+
+
+def _require_stopped() -> None:
     if process.find("etcd"):
         raise Refused("etcd runs on this host, so its data stays where it is. Run again.")
-    return {"changed": bool(move_aside(service.data_dir()))}
 
 
-def _archived(archive: tarfile.TarFile, path: str) -> str:
-    for name in (path, os.path.realpath(path)) if path else ():
-        try:
-            file = archive.extractfile(name.lstrip("/"))
-        except KeyError:
-            continue
-        return file.read().decode(errors="replace") if file else ""
-    return ""
+def _require_planned(path: str, found: dict[str, Any], sha256: str) -> None:
+    if found["sha256"] != sha256:
+        raise Refused(f"{path} is no longer the backup that the plan names. Put that back, or plan again.")

@@ -13,7 +13,7 @@ from typing import Any
 from plugins.plugin_utils._cluster import Cluster
 from plugins.plugin_utils._goals import GOALS
 from plugins.plugin_utils._picture import Picture
-from plugins.plugin_utils._planners.restore import name_of
+from plugins.plugin_utils._planners.restore.goal import name_of
 from plugins.plugin_utils._steps import Plan
 from tests.model.situation import Situation, cluster
 from tests.model.upgrade_stories import old

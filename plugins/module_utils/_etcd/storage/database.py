@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import json
-from typing import BinaryIO, Iterable
+from typing import BinaryIO, Iterable, Iterator
 
 from . import pages
 from .founder import INDEX, TERM, Founder
@@ -36,6 +36,12 @@ class Database:
         self.cluster_version = version.decode()
         # Each is a member's ID and a type.
         self.alarms = {(m.integer(1), m.integer(2)) for m in (Message(k) for k, _v in reader.pairs(b"alarm"))}
+
+    def history(self) -> Iterator[tuple[bytes, bytes | None]]:
+        """Each key and value that is not compacted away, oldest first. A deletion has no value."""
+        for revision, stored in self._reader.pairs(b"key"):
+            pair = Message(stored)
+            yield pair.blob(1), None if revision[17:] == b"t" else pair.blob(5)
 
     def write_restored(self, file: BinaryIO, founder: Founder, bump: int) -> None:
         """A copy with one member and no alarms. etcd compacts it at the bumped revision as it starts."""

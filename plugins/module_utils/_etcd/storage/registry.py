@@ -1,0 +1,110 @@
+"""What Kubernetes has stored in an etcd database, as far as that decides who can read it."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import re
+from typing import Any
+
+from ..._pods.encryption import IDENTITY
+from ..stored_keys import _DIRECTORIES, _ENCRYPTED
+from .database import Database
+from .protobuf import Message
+
+_LANDMARK = b"/namespaces/kube-system"
+_KUBEADM = b"configmaps/kube-system/kubeadm-config"
+_VERSION = re.compile(rb"""kubernetesVersion["']?: *["']?v?(\d+\.\d+\.\d+)""")
+_PROTOBUF = b"k8s\0"
+# For historical reasons, these lie under another name than their own.
+_RENAMED = {
+    **{directory: resource.partition(".")[0] for resource, directory in _DIRECTORIES.items()},
+    "masterleases": "apiserveripinfo",
+    "ranges/serviceips": "serviceipallocations",
+    "ranges/servicenodeports": "servicenodeportallocations",
+}
+# The keys of built-in resources leave out the group.
+_BY_GROUP = {
+    "": "configmaps events limitranges namespaces persistentvolumeclaims persistentvolumes pods podtemplates "
+    "resourcequotas secrets serviceaccounts replicationcontrollers nodes endpoints services apiserveripinfo "
+    "peerserverleases serviceipallocations servicenodeportallocations",
+    "admissionregistration.k8s.io": "mutatingadmissionpolicies mutatingadmissionpolicybindings "
+    "mutatingwebhookconfigurations validatingadmissionpolicies validatingadmissionpolicybindings "
+    "validatingwebhookconfigurations",
+    "apps": "controllerrevisions daemonsets deployments replicasets statefulsets",
+    "autoscaling": "horizontalpodautoscalers",
+    "batch": "cronjobs jobs",
+    "certificates.k8s.io": "certificatesigningrequests clustertrustbundles podcertificaterequests",
+    "coordination.k8s.io": "leasecandidates leases",
+    "discovery.k8s.io": "endpointslices",
+    "flowcontrol.apiserver.k8s.io": "flowschemas prioritylevelconfigurations",
+    "internal.apiserver.k8s.io": "storageversions",
+    "networking.k8s.io": "ingressclasses ingresses ipaddresses networkpolicies servicecidrs",
+    "node.k8s.io": "runtimeclasses",
+    "policy": "poddisruptionbudgets",
+    "rbac.authorization.k8s.io": "clusterrolebindings clusterroles rolebindings roles",
+    "resource.k8s.io": "deviceclasses devicetaintrules resourceclaims resourceclaimtemplates resourceslices",
+    "scheduling.k8s.io": "priorityclasses",
+    "storage.k8s.io": "csidrivers csinodes csistoragecapacities storageclasses volumeattachments "
+    "volumeattributesclasses",
+    "storagemigration.k8s.io": "storageversionmigrations",
+}
+_GROUPS = {resource: group for group, resources in _BY_GROUP.items() for resource in resources.split()}
+# The group of a built-in resource that is newer than this table.
+UNKNOWN_GROUP = "?"
+
+
+def summary(database: Database) -> dict[str, Any] | None:
+    """None if it holds no cluster. Values that were overwritten or deleted do not count.
+
+    `prefixes` names the keys that each resource's values were written with. `time` is that of the last
+    renewal of a Lease, and `kubernetes_version` is kubeadm-config's: each is empty if that is encrypted.
+    """
+    landmark = next((key for key, _value in database.history() if key.endswith(_LANDMARK)), None)
+    if landmark is None:
+        return None
+    root = landmark[: 1 - len(_LANDMARK)]
+    kinds: dict[tuple[str, str], tuple[str, str]] = {}
+    # By the key's hash, and with shared values, so that a million objects fit in 100 MB.
+    live: dict[int, tuple[str, str]] = {}
+    lease = kubeadm = b""
+    for key, value in database.history():
+        if value is None:
+            live.pop(hash(key), None)
+        elif key.startswith(root):
+            path = key[len(root) :]
+            encrypted = _ENCRYPTED.match(value)
+            prefix = encrypted[1].decode(errors="replace") if encrypted else IDENTITY
+            kind = _resource(*path.split(b"/", 2)[:2]), prefix
+            live[hash(key)] = kinds.setdefault(kind, kind)
+            lease = value if path.startswith(b"leases/") else lease
+            kubeadm = value if path == _KUBEADM else kubeadm
+    prefixes: dict[str, list[str]] = {}
+    for resource, prefix in sorted(set(live.values())):
+        prefixes.setdefault(resource, []).append(prefix)
+    version = _VERSION.search(kubeadm)
+    return {
+        "prefixes": prefixes,
+        "time": _renewed(lease),
+        "kubernetes_version": version.group(1).decode() if version else "",
+    }
+
+
+@functools.lru_cache(maxsize=1024)
+def _resource(*segments: bytes) -> str:
+    first, second = (*(each.decode(errors="replace") for each in segments), "")[:2]
+    if "." in first:
+        return f"{second}.{first}"
+    name = _RENAMED.get(f"{first}/{second}") or _RENAMED.get(first, first)
+    return f"{name}.{_GROUPS.get(name, UNKNOWN_GROUP)}".rstrip(".")
+
+
+def _renewed(lease: bytes) -> int:
+    """The seconds of the renewTime in the spec of the object in the envelope."""
+    with contextlib.suppress(ValueError):
+        if lease.startswith(_PROTOBUF):
+            message = Message(lease[len(_PROTOBUF) :])
+            for field in (2, 2, 4):
+                message = Message(message.blob(field))
+            return message.integer(1)
+    return 0

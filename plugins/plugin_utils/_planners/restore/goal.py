@@ -1,0 +1,153 @@
+"""The goal of restore.yml: one new etcd cluster with the old data, and nothing that remembers the old one.
+
+The hosts' marks say from what, and how far that has come, since the cluster cannot.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from ....module_utils._host.marks import FOUNDER, RESTORING
+from ....module_utils._pods.manifest import APISERVER
+from ..._cluster import Cluster
+from ..._preflight import not_one_cluster
+from ..._settings import Settings
+from ..._steps import Plan, Refusal, listing, unroll
+from .. import unfinished
+from . import back, fitness, forward
+from .hosts import BEGIN, FINISH
+from .source import (
+    PREVIOUS,
+    SURVIVOR,
+    Source,
+    choose,
+    has_begun,
+    is_fetched,
+    is_founded,
+    is_pinned,
+    path_of,
+    pinned,
+)
+
+
+def questions(settings: Settings) -> dict[str, Any]:
+    return {"recovery": {}, "restore": {"path": path_of(settings)}}
+
+
+def plan(cluster: Cluster) -> Plan:
+    first = unfinished.python_packages(cluster)
+    if first:
+        return first
+    if not has_begun(cluster) and (FINISH, "") in cluster.done:
+        return Plan()
+    reasons = [*not_one_cluster(cluster), *_refusals(cluster)]
+    if reasons:
+        return Plan(refusals=reasons)
+    try:
+        source = choose(cluster)
+    except Refusal as refusal:
+        return Plan(refusals=[str(refusal)])
+    if source.id == PREVIOUS:
+        rules, reasons = back.RULES, list(back.refusals(cluster))
+    else:
+        rules, reasons = forward.RULES, [*_other_source(cluster, source), *fitness.refusals(cluster, source)]
+    if reasons:
+        return Plan(refusals=reasons)
+    return unroll(cluster, [partial(rule, source=source) for rule in rules], _warnings(cluster, source))
+
+
+def name_of(cluster: Cluster) -> str:
+    """kubeadm names nearly every cluster `kubernetes`, so its CA is part of the name."""
+    return next(
+        (f"{host.cluster_name}-{host.authority[:6]}" for host in cluster.seen if host.authority), "etcd"
+    )
+
+
+def _refusals(cluster: Cluster) -> Iterator[str]:
+    settings = cluster.settings
+    if not settings.restore_from and has_begun(cluster):
+        yield (
+            f"Set quorate_restore_from to finish the restore from {listing(_under_way(cluster))}, or to "
+            f"`{PREVIOUS}` to go back."
+        )
+    elif not settings.restore_from:
+        newest = [f"{host.backups[0].path} on {host.name}" for host in cluster.seen if host.backups]
+        yield (
+            f"Set quorate_restore_from to `{SURVIVOR}`, for the most advanced member that is left, or to a "
+            "backup" + (f", such as {listing(newest)}." if newest else ".")
+        )
+    if settings.restore_confirm != name_of(cluster):
+        yield (
+            f"A restore stops the cluster on {listing(host.name for host in cluster.seen)} and replaces "
+            f"its data. To confirm, name it: quorate_restore_confirm={name_of(cluster)}."
+        )
+    if not has_begun(cluster) and settings.restore_from != PREVIOUS:
+        yield from _despite_quorum(cluster)
+    if is_fetched(settings) and not settings.backup_password:
+        yield f"{settings.restore_from} is encrypted. Set quorate_backup_password."
+    for host in map(cluster.host, cluster.wanted):
+        if not host.seen:
+            yield (
+                f"{host.name} could not be inspected: {host.unseen} Bring it back or, if it is lost for "
+                "good, put it in the group quorate_remove."
+            )
+        elif (host.name in cluster.etcd_hosts and not host.identity) or (
+            host.name in cluster.control_plane and APISERVER not in host.pods
+        ):
+            yield (
+                f"{host.name} is not set up for this cluster. Leave it out, and add it afterwards with "
+                "scale.yml."
+            )
+        elif not host.restore:
+            yield f"{host.name} could not be inspected: {' '.join(host.errors)} Mend that and run again."
+        elif host.identity and host.identity["wal_dir"]:
+            yield f"{host.name}: etcd keeps its log apart (--wal-dir), which a restore does not support."
+
+
+def _despite_quorum(cluster: Cluster) -> Iterator[str]:
+    if cluster.etcd.leader and cluster.etcd.margin >= 0 and not cluster.settings.restore_despite_quorum:
+        yield (
+            "etcd still has quorum, so scale.yml or remediate.yml can mend it with no outage. To go back "
+            "to a backup all the same, set quorate_restore_despite_quorum=true."
+        )
+
+
+def _other_source(cluster: Cluster, source: Source) -> Iterator[str]:
+    """A new run may start over with another source. A run never changes its own."""
+    if any(kind == BEGIN and subject != source.id for kind, subject in cluster.done):
+        yield f"The backup has changed during this run, and is now {source.label}. Put the first one back."
+    elif _under_way(cluster, but=source) and cluster.serving():
+        yield from _despite_quorum(cluster)
+
+
+def _under_way(cluster: Cluster, but: Source | None = None) -> list[str]:
+    """What the unfinished restore is from."""
+    marked = [host for host in map(cluster.host, cluster.wanted) if RESTORING in host.marks]
+    if but and is_founded(cluster, but):
+        return []
+    labels = {found.label for h in marked if (found := pinned(h)) and not (but and is_pinned(h, but))}
+    unnamed = any(
+        not pinned(h) and (not but or (FOUNDER in h.marks and not is_pinned(h, but))) for h in marked
+    )
+    return sorted(labels) or ["a source that an earlier release did not note"] * unnamed
+
+
+def _warnings(cluster: Cluster, source: Source) -> Iterator[str]:
+    gone = [name for name in cluster.inventory.remove if not cluster.host(name).seen]
+    if gone:
+        yield (
+            f"{listing(gone)} must not start again as it is: its old etcd could form a second cluster. Keep it "
+            "off or out of the load balancer. Then run scale.yml, to delete its Node and add a replacement."
+        )
+    given_up = _under_way(cluster, but=source)
+    if given_up:
+        yield f"The unfinished restore from {listing(given_up)} is given up. What it has made is moved aside."
+    yield from fitness.warnings(cluster, source)
+    strays = forward.stray_nodes(cluster) if source.path and is_founded(cluster, source) else []
+    if strays:
+        yield (
+            f"The backup has brought back {listing(node.name for node in strays)}, which is the Node of no "
+            "host that stays. It is deleted unless its kubelet reports."
+        )
