@@ -3,6 +3,7 @@ import contextlib
 import json
 
 import pytest
+import yaml
 
 from tests import checks
 from tests.lab import cluster, inventory, witness
@@ -73,7 +74,7 @@ def test_backups_are_private_pruned_and_leave_only_encrypted(fetched, tmp_path):
     assert not list(Node("cp1").path("/var/tmp").glob("quorate-export-*"))
 
 
-def test_no_restore_without_confirmation_past_a_quorum_or_from_a_cut_backup():
+def test_no_restore_without_confirmation_past_a_quorum_or_from_a_cut_backup(fetched):
     (path,), before = backups("cp1"), [checks.pid(name, "etcd") for name in NODES]
     checks.refused(
         play("restore.yml", quorate_restore_from=path),
@@ -81,10 +82,15 @@ def test_no_restore_without_confirmation_past_a_quorum_or_from_a_cut_backup():
         "still has quorum",
     )
     Node("cp1").run("sh", "-c", f"cp -a {path} /root/cut; truncate -s -4096 /root/cut/snapshot.db")
-    outcome = play(
-        "restore.yml", quorate_restore_from="/root/cut", quorate_restore_despite_quorum=True, **confirmation()
+    wishes = {"quorate_restore_despite_quorum": True, **confirmation()}
+    checks.refused(
+        play("restore.yml", "--check", quorate_restore_from="/root/cut", **wishes), "altered or cut short"
     )
-    checks.failed(outcome, "altered or cut short")
+    (copy,) = map(str, fetched.glob("cp1/*.quorate"))
+    outcome = play(
+        "restore.yml", "--check", quorate_restore_from=copy, quorate_backup_password="wrong", **wishes
+    )
+    checks.refused(outcome, "The password does not open")
     assert [checks.pid(name, "etcd") for name in NODES] == before
     assert checks.converged(play("scale.yml")) == []
 
@@ -110,6 +116,53 @@ def test_an_interrupted_restore_of_a_fetched_backup_is_finished_and_no_old_watch
     )
     assert json.loads(watch.splitlines()[0])["object"]["code"] == 410
     checks.assert_nothing_left_behind(*NODES)
+
+
+def test_a_restore_whose_api_servers_fail_is_no_success_and_has_a_way_back():
+    remember("kept")
+    old = witness.ask("cp1").members
+    wishes = {"quorate_restore_from": backups("cp1")[0], "quorate_restore_despite_quorum": True}
+    wishes |= confirmation()
+    run = Play("restore.yml", quorate_lock_ttl=3, **wishes)
+    run.await_output("etcd_member : Start it")
+    run.kill()
+    parked = Node("cp3").path("/etc/kubernetes/quorate-parked/kube-apiserver.yaml")
+    good = parked.read_text()
+    pod = yaml.safe_load(good)
+    pod["spec"]["containers"][0]["command"].append("--no-such-flag")
+    parked.write_text(yaml.safe_dump(pod))
+    for _attempt in range(2):
+        checks.failed(play("restore.yml", quorate_timeout=60, **wishes), "Start the control plane")
+    Node("cp3").path("/etc/kubernetes/manifests/kube-apiserver.yaml").write_text(good)
+    assert "put_data_back" in checks.converged(
+        play("restore.yml", **wishes | {"quorate_restore_from": "previous"})
+    )
+    assert remembered() == {"before", "kept"}
+    assert witness.ask("cp1").members == old
+    checks.assert_control_plane(*NODES)
+    checks.assert_nothing_left_behind(*NODES)
+    cluster.kubectl("delete", "secret", "kept")
+
+
+def test_a_second_backup_wins_over_an_interrupted_one_and_its_nodes_are_put_right():
+    (first,) = backups("cp1")
+    remember("second")
+    # As if cp3 had since replaced cp9.
+    labels = {"node-role.kubernetes.io/control-plane": ""}
+    gone = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": "cp9", "labels": labels}}
+    cluster.kubectl("create", "-f", "-", stdin=json.dumps(gone))
+    cluster.kubectl("delete", "node", "cp3")
+    checks.converged(play("backup.yml"))
+    (second,) = set(backups("cp1")) - {first}
+    wishes = {"quorate_restore_despite_quorum": True, **confirmation()}
+    run = Play("restore.yml", quorate_lock_ttl=3, quorate_restore_from=first, **wishes)
+    run.await_output("etcd_member : Start it")
+    run.kill()
+    checks.converged(play("restore.yml", quorate_restore_from=second, **wishes))
+    assert remembered() == {"before", "second"}
+    checks.assert_voters(*NODES)
+    checks.assert_control_plane(*NODES)
+    cluster.kubectl("delete", "secret", "second")
 
 
 def test_only_a_bloated_database_is_defragmented_the_leader_last():
@@ -143,7 +196,7 @@ def test_two_of_three_are_lost_for_good():
     wishes = {"quorate_restore_from": "survivor", **confirmation()}
     checks.refused(play("restore.yml", **wishes), "cp1 could not be inspected")
     inventory.edit({"quorate_remove": ["cp1", "cp2"]})
-    checks.converged(play("restore.yml", **wishes))
+    assert checks.converged(play("restore.yml", **wishes))[0] == "withdraw"
     checks.assert_voters("cp3")
     checks.await_health()
     assert remembered() == {"before", "room", "last"}

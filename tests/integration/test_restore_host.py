@@ -1,0 +1,235 @@
+"""A host's part in a restore, with a real etcd and a host whose files lie in a temporary directory."""
+
+import base64
+import getpass
+import json
+import os
+import pickle
+import shutil
+import time
+from functools import partial
+from pathlib import Path
+
+import pytest
+import yaml
+
+from plugins.action._advance import _locate_files
+from plugins.module_utils import _lock
+from plugins.module_utils._errors import Refused
+from plugins.module_utils._etcd import local, service
+from plugins.module_utils._etcd.storage.protobuf import encode
+from plugins.module_utils._host import export, marks, recovery, restorable
+from plugins.module_utils._pods import health, manifest, process, roll
+from plugins.plugin_utils._settings import Settings
+from tests.integration.etcd_cluster import make_pki
+from tests.integration.test_backup import PASSWORD, Host
+from tests.integration.test_restore import QUICK, b64, call, put, start, stop, values, write
+from tests.model.mending_stories import backed_up
+from tests.model.stories import ALL, sets
+
+SECRET = "/registry/secrets/default/word"
+
+
+@pytest.fixture
+def version():
+    return "3.5.30"
+
+
+@pytest.fixture
+def host(etcd, tmp_path, monkeypatch):
+    """The test stands for the kubelet, and the only processes of this host are those that it starts."""
+    monkeypatch.setattr(manifest, "KUBERNETES_DIR", tmp_path / "kubernetes")
+    monkeypatch.setattr(manifest, "MANIFEST_DIR", tmp_path / "kubernetes/manifests")
+    monkeypatch.setattr(roll, "PARKED_DIR", tmp_path / "kubernetes/parked")
+    monkeypatch.setattr(local, "ENV_FILE", tmp_path / "etcd.env")
+    monkeypatch.setattr(local.find, "__defaults__", (manifest.MANIFEST_DIR, local.ENV_FILE))
+    monkeypatch.setattr(service, "PARKED_ENV", tmp_path / "etcd.env.parked")
+    monkeypatch.setattr(marks, "PATH", tmp_path / "marks.json")
+    monkeypatch.setattr(_lock, "DIRECTORY", tmp_path / "run")
+    made = Host(tmp_path, etcd(1, **QUICK))
+    node, asks = made.node, health.member_problem
+
+    def start_and_ask():
+        if node.process.poll() is not None:
+            start(node)
+        return asks()
+
+    monkeypatch.setattr(process, "find", lambda name: [node.process] * (node.process.poll() is None))
+    monkeypatch.setattr(health, "member_problem", start_and_ask)
+    shutil.copytree(Path(made.cluster.tls.ca).parent, tmp_path / "kubernetes/pki")
+    (tmp_path / "data").symlink_to(node.data_dir)
+    flags = {
+        "name": node.name,
+        "data-dir": "/data",
+        "listen-client-urls": node.url,
+        "advertise-client-urls": node.url,
+        "initial-advertise-peer-urls": node.peer_url,
+        "trusted-ca-file": "/kubernetes/pki/ca.crt",
+        "cert-file": "/kubernetes/pki/member.crt",
+        "key-file": "/kubernetes/pki/member.key",
+    }
+    made.pod("manifests", "etcd", flags, {"data": "data", "pki": "kubernetes/pki"})
+    made.apiserver(node.url)
+    write(node, put("/registry/namespaces/kube-system", "k8s"))
+    return made
+
+
+def encrypt(host, file, *providers):
+    rules = [{"resources": ["secrets"], "providers": list(providers)}]
+    host.write(f"keys/{file}", yaml.safe_dump({"kind": "EncryptionConfiguration", "resources": rules}))
+    flags = {"encryption-provider-config": f"/keys/{file}"}
+    host.apiserver(host.node.url, flags=flags, mounts={"keys": "keys"})
+
+
+def key(name, secret):
+    return {"aescbc": {"keys": [{"name": name, "secret": b64(secret * 32)}]}}
+
+
+def described(path):
+    return json.loads(json.dumps(restorable.describe(False, str(path))["restore"]))
+
+
+def refusals(path):
+    """The planner's, if each host of a cluster answered as this one does."""
+    return " ".join(backed_up().odd(ALL, sets(restore=described(path))).plan().refusals)
+
+
+def park(host):
+    roll.PARKED_DIR.mkdir(exist_ok=True)
+    manifest.path_of("etcd").rename(manifest.path_of("etcd", roll.PARKED_DIR))
+    stop(host.node)
+
+
+def found(host, taken):
+    digest = taken["files"]["snapshot.db"]["sha256"]
+    recovery.found(taken["path"], digest, host.node.name, [host.node.peer_url], 0, 30)
+
+
+def test_the_keys_are_compared_by_name_and_secret_wherever_their_file_lies(host):
+    write(host.node, put(SECRET, "plain"), put(f"{SECRET}-gone", "k8s:enc:aescbc:v1:retired:..."))
+    host.node.ctl("del", f"{SECRET}-gone")
+    plain = host.take("plain")["path"]
+    encrypt(host, "old.yaml", key("one", "a"))
+    write(host.node, put(SECRET, "k8s:enc:aescbc:v1:one:..."))
+    encrypted = host.take("encrypted")["path"]
+    assert refusals(encrypted) == ""
+    assert "secrets that are not encrypted" in refusals(plain)
+
+    encrypt(host, "new.yaml", key("two", "b"), key("one", "a"), {"identity": {}})
+    assert refusals(encrypted) == refusals(plain) == ""
+    assert b64("a" * 32) not in json.dumps(described(encrypted))
+    encrypt(host, "new.yaml", key("one", "b"))
+    assert "another secret than the aescbc key one" in refusals(encrypted)
+    encrypt(host, "new.yaml", key("renamed", "a"))
+    assert "need the aescbc key one" in refusals(encrypted)
+    assert "need the aescbc key one" in refusals(f"{encrypted}/snapshot.db")
+    host.apiserver(host.node.url)
+    assert "need the aescbc key one" in refusals(encrypted)
+    encrypt(host, "new.yaml", {"aescbc": "nonsense"})
+    assert "encryption configuration cannot be read" in refusals(encrypted)
+
+
+def test_a_lone_snapshot_tells_its_date_its_versions_and_its_resources(host):
+    lease = encode((1, 1_700_000_000))
+    for field in (4, 2, 2):
+        lease = encode((field, lease))
+    value = base64.b64encode(b"k8s\0" + lease).decode()
+    call(host.node, "kv/put", key=b64("/registry/leases/kube-node-lease/cp1"), value=value)
+    names = ("minions/cp1", "services/specs/a/b", "deployments/a/b", "example.com/widgets/a", "novelties/a")
+    write(host.node, *(put(f"/registry/{name}", "{}") for name in names), put("/calico/a", "{}"))
+    write(host.node, put("/registry/configmaps/kube-system/kubeadm-config", "kubernetesVersion: v1.30.2\n"))
+    path = host.take()["snapshot"]
+    alone = described(path)["backup"]
+    assert (alone["time"], alone["etcd_version"]) == (1_700_000_000, "3.5.0")
+    assert set(alone["prefixes"]) == {
+        *("configmaps", "namespaces", "nodes", "services", "novelties.?"),
+        *("deployments.apps", "leases.coordination.k8s.io", "widgets.example.com"),
+    }
+    assert "The backup is of Kubernetes 1.30" in refusals(path)
+
+
+def test_the_observation_tells_a_backup_that_cannot_be_used(host, tmp_path):
+    taken = host.take()
+    path, snapshot = taken["path"], Path(taken["snapshot"])
+    assert described(path)["backup"]["time"] == taken["time"]
+    assert abs(taken["time"] - time.time()) < 60
+    whole, times = snapshot.read_bytes(), snapshot.stat()
+    snapshot.write_bytes(whole.replace(b"kube-system", b"kube-sistem"))
+    os.utime(snapshot, ns=(times.st_atime_ns, times.st_mtime_ns))
+    assert "altered or cut short" in refusals(path)
+    snapshot.write_bytes(whole)
+    assert refusals(path) == ""
+    with pytest.raises(Refused, match="no longer the backup that the plan names"):
+        recovery.check_backup(path, "0" * 64)
+
+    os.mkfifo(tmp_path / "pipe")
+    assert "no regular file" in refusals(tmp_path / "pipe")
+    host.node.ctl("del", "--prefix", "/registry")
+    host.node.ctl("compact", "--physical", str(write(host.node, put("other", "data"))))
+    assert "holds no Kubernetes cluster" in refusals(host.take("empty")["path"])
+    (tmp_path / "other").mkdir()
+    shutil.copy(make_pki(tmp_path / "other").ca, tmp_path / "kubernetes/pki/ca.crt")
+    assert "another CA" in refusals(path)
+    park(host)
+    assert "another CA" in refusals(path)
+
+
+def test_the_controller_opens_a_fetched_backup_before_any_host_is_asked(host, tmp_path):
+    taken = host.take()
+    file = Path(export.export(taken["path"], PASSWORD, getpass.getuser(), str(tmp_path))["path"])
+
+    def read(password):
+        problems = []
+        settings = _locate_files(Settings(restore_from=str(file), backup_password=password), {}, problems)
+        return pickle.loads(pickle.dumps(settings)).restore_from, " ".join(problems)
+
+    fetched, problem = read(PASSWORD)
+    assert not problem and os.listdir(file.parent) == [file.name]
+    assert all(
+        fetched.outline[name] == described(taken["path"])["backup"][name] for name in ("sha256", "time")
+    )
+    assert "The password does not open" in read("wrong")[1]
+    file.write_bytes(file.read_bytes()[:-100])
+    assert "altered or cut short" in read(PASSWORD)[1]
+
+
+def test_a_second_backup_replaces_the_first_and_the_old_data_comes_back(host):
+    taken = {}
+    for word in ("first", "second", "today"):
+        write(host.node, put(SECRET, word))
+        taken[word] = host.take(word)
+    for guarded in (recovery.forget_data, partial(found, host, taken["first"])):
+        with pytest.raises(Refused, match="etcd runs on this host"):
+            guarded()
+    for word in ("first", "second"):
+        marks.drop(marks.FOUNDER, marks.FOUNDED, marks.BUILT)
+        park(host)
+        found(host, taken[word])
+        assert values(host.node)[SECRET] == word
+        assert described("")["previous"] == host.cluster_id
+
+    with pytest.raises(Refused, match="etcd runs on this host"):
+        recovery.put_data_back()
+    park(host)
+    with pytest.raises(Refused, match="does not have its old data back"):
+        recovery.start_member()
+    assert [recovery.put_data_back()["changed"] for _ in range(2)] == [True, False]
+    assert [recovery.start_member()["changed"] for _ in range(2)] == [True, False]
+    assert values(start(host.node))[SECRET] == "today"
+    assert f"{host.node.status()['header']['cluster_id']:x}" == host.cluster_id
+    assert len(list(host.node.data_dir.glob("member.quorate-aside-*/snap/db"))) == 2
+
+
+def test_only_the_planned_backup_is_restored_and_the_end_keeps_the_old_data(host):
+    planned = host.take("planned")
+    write(host.node, put(SECRET, "later"))
+    other = host.take("other")
+    park(host)
+    with pytest.raises(Refused, match="no longer the backup that the plan names"):
+        found(host, {**planned, "path": other["path"]})
+    assert os.listdir(host.node.data_dir) == ["member"] and not marks.ages()
+    found(host, planned)
+    recovery.finish([marks.FOUNDER, marks.FOUNDED])
+    assert SECRET not in values(host.node)
+    assert "previous" not in described("") and not marks.ages()
+    assert len(list(host.node.data_dir.glob("member.quorate-aside-*/snap/db"))) == 1
