@@ -17,17 +17,13 @@ _KUBEADM = b"configmaps/kube-system/kubeadm-config"
 _VERSION = re.compile(rb"""kubernetesVersion["']?: *["']?v?(\d+\.\d+\.\d+)""")
 _PROTOBUF = b"k8s\0"
 # For historical reasons, these lie under another name than their own.
-_RENAMED = {
-    **{directory: resource.partition(".")[0] for resource, directory in _DIRECTORIES.items()},
-    "masterleases": "apiserveripinfo",
-    "ranges/serviceips": "serviceipallocations",
-    "ranges/servicenodeports": "servicenodeportallocations",
-}
+_RENAMED = {directory: resource.partition(".")[0] for resource, directory in _DIRECTORIES.items()}
+# The API server's own bookkeeping, which is no resource. It writes `ranges/` unencrypted even under `*.*`.
+_INTERNAL = (b"ranges/", b"masterleases/", b"peerserverleases/")
 # The keys of built-in resources leave out the group.
 _BY_GROUP = {
     "": "configmaps events limitranges namespaces persistentvolumeclaims persistentvolumes pods podtemplates "
-    "resourcequotas secrets serviceaccounts replicationcontrollers nodes endpoints services apiserveripinfo "
-    "peerserverleases serviceipallocations servicenodeportallocations",
+    "resourcequotas secrets serviceaccounts replicationcontrollers nodes endpoints services",
     "admissionregistration.k8s.io": "mutatingadmissionpolicies mutatingadmissionpolicybindings "
     "mutatingwebhookconfigurations validatingadmissionpolicies validatingadmissionpolicybindings "
     "validatingwebhookconfigurations",
@@ -65,13 +61,13 @@ def summary(database: Database) -> dict[str, Any] | None:
         return None
     root = landmark[: 1 - len(_LANDMARK)]
     kinds: dict[tuple[str, str], tuple[str, str]] = {}
-    # By the key's hash, and with shared values, so that a million objects fit in 100 MB.
+    # By the key's hash, and with shared values, since there may be a million objects.
     live: dict[int, tuple[str, str]] = {}
     lease = kubeadm = b""
     for key, value in database.history():
         if value is None:
             live.pop(hash(key), None)
-        elif key.startswith(root):
+        elif key.startswith(root) and not key.startswith(_INTERNAL, len(root)):
             path = key[len(root) :]
             encrypted = _ENCRYPTED.match(value)
             prefix = encrypted[1].decode(errors="replace") if encrypted else IDENTITY

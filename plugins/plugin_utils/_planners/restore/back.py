@@ -15,7 +15,7 @@ from .source import Source, has_begun, pinned
 
 def refusals(cluster: Cluster) -> Iterator[str]:
     members = list(map(cluster.host, cluster.etcd_hosts))
-    # Its old data is under no known name once the restore is being finished, or if an earlier release moved it.
+    # Its old data has no known name once the restore is being finished, or if an earlier release moved it.
     lost = any(
         FOUNDER in host.marks
         and "previous" not in host.restore
@@ -26,8 +26,8 @@ def refusals(cluster: Cluster) -> Iterator[str]:
         yield "No restore is unfinished, so there is nothing to go back from. To undo one, restore a backup."
     elif lost or len(_old_clusters(cluster)) > 1:
         yield (
-            f"{listing(cluster.etcd_hosts)} no longer all hold the data of the previous cluster, so there is no "
-            "way back. Finish the restore, or restore from another backup."
+            f"{listing(cluster.etcd_hosts)} no longer all hold the data of the previous cluster, so there is "
+            "no way back. Finish the restore, or restore from another backup."
         )
 
 
@@ -94,8 +94,8 @@ def _require_quorum(cluster: Cluster, source: Source) -> None:
     """The run waits for a refusal to lift, so this is the gate of the members."""
     if cluster.etcd.margin < 0:
         raise Refusal(
-            "The previous cluster has its data back, but no quorum. Bring its other voters back and run again, "
-            "or restore from `survivor` or from a backup."
+            "The previous cluster has its data back, but no quorum. Bring its other voters back and run "
+            "again, or restore from `survivor` or from a backup."
         )
 
 

@@ -61,8 +61,9 @@ def _room(cluster: Cluster, source: Source) -> Iterator[str]:
         joined = founded and host.data and founder.data and host.data.cluster_id == founder.data.cluster_id
         if not (built or joined) and host.restore["free"] < size + HEADROOM:
             yield (
-                f"{host.name}: {host.restore['data_dir']} has {host.restore['free'] >> 20} MiB free, but needs "
-                f"{size + HEADROOM >> 20} MiB to hold the restored data beside the old. Make room there."
+                f"{host.name}: {host.restore['data_dir']} has {host.restore['free'] >> 20} MiB free, but "
+                f"needs {size + HEADROOM >> 20} MiB to hold the restored data beside the old. "
+                "Make room there."
             )
 
 
@@ -79,8 +80,8 @@ def _etcd_versions(cluster: Cluster, source: Source) -> Iterator[str]:
     elif older:
         yield (
             f"{listing(older)} could not join the later etcd {_text(members[source.founder])} of "
-            f"{source.founder}. Restore from a backup that lies on {older[0]}, or put {listing(older)} in the "
-            "group quorate_remove."
+            f"{source.founder}. Restore from a backup that lies on {older[0]}, or put {listing(older)} in "
+            "the group quorate_remove."
         )
 
 
@@ -91,8 +92,8 @@ def _kubernetes_versions(cluster: Cluster, then: Minor | None) -> Iterator[str]:
         if then and not then <= now[name] <= _next(then):
             yield (
                 f"The backup is of Kubernetes {_text(then)}, which only that minor version and the next can "
-                f"read, but the API server on {name} is {_text(now[name])}. Choose another backup, or install "
-                "that version."
+                f"read, but the API server on {name} is {_text(now[name])}. Choose another backup, or "
+                "install that version."
             )
 
 

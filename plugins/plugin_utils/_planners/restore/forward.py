@@ -79,8 +79,8 @@ def _rejoin(cluster: Cluster, source: Source) -> Step | None:
     founder, timeout = cluster.host(source.founder), cluster.settings.timeout
     if not founder.data or founder.data.cluster_id != cluster.etcd.cluster_id:
         raise Refusal(
-            f"The restored member on {founder.name} does not answer. See its log and run again, or go back with "
-            f"quorate_restore_from={PREVIOUS}."
+            f"The restored member on {founder.name} does not answer. See its log and run again, or go back "
+            f"with quorate_restore_from={PREVIOUS}."
         )
     listed = {url: member for member in cluster.etcd.members for url in member.peer_urls}
     members = [cluster.host(name) for name in cluster.etcd_hosts]

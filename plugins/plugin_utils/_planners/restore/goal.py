@@ -50,11 +50,12 @@ def plan(cluster: Cluster) -> Plan:
     except Refusal as refusal:
         return Plan(refusals=[str(refusal)])
     if source.id == PREVIOUS:
-        rules, reasons = back.RULES, list(back.refusals(cluster))
+        reasons = list(back.refusals(cluster))
     else:
-        rules, reasons = forward.RULES, [*_other_source(cluster, source), *fitness.refusals(cluster, source)]
+        reasons = [*_other_source(cluster, source), *fitness.refusals(cluster, source)]
     if reasons:
         return Plan(refusals=reasons)
+    rules = back.RULES if source.id == PREVIOUS else forward.RULES
     return unroll(cluster, [partial(rule, source=source) for rule in rules], _warnings(cluster, source))
 
 
@@ -138,8 +139,9 @@ def _warnings(cluster: Cluster, source: Source) -> Iterator[str]:
     gone = [name for name in cluster.inventory.remove if not cluster.host(name).seen]
     if gone:
         yield (
-            f"{listing(gone)} must not start again as it is: its old etcd could form a second cluster. Keep it "
-            "off or out of the load balancer. Then run scale.yml, to delete its Node and add a replacement."
+            f"{listing(gone)} must not start again as it is: its old etcd could form a second cluster. Keep "
+            "it off or out of the load balancer. Then run scale.yml, to delete its Node and add a "
+            "replacement."
         )
     given_up = _under_way(cluster, but=source)
     if given_up:

@@ -135,8 +135,8 @@ def require_service(cluster: Cluster, source: Source) -> None:
     for name, component in _failing(cluster).items():
         raise Refusal(
             f"The restore is not over while {component} on {name} is unhealthy: "
-            f"{cluster.host(name).pods[component].problem.rstrip('.')}. Mend that and run again, or put the host "
-            "in the group quorate_remove."
+            f"{cluster.host(name).pods[component].problem.rstrip('.')}. Mend that and run again, or put the "
+            "host in the group quorate_remove."
         )
 
 

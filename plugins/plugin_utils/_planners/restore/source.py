@@ -48,7 +48,8 @@ def pinned(host: Host) -> Source | None:
     """What the restore that has marked this host is from. An earlier release did not note that."""
     for mark in host.marks:
         if mark.startswith(f"{SOURCE} "):
-            return Source(*mark.removeprefix(f"{SOURCE} ").split(" ", 1))
+            identity, _space, label = mark.removeprefix(f"{SOURCE} ").partition(" ")
+            return Source(identity, label)
     return None
 
 
