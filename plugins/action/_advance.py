@@ -22,6 +22,7 @@ from ansible.utils.display import Display
 
 from ..module_utils._errors import QuorateError
 from ..module_utils._files import write_atomically
+from ..module_utils._host.fetched import open_fetched
 from ..plugin_utils import _lanes, _variables
 from ..plugin_utils._conditions.output import metrics
 from ..plugin_utils._goals import GOALS
@@ -174,6 +175,11 @@ def _locate_files(settings: Settings, variables: Mapping[str, Any], problems: li
                 problems.append(
                     f"quorate_{name} names {given}, which is not on the controller. Correct the path."
                 )
+    if found.get("restore_from") and settings.backup_password:
+        try:
+            found["restore_from"] = open_fetched(found["restore_from"], settings.backup_password)
+        except QuorateError as error:
+            problems.append(str(error))
     for name in ("report", "prometheus_file", "backup_fetch_dir"):
         path = getattr(settings, name) and Path(getattr(settings, name)).expanduser().absolute()
         if path and name != "backup_fetch_dir" and (path.is_dir() or not path.parent.is_dir()):

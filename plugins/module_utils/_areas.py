@@ -129,13 +129,18 @@ def _observe() -> Actions:
 
 
 def _recover() -> Actions:
-    from ._host import recovery
+    from ._host import recovery, restored_nodes
 
     return {
         "check_backup": recovery.check_backup,
         "stop": recovery.stop,
         "found": recovery.found,
         "forget_data": recovery.forget_data,
+        "put_data_back": recovery.put_data_back,
+        "start_member": recovery.start_member,
+        "label_node": restored_nodes.label,
+        "delete_silent_nodes": restored_nodes.delete_silent,
+        "finish": recovery.finish,
     }
 
 

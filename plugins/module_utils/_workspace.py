@@ -15,7 +15,7 @@ from ._files import free_bytes, sync_directory
 
 _PARTIAL = ".quorate-partial-"
 # etcd often shares the disk, and needs room for its next log files.
-_HEADROOM = 256 << 20
+HEADROOM = 256 << 20
 
 
 @contextlib.contextmanager
@@ -44,11 +44,11 @@ def publish(path: Path, target: Path) -> None:
 
 
 def require_space(directory: Path, size: int, what: str, remedy: str = "Make room there") -> None:
-    free, needed = free_bytes(directory), size + _HEADROOM
+    free, needed = free_bytes(directory), size + HEADROOM
     if free < needed:
         raise Refused(
             f"{directory} has {free >> 20} MiB free, but {what} needs {needed >> 20} MiB, "
-            f"of which {_HEADROOM >> 20} MiB stay free. {remedy}."
+            f"of which {HEADROOM >> 20} MiB stay free. {remedy}."
         )
 
 

@@ -8,9 +8,10 @@ from typing import Any
 
 from ._cluster import Cluster
 from ._inventory import Inventory
-from ._planners import backup, defrag, health, move_endpoint, renewal, restart, restore
+from ._planners import backup, defrag, health, move_endpoint, renewal, restart
 from ._planners.reconfigure import goal as reconfigure
 from ._planners.remediate import goal as remediate
+from ._planners.restore import goal as restore
 from ._planners.scale import goal as scale
 from ._planners.scale import proxies
 from ._planners.upgrade import goal as upgrade

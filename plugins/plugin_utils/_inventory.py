@@ -72,6 +72,8 @@ class Inventory:
     limit: frozenset[str] | None = None
     # Hosts that are wanted only until a postponed replacement goes on.
     leaving_later: tuple[str, ...] = ()
+    # Those to be removed that are listed for etcd, and not for the control plane.
+    leaving_etcd_only: frozenset[str] = frozenset()
 
     @classmethod
     def of_groups(cls, groups: Mapping[str, Sequence[str]]) -> Inventory:
@@ -87,6 +89,7 @@ class Inventory:
             remove=tuple(sorted(found["remove"])),
             spares=staying["spares"],
             lists_etcd=bool(found["etcd"]),
+            leaving_etcd_only=frozenset(found["remove"] & found["etcd"] - found["control_plane"]),
         )
 
     @property

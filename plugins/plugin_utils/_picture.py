@@ -238,6 +238,7 @@ class Host:
     ledger: dict[str, Any] | None = None
     identity: dict[str, Any] = field(default_factory=dict)
     progress: dict[str, Any] | None = None
+    restore: dict[str, Any] = field(default_factory=dict)
     wanted_endpoint_problem: str = ""
 
     @property

@@ -141,7 +141,8 @@ class Settings:
 
     # -- Restore
     #: `survivor` for the most advanced member left; the absolute path of a backup or a lone snapshot on an
-    #: etcd host; or a `.quorate` file on the controller, with `quorate_backup_password`
+    #: etcd host; or a `.quorate` file on the controller, with `quorate_backup_password`. `previous` gives up
+    #: an unfinished restore, and [goes back](backup.md#going-back)
     restore_from: str = _setting(values.restore_source, "")
     #: The cluster's name and six hexadecimal digits that identify its CA, as printed
     restore_confirm: str = _setting(values.text, "")

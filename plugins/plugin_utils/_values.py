@@ -137,10 +137,12 @@ def percentage(value: Any) -> int:
 
 
 def restore_source(value: Any) -> str:
-    if text(value) == "survivor" or text(value).endswith(".quorate"):
+    if text(value) in ("survivor", "previous") or text(value).endswith(".quorate"):
         return text(value)
     if not text(value).startswith("/"):
-        raise ValueError("give `survivor`, a backup's absolute path on a host, or a fetched .quorate file")
+        raise ValueError(
+            "give `survivor`, `previous`, a backup's absolute path on a host, or a fetched .quorate file"
+        )
     return absolute_path(value)
 
 

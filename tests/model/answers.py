@@ -7,6 +7,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from .backups import restore as restore
 from .world import API, KUBEADM_FLAGS, PLANE, Machine, Named, World, kubeadm_etcd, peer_url
 
 SERVING, CLIENT = "/pki/apiserver.crt", "/pki/apiserver-kubelet-client.crt"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from . import invariants
+from . import backups, invariants
 from .answers import CLIENT, rendered
 from .situation import Situation
 from .state import Move
@@ -207,8 +207,9 @@ def _renewed(asked: Situation, world: World, hosts: list[Machine]) -> Checks:
 
 def _restored(asked: Situation, world: World, hosts: list[Machine]) -> Checks:
     kubelets = [machine for machine in world.machines.values() if machine.up and machine.kubelet]
+    ids = {world.cluster_id, *(machine.cluster_id for machine in hosts if machine.data)}
     return {
-        "all are of the new cluster": {m.cluster_id for m in hosts if m.data} == {world.cluster_id} == {"c2"},
+        "all hold the data that was asked for": ids == {backups.wanted_cluster(asked.settings)},
         "every kubelet is new": all("kubelet" in machine.events for machine in kubelets),
     }
 

@@ -41,6 +41,8 @@ class Node(NamedTuple):
 class Snapshot(NamedTuple):
     members: tuple[str, ...]
     age: int = 0
+    # Where they differ from today's.
+    nodes: frozenset[tuple[str, Node]] = frozenset()
 
 
 @dataclass
@@ -100,6 +102,9 @@ class Machine:
     # The broken components that a restart mends, and those that the kubelet keeps restarting.
     hung: frozenset[str] = frozenset()
     crashing: frozenset[str] = frozenset()
+    # In a restore: the member and cluster ID of the data from before, and the cluster that is built.
+    previous: tuple[str, str] | None = None
+    built: str = ""
 
     def copy(self) -> Machine:
         """The search spends much of its time here, and `copy.copy` is several times slower."""
@@ -165,6 +170,8 @@ class World:
     mounts: Named = frozenset()
     # Remediation's record, as JSON.
     ledger: str = "{}"
+    # The members and Nodes of the cluster from before a restore.
+    previous: tuple[tuple[Member, ...], frozenset[tuple[str, Node]]] | None = None
     clock: int = 0
 
     def copy(self) -> World:

@@ -20,8 +20,13 @@ PURE = Path(__file__).parents[2] / "plugins/plugin_utils"
 SAYS = re.compile(
     r"raise Refusal|(reasons|warnings|exhausted)( =|\.append)|return Plan\(.*(refusals|warnings)="
 )
-# No first plan has these. See test_remediation_retries.py and test_goal_properties.py.
-UNSHOWN = [" The next run tries more.", "etcd would lose its quorum while the member on "]
+# No first plan has these. See test_remediation_retries.py, test_restore_runs.py and test_goal_properties.py.
+UNSHOWN = [
+    " The next run tries more.",
+    ". Mend that and run again, or put the host in the group quorate_remove.",
+    "The backup has changed during this run, and is now ",
+    "etcd would lose its quorum while the member on ",
+]
 SCALE = stories.transcripts()
 OTHERS = {
     "upgrade": upgrade_stories,

@@ -19,7 +19,7 @@ from .._kube.client import Kube
 from .._kube.kubeconfig import KUBELET, Kubeconfig
 from .._pods import roll
 from .._pods.manifest import CONTROL_PLANE, KUBERNETES_DIR
-from . import rendering, targets
+from . import rendering, restorable, targets
 
 _DEPRECATED = re.compile(r"(?m)^apiserver_requested_deprecated_apis\{(.*)\} 1$")
 # Programs, kubeadm's backups, and images.
@@ -101,4 +101,5 @@ BY_QUESTION: dict[str, Callable[..., dict[str, Any]]] = {
     "endpoint": endpoint,
     "ledger": remediation,
     "recovery": restoration,
+    "restore": restorable.describe,
 }
