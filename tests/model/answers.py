@@ -11,6 +11,7 @@ from plugins.module_utils._host.encryption_keys import own_path
 from plugins.module_utils._pods.encryption import FLAG, Rules, rules_of
 
 from .encryption import path_of, prefixes
+from .backups import restore as restore
 from .world import API, KUBEADM_FLAGS, PLANE, Machine, Named, World, kubeadm_etcd, peer_url
 
 SERVING, CLIENT = "/pki/apiserver.crt", "/pki/apiserver-kubelet-client.crt"

@@ -45,6 +45,8 @@ class Snapshot(NamedTuple):
     age: int = 0
     reason: str = ""
     run: str = ""
+    # Where they differ from today's.
+    nodes: frozenset[tuple[str, Node]] = frozenset()
 
 
 @dataclass
@@ -108,6 +110,9 @@ class Machine:
     crashing: frozenset[str] = frozenset()
     # The pods on its Node that a drain would lose, each with the kind of loss.
     workloads: frozenset[tuple[str, str]] = frozenset()
+    # In a restore: the member and cluster ID of the data from before, and the cluster that is built.
+    previous: tuple[str, str] | None = None
+    built: str = ""
 
     def copy(self) -> Machine:
         """The search spends much of its time here, and `copy.copy` is several times slower."""
@@ -175,6 +180,8 @@ class World:
     stored: frozenset[tuple[str, str, str]] = frozenset({PLAIN})
     # Remediation's record, as JSON.
     ledger: str = "{}"
+    # The members and Nodes of the cluster from before a restore.
+    previous: tuple[tuple[Member, ...], frozenset[tuple[str, Node]]] | None = None
     clock: int = 0
 
     def copy(self) -> World:

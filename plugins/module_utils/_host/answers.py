@@ -19,7 +19,7 @@ from .._kube.client import Kube
 from .._kube.kubeconfig import KUBELET, Kubeconfig
 from .._pods import roll
 from .._pods.manifest import APISERVER, CONTROL_PLANE, KUBERNETES_DIR, Manifest
-from . import encryption_keys, rendering, targets
+from . import encryption_keys, rendering, restorable, targets
 
 _DEPRECATED = re.compile(r"(?m)^apiserver_requested_deprecated_apis\{(.*)\} 1$")
 # Programs, kubeadm's backups, and images.
@@ -113,4 +113,5 @@ BY_QUESTION: dict[str, Callable[..., dict[str, Any]]] = {
     "drain": drain,
     "ledger": remediation,
     "recovery": restoration,
+    "restore": restorable.describe,
 }
