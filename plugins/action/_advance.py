@@ -22,8 +22,8 @@ from ansible.utils.display import Display
 
 from ..module_utils._errors import QuorateError
 from ..module_utils._files import write_atomically
-from ..plugin_utils import _bounded, _heartbeat, _lanes, _variables
 from ..module_utils._host.fetched import open_fetched
+from ..plugin_utils import _bounded, _heartbeat, _lanes, _variables
 from ..plugin_utils._conditions.output import metrics
 from ..plugin_utils._goals import GOALS
 from ..plugin_utils._picture import Host, read_host

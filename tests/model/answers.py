@@ -10,8 +10,8 @@ from typing import Any
 from plugins.module_utils._host.encryption_keys import own_path
 from plugins.module_utils._pods.encryption import FLAG, Rules, rules_of
 
-from .encryption import path_of, prefixes
 from .backups import restore as restore
+from .encryption import path_of, prefixes
 from .world import API, KUBEADM_FLAGS, PLANE, Machine, Named, World, kubeadm_etcd, peer_url
 
 SERVING, CLIENT = "/pki/apiserver.crt", "/pki/apiserver-kubelet-client.crt"

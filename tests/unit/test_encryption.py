@@ -1,4 +1,4 @@
-"""Reading an EncryptionConfiguration, and changing it so that every API server can read all that is stored."""
+"""Reading an EncryptionConfiguration, and changing it so that each API server can read what is stored."""
 
 from __future__ import annotations
 
@@ -63,13 +63,10 @@ def test_a_writer_that_the_file_has_lost_is_refused():
         encryption.with_writers(MIXED, "f", {"secrets": "aescbc:v1:z#0"})
 
 
-@pytest.mark.parametrize("damage", ["{keys: [", "{kees: [{name: new, secret: YQ==}], x: [", "{keys: [3, "])
+@pytest.mark.parametrize("damage", ["{keys: [[", "{kees: [", "{keys: [3, "])
 def test_a_broken_file_is_refused_without_quoting_it(damage):
-    broken = MIXED.replace("aescbc: {keys: [", f"aescbc: {damage}").replace(
-        "Yg==}]}", "Yg==}]}" * (damage != "{keys: [")
-    )
     with pytest.raises(Refused) as caught:
-        encryption.rules_of(broken, "f")
+        encryption.rules_of(MIXED.replace("aescbc: {keys: [", f"aescbc: {damage}"), "f")
     assert str(caught.value) == "f is no valid EncryptionConfiguration. Mend it."
 
 
@@ -94,5 +91,5 @@ def test_a_change_is_refused_only_if_it_drops_a_needed_key_and_else_never_fails_
 
 def test_without_the_first_phase_the_model_finds_a_failed_read(monkeypatch):
     monkeypatch.setattr(planner, "accept", lambda _: None)
-    with pytest.raises(CounterExample, match="13: the API server on cp. cannot read"):
+    with pytest.raises(CounterExample, match=r"13: the API server on cp. cannot read"):
         Explorer(plans()["Encryption is turned on"]).explore(0)

@@ -13,8 +13,8 @@ import pytest
 from plugins.plugin_utils import _report
 from plugins.plugin_utils._steps import Call, Plan
 from tests.model import (
-    encryption_stories,
     backup_stories,
+    encryption_stories,
     leaving_stories,
     mending_stories,
     rolling_stories,

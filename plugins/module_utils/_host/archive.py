@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import gzip
 import os
 import re
@@ -28,10 +29,12 @@ def write(target: Path, without: Path) -> None:
     try:
         paths = _paths(without)
         target.touch(mode=0o600, exist_ok=False)
-        with target.open("wb") as file, gzip.GzipFile("", "wb", 6, Paced(file)) as compressed:
-            with tarfile.open(fileobj=compressed, mode="w|") as archive:
-                for path in paths:
-                    archive.add(path, recursive=False)
+        with contextlib.ExitStack() as files:
+            file = Paced(files.enter_context(target.open("wb")))
+            compressed = files.enter_context(gzip.GzipFile("", "wb", 6, file))
+            archive = files.enter_context(tarfile.open(fileobj=compressed, mode="w|"))
+            for path in paths:
+                archive.add(path, recursive=False)
     except OSError as error:
         raise QuorateError(
             f"{error.filename or path} was not stored, so no backup was made: {error.strerror or error}. "
