@@ -210,7 +210,7 @@ def _restored(asked: Situation, world: World, hosts: list[Machine]) -> Checks:
     kubelets = [machine for machine in world.machines.values() if machine.up and machine.kubelet]
     ids = {world.cluster_id, *(machine.cluster_id for machine in hosts if machine.data)}
     return {
-        "all hold the data that was asked for": ids == {backups.wanted_cluster(asked.settings)},
+        "14: all hold the data that was asked for": ids == {backups.wanted_cluster(asked.settings)},
         "every kubelet is new": all("kubelet" in machine.events for machine in kubelets),
     }
 

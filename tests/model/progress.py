@@ -9,7 +9,7 @@ from types import ModuleType
 
 from plugins.plugin_utils._steps import Plan, Step
 
-from . import goals, guards, invariants, remedies
+from . import goals, guards, invariants, promises, remedies
 from .calls import Failed, perform, split
 from .observe import CLEAR
 from .situation import Situation
@@ -106,7 +106,8 @@ class Progress:
             world.ledger = re.sub(r'"retries": [1-9]\d*', '"retries": 1', world.ledger)
         after = replace(state.then(f"    {part}", world), parts=state.parts[1:])
         move = Move(state.world, world, part.host, step, state.blind)
-        for check in [self.judge.broken_by] + [self.judge.misjudged] * (not state.overtaken):
+        checks = [self.judge.broken_by, promises.unasked_changes]
+        for check in checks + [self.judge.misjudged] * (not state.overtaken):
             for problem in check(self.asked, move):
                 raise CounterExample(problem, after.trace)
         # A gate that an earlier run left open says nothing against a member that was seen healthy since.

@@ -14,7 +14,7 @@ from plugins.plugin_utils._planners.reconfigure import goal as reconfigure
 from plugins.plugin_utils._planners.upgrade import goal as upgrade
 from plugins.plugin_utils._planners.upgrade import hand_edits, steps
 from plugins.plugin_utils._steps import Plan, Refusal, Step
-from tests.model import encryption_stories, mending_stories, rolling_stories, upgrade_stories
+from tests.model import encryption_stories, mending_stories, promises, rolling_stories, upgrade_stories
 from tests.model.calls import perform, split
 from tests.model.drive import until
 from tests.model.explore import Explorer
@@ -43,7 +43,7 @@ def _run(asked: Situation, world: World) -> Iterator[None]:
         for part in split(plan.steps[0].threads):
             before = world.copy()
             perform(world, part)
-            for check in (judge.broken_by, judge.misjudged):
+            for check in (judge.broken_by, judge.misjudged, promises.unasked_changes):
                 assert list(check(asked, Move(before, world, part.host, plan.steps[0]))) == []
             yield
         done.append(plan.steps[0])
@@ -118,7 +118,7 @@ def test_no_fault_breaks_an_invariant(title: str) -> None:
         (service, "withdraw", lambda *_: [], "Hooks: a flag", "3: .* before its hook"),
         (reconfigure, "_record", lambda _: None, "An audit policy", "10: kubeadm would keep them"),
         (upgrade, "RULES", {steps.pin_etcd}, "etcd 3.5 is kept", "10: kubeadm would keep etcd"),
-        (upgrade, "RULES", {hand_edits.keep}, "A hand edit is kept", "hand edits are kept"),
+        (upgrade, "RULES", {hand_edits.keep}, "A hand edit is kept", "15: .* changes unasked"),
         (upgrade, "RULES", {steps.kubelets}, "A single node", "the kubelets are there"),
     ],
 )

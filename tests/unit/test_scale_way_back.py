@@ -9,12 +9,14 @@ from dataclasses import replace
 import pytest
 
 from plugins.plugin_utils._picture import Host
-from tests.model import advice, drive, jobs, remedy_jobs, upgrade_jobs
+from plugins.plugin_utils._planners.scale import goal as scale
+from tests.model import advice, drive, jobs, promises, remedy_jobs, upgrade_jobs
 from tests.model.calls import Failed, Part
 from tests.model.explore import Explorer
 from tests.model.leaving_stories import ENABLED, EXPIRED, TRIED, half_upgraded, to_rebuild
 from tests.model.mending_stories import ETCD, NOW, hung, recorded, remediate
 from tests.model.situation import LAYOUTS, Situation, cluster
+from tests.model.state import CounterExample
 from tests.model.stories import ALL, sets
 from tests.model.upgrade_stories import running
 from tests.model.world import API
@@ -60,6 +62,16 @@ def test_what_would_refuse_the_return_refuses_the_removal(playbook: str, layout:
     report = drive.run(asked)[0].report
     assert (report.outcome, report.steps) == ("refused", [])
     assert phrase in " ".join(report.errors)
+
+
+def test_without_that_rule_the_model_finds_a_late_refusal(monkeypatch) -> None:
+    def job() -> Situation:
+        return OF_ANY_MEMBER["The clock of"](REBUILDS["scale"](cluster("stacked", 3).facts(clock=NOW)))
+
+    assert promises.check_refusal(job()) == "refused"
+    monkeypatch.setattr(scale, "RULES", [rule for rule in scale.RULES if rule is not scale._require_way_back])
+    with pytest.raises(CounterExample, match="14: after a stop"):
+        promises.check_refusal(job())
 
 
 def test_a_download_that_fails_leaves_the_host_in_the_cluster() -> None:

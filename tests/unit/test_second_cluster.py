@@ -36,10 +36,11 @@ def test_a_playbook_that_changes_the_cluster_stops_them_first(playbook: str) -> 
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_scale_withdraws_stops_and_cleans_them(layout: str) -> None:
     asked = returned(layout)
+    restored = {asked.host(1): asked.world.machines[asked.host(1)].data}
     report, world = drive.run(asked)[0].report, asked.world
     assert (report.outcome, report.errors) == ("converged", [])
     assert report.steps[0]["kind"] == "stop_second_cluster"
-    assert {name: m.data for name, m in world.machines.items() if m.data} == {asked.host(1): "r1"}
+    assert {name: m.data for name, m in world.machines.items() if m.data} == restored
     assert world.backends == {world.machines[name].address for name in asked.wanted_planes}
 
 

@@ -58,7 +58,7 @@ def test_nothing_expires_while_any_host_is_in_a_restore() -> None:
 def test_health_names_a_backup_directory_that_does_not_answer() -> None:
     said = "/var/backups/quorate could not be read within 15 s."
     loop, _titles = drive.run(cluster("stacked", 3).play("health").odd(["cp2"], sets(errors=[said])))
-    assert [each.host for each in loop.report.conditions if said in each.message] == ["cp2"]
+    assert [each["host"] for each in loop.report.conditions if said in each["message"]] == ["cp2"]
 
 
 def _jobs(layout: str) -> dict[str, Situation]:

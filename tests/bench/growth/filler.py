@@ -17,9 +17,13 @@ def _fill(url: str, ca: str, cert: str, key: str, megabytes: str) -> None:
 
     at, options = urlsplit(url), [("grpc.enable_http_proxy", 0)]
     client = etcd3.client(at.hostname, at.port, ca, key, cert, timeout=120, grpc_options=options)
+    # By this key, a restore knows the data of a cluster.
+    client.put("/registry/namespaces/kube-system", "")
     value, written = os.urandom(_VALUE_BYTES), 0
     while client.status().db_size < int(megabytes) * 10**6:
-        puts = [client.transactions.put(f"/bulk/{written + each:09}", value) for each in range(_BATCH)]
+        puts = [
+            client.transactions.put(f"/registry/minions/{written + each:09}", value) for each in range(_BATCH)
+        ]
         client.transaction(compare=[], success=puts, failure=[])
         written += _BATCH
 

@@ -81,6 +81,7 @@ def _measure(root: Path, megabytes: int) -> Iterator[tuple[str, float]]:
     if json.loads(seen["observation"])["files"][lone]["sha256"] != taken["files"]["snapshot.db"]["sha256"]:
         raise AssertionError("The observation has not read the whole snapshot.")
     yield "observe a lone snapshot", peak
+    yield "examine it for a restore", _call(root, "_host.restorable.examine", path=lone)[1]
     yield "check a backup", _call(root, "_host.backup.check", path=taken["path"])[1]
     where = {"password": "benchmark", "directory": str(root / "other")}
     (root / "other").mkdir()
