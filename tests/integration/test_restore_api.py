@@ -81,7 +81,7 @@ def server(member, tls, tmp_path_factory):
 @pytest.fixture
 def kube(server, monkeypatch):
     monkeypatch.setattr(Kube, "local", lambda: server.at(server.https.url))
-    monkeypatch.setattr(restored_nodes, "_runtime_endpoint", lambda: "unix:///run/cri.sock")
+    monkeypatch.setattr(restored_nodes, "runtime_endpoint", lambda: "unix:///run/cri.sock")
     yield server
     server.call("DELETE", NODES)
 

@@ -2,7 +2,7 @@ import base64
 import json
 
 from tests import checks
-from tests.lab import cluster, witness
+from tests.lab import cluster, probe, witness
 from tests.lab.ansible import Play, play
 from tests.lab.node import Node
 
@@ -82,7 +82,7 @@ def test_an_interrupted_change_of_key_is_finished_and_the_old_keys_then_go():
     assert stored_as("rotated").startswith(b"k8s:enc:aescbc:v1:b:")
     assert_only_the_users_file_is_left(*providers)
 
-    cluster.kubectl("delete", "--raw=/api/v1/namespaces/default/secrets?labelSelector=probe")
+    probe.sweep("cp1")
     cluster.kubectl("replace", "-f", "-", stdin=json.dumps(checks.get("secrets", "-A")))
     assert checks.converged(play("reconfigure.yml", **wish(providers[0]))) == ["reconfigure"] * 3
     assert len(checks.get("secrets")["items"]) == 3

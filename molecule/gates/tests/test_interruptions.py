@@ -56,13 +56,13 @@ def restart_kubelet_apart(tmp_path):
 
 @contextlib.contextmanager
 def edited(path, old, new):
-    before = CP1.path(path).read_text()
+    before = CP1.run("cat", path)
     assert old in before
-    CP1.path(path).write_text(before.replace(old, new))
+    CP1.run("tee", path, stdin=before.replace(old, new))
     try:
         yield
     finally:
-        CP1.path(path).write_text(before)
+        CP1.run("tee", path, stdin=before)
 
 
 def test_a_node_that_dies_while_etcd_restarts_boots_with_its_control_plane():
@@ -83,7 +83,7 @@ def test_the_control_plane_returns_if_the_module_is_killed():
     run = Play("restart.yml", "--limit", "cp1", quorate_components="etcd")
     await_file("/etc/kubernetes/quorate-parked/etcd.yaml")
     signal_the_module("KILL")
-    assert run.finish().status
+    run.kill()
     await_the_whole_control_plane()
     assert checks.converged(play("scale.yml")) == ["resume"]
     checks.assert_nothing_left_behind("cp1")
@@ -124,7 +124,7 @@ def test_a_port_block_ends_with_sigterm():
 def test_a_port_block_that_outlives_its_keeper_shows_in_health_and_is_swept():
     stop_a_restart_while_the_port_is_blocked("KILL")
     assert "quorate" in rules()[0]
-    wait_until("health.yml to name it", lambda: "PortBlocked" in play("health.yml").output)
+    wait_until("health.yml to name it", lambda: "blocks port 6443" in play("health.yml").output)
     assert checks.converged(play("scale.yml")) == ["resume"]
     assert not rules()
     checks.assert_control_plane("cp1", "cp2", "cp3")

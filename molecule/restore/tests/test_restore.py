@@ -42,7 +42,7 @@ def remember(name):
 
 
 def remembered():
-    found = checks.get("secrets")["items"]
+    found = checks.get("secrets", "--selector=!probe")["items"]
     assert all(base64.b64decode(secret["data"]["word"]) == b"plain" for secret in found)
     return {secret["metadata"]["name"] for secret in found}
 

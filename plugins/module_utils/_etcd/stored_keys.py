@@ -15,9 +15,9 @@ from .client import Client
 
 # So that a page of the largest objects fits in a reply.
 _PAGE = 30
-_ENCRYPTED = re.compile(rb"k8s:enc:([^:]+:[^:]+:[^:]+):")
+ENCRYPTED = re.compile(rb"k8s:enc:([^:]+:[^:]+:[^:]+):")
 # The built-in resources that are not stored under their own name.
-_DIRECTORIES = {
+DIRECTORIES = {
     "replicationcontrollers": "controllers",
     "endpoints": "services/endpoints",
     "nodes": "minions",
@@ -56,7 +56,7 @@ def in_use(server: Manifest, resources: Sequence[str]) -> dict[str, dict[str, st
             directories = [root + each for each in _directories(server, resource)]
             for directory in directories:
                 for key, value in reader.beginnings(directory.encode(), f"{directory[:-1]}0".encode()):
-                    prefix = _ENCRYPTED.match(value)
+                    prefix = ENCRYPTED.match(value)
                     if not key.startswith(covered):
                         examples.setdefault(prefix[1].decode() if prefix else encryption.IDENTITY, key)
             covered += tuple(directories)
@@ -87,7 +87,7 @@ def _directories(server: Manifest, resource: str) -> list[str]:
     built_in = "." not in group or group.endswith(".k8s.io")
     return [
         *([f"{group}/{name}/"] if group else ()),
-        *([f"{_DIRECTORIES.get(resource, name)}/"] if built_in else ()),
+        *([f"{DIRECTORIES.get(resource, name)}/"] if built_in else ()),
     ]
 
 

@@ -85,27 +85,44 @@ def export(path: str, password: str, owner: str, directory: str = _SCRATCH) -> d
 
 def import_backup(file: str, password: str, directory: str) -> dict[str, Any]:
     """Unpack the file within `directory`, under the backup's own name. Returns what `backup.check` does."""
-    secret, parent = _secret(password), Path(directory)
+    parent = Path(directory)
     if not parent.is_absolute():
         raise Refused(f"The backup directory {directory!r} is no absolute path. Give it from /.")
     try:
-        require_regular(Path(file))
-        with open(file, "rb", buffering=0) as sealed:
-            _authenticate(sealed, secret)
-            with workspace(parent) as partial:
-                target = parent / _unpack(sealed, secret, partial)
-                files = backup.check(str(partial))["files"]
-                with contextlib.suppress(Refused):
-                    present = backup.check(str(target))
-                    if present["files"] == files:
-                        return present
-                target = unused_name(target)
-                publish(partial, target)
+        with contextlib.ExitStack() as later:
+            with opened(file, password) as archive:
+                partial = later.enter_context(workspace(parent))
+                target = parent / _unpack(archive, partial)
+            files = backup.check(str(partial))["files"]
+            with contextlib.suppress(Refused):
+                present = backup.check(str(target))
+                if present["files"] == files:
+                    return present
+            target = unused_name(target)
+            publish(partial, target)
     except OSError as error:
         raise QuorateError(
             f"{file} was not imported to {directory}: {error.strerror}. Mend that and run again."
         ) from None
     return {**backup.check(str(target)), "changed": True}
+
+
+@contextlib.contextmanager
+def opened(file: str, password: str) -> Iterator[tarfile.TarFile]:
+    """The archive in an exported file, as a stream. A wrong password and an altered file are refused."""
+    secret = _secret(password)
+    require_regular(Path(file))
+    with open(file, "rb", buffering=0) as sealed:
+        _authenticate(sealed, secret)
+        with _openssl("-d", secret, sealed.fileno(), subprocess.PIPE) as pipe:
+            try:
+                with gzip.GzipFile("", "rb", fileobj=pipe) as plain, tarfile.open(None, "r|", plain) as tar:
+                    yield tar
+            except (tarfile.TarError, gzip.BadGzipFile, EOFError):
+                raise Refused(f"{file} is authentic, but holds no archive. Use another backup.") from None
+            # openssl fails if nobody takes the rest, which includes the tag.
+            while pipe.read(_BLOCK):
+                pass
 
 
 def seal_taken(directory: str, run: str, password: str, scratch: str = _SCRATCH) -> dict[str, Any]:
@@ -214,25 +231,17 @@ def _authenticate(file: IO[bytes], secret: bytes) -> None:
         raise Refused(f"{file.name} is altered or cut short. Copy it again, or use another backup.")
 
 
-def _unpack(file: IO[bytes], secret: bytes, target: Path) -> str:
+def _unpack(archive: tarfile.TarFile, target: Path) -> str:
     """Returns the backup's name. The archive chooses no path, owner or mode."""
     name = ""
-    with _openssl("-d", secret, file.fileno(), subprocess.PIPE) as pipe:
-        try:
-            with gzip.GzipFile("", "rb", fileobj=pipe) as plain, tarfile.open(None, "r|", plain) as archive:
-                for entry in archive:
-                    name, _slash, base = entry.name.partition("/")
-                    content = archive.extractfile(entry) if entry.isfile() and base in _FILES else None
-                    if content:
-                        require_space(target.parent, entry.size, "the imported backup")
-                        (target / base).touch(mode=0o600)
-                        with (target / base).open("wb") as output:
-                            shutil.copyfileobj(content, Paced(output))
-        except (tarfile.TarError, gzip.BadGzipFile, EOFError):
-            raise Refused(f"{file.name} is authentic, but holds no archive. Use another backup.") from None
-        # The rest is the archive's padding and the tag, which openssl takes for ciphertext.
-        while pipe.read(_BLOCK):
-            pass
+    for entry in archive:
+        name, _slash, base = entry.name.partition("/")
+        content = archive.extractfile(entry) if entry.isfile() and base in _FILES else None
+        if content:
+            require_space(target.parent, entry.size, "the imported backup")
+            (target / base).touch(mode=0o600)
+            with (target / base).open("wb") as output:
+                shutil.copyfileobj(content, Paced(output))
     return name.lstrip(".") or "imported"
 
 

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-import gzip
 import json
-import subprocess
-import tarfile
-from typing import IO, Any
+from typing import Any
 
 from .._errors import Refused
-from . import backup
-from .export import _authenticate, _openssl, _secret
+from . import backup, export
 from .restorable import outline
 
 
@@ -22,24 +18,13 @@ class Fetched(str):
 
 def open_fetched(path: str, password: str) -> Fetched:
     """A wrong password, and a file that is altered or cut short, are refused."""
-    secret, fetched = _secret(password), Fetched(path)
+    fetched = Fetched(path)
     try:
-        with open(path, "rb", buffering=0) as sealed:
-            _authenticate(sealed, secret)
-            with _openssl("-d", secret, sealed.fileno(), subprocess.PIPE) as pipe:
-                fetched.outline = _outline(pipe, path)
-                # openssl fails if nobody takes the rest.
-                while pipe.read(1 << 20):
-                    pass
+        with export.opened(path, password) as archive:
+            entry = next(each for each in archive if each.name.endswith(f"/{backup.DESCRIPTION}"))
+            fetched.outline = outline(json.load(archive.extractfile(entry)))  # type: ignore[arg-type]
     except OSError as error:
         raise Refused(f"{path} cannot be read: {error.strerror}. Mend that and run again.") from None
-    return fetched
-
-
-def _outline(pipe: IO[bytes], path: str) -> dict[str, Any]:
-    try:
-        with gzip.GzipFile("", "rb", fileobj=pipe) as plain, tarfile.open(None, "r|", plain) as archive:
-            entry = next(each for each in archive if each.name.endswith(f"/{backup.DESCRIPTION}"))
-            return outline(json.load(archive.extractfile(entry)))  # type: ignore[arg-type]
-    except (tarfile.TarError, gzip.BadGzipFile, EOFError, StopIteration, KeyError, ValueError):
+    except (StopIteration, KeyError, ValueError):
         raise Refused(f"{path} is authentic, but holds no backup. Use another one.") from None
+    return fetched

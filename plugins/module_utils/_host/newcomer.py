@@ -134,7 +134,7 @@ def start_control_plane(name: str, etcd_servers: Sequence[str], timeout: float) 
 
     wait_for(f"the kubelet to register {name}", registered, Deadline(timeout))
     labels = {nodes.CONTROL_PLANE_ROLE: "", "node.kubernetes.io/exclude-from-external-load-balancers": ""}
-    annotations = {"kubeadm.alpha.kubernetes.io/cri-socket": _runtime_endpoint()}
+    annotations = {"kubeadm.alpha.kubernetes.io/cri-socket": runtime_endpoint()}
     kube.call("PATCH", f"/api/v1/nodes/{name}", {"metadata": {"labels": labels, "annotations": annotations}})
     return {"changed": True}
 
@@ -211,7 +211,7 @@ def _start_kubelet() -> None:
     run("systemctl", "enable", "--now", "kubelet")
 
 
-def _runtime_endpoint() -> str:
+def runtime_endpoint() -> str:
     for kubelet in process.find("kubelet"):
         endpoint = _flags.last(_flags.parse(kubelet.argv), "container-runtime-endpoint")
         if endpoint:

@@ -9,7 +9,7 @@ from .._errors import TimedOut
 from .._kube import nodes
 from .._kube.client import ApiError, Kube
 from .._wait import Deadline, NotYet, wait_for
-from .newcomer import _runtime_endpoint
+from .newcomer import runtime_endpoint
 
 _LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
 _LEASE_SECONDS = 40
@@ -30,7 +30,7 @@ def label(name: str, tainted: bool, timeout: float) -> dict[str, Any]:
         patch: dict[str, Any] = {
             "metadata": {
                 "labels": labels,
-                "annotations": {"kubeadm.alpha.kubernetes.io/cri-socket": _runtime_endpoint()},
+                "annotations": {"kubeadm.alpha.kubernetes.io/cri-socket": runtime_endpoint()},
             }
         }
         if tainted and not nodes.summary(node)["tainted"]:

@@ -8,7 +8,7 @@ import re
 from typing import Any
 
 from ..._pods.encryption import IDENTITY
-from ..stored_keys import _DIRECTORIES, _ENCRYPTED
+from ..stored_keys import DIRECTORIES, ENCRYPTED
 from .database import Database
 from .protobuf import Message
 
@@ -17,7 +17,7 @@ _KUBEADM = b"configmaps/kube-system/kubeadm-config"
 _VERSION = re.compile(rb"""kubernetesVersion["']?: *["']?v?(\d+\.\d+\.\d+)""")
 _PROTOBUF = b"k8s\0"
 # For historical reasons, these lie under another name than their own.
-_RENAMED = {directory: resource.partition(".")[0] for resource, directory in _DIRECTORIES.items()}
+_RENAMED = {directory: resource.partition(".")[0] for resource, directory in DIRECTORIES.items()}
 # The API server's own bookkeeping, which is no resource. It writes `ranges/` unencrypted even under `*.*`.
 _INTERNAL = (b"ranges/", b"masterleases/", b"peerserverleases/")
 # The keys of built-in resources leave out the group.
@@ -69,7 +69,7 @@ def summary(database: Database) -> dict[str, Any] | None:
             live.pop(hash(key), None)
         elif key.startswith(root) and not key.startswith(_INTERNAL, len(root)):
             path = key[len(root) :]
-            encrypted = _ENCRYPTED.match(value)
+            encrypted = ENCRYPTED.match(value)
             prefix = encrypted[1].decode(errors="replace") if encrypted else IDENTITY
             kind = _resource(*path.split(b"/", 2)[:2]), prefix
             live[hash(key)] = kinds.setdefault(kind, kind)
