@@ -20,15 +20,15 @@ def find_program(name: str) -> str | None:
     return shutil.which(name, path=_search_path())
 
 
-def run_bytes(
+def attempt(
     *argv: str, stdin: bytes = b"", timeout: float = 120, env: dict[str, str] | None = None
-) -> bytes:
-    """Standard output of a program that must succeed. Secrets belong in `stdin`, never in `argv`."""
+) -> subprocess.CompletedProcess[bytes]:
+    """Run a program that may fail. Secrets belong in `stdin`, never in `argv`."""
     program = find_program(argv[0])
     if not program:
         raise Refused(f"The program {argv[0]} is not installed on this host. Install it.")
     try:
-        done = subprocess.run(
+        return subprocess.run(
             [program, *argv[1:]],
             input=stdin,
             capture_output=True,
@@ -41,6 +41,13 @@ def run_bytes(
         raise TimedOut(
             f"`{' '.join(argv)}` did not end within {timeout:g} s. Last seen: {_tail(expired.stderr)}"
         ) from None
+
+
+def run_bytes(
+    *argv: str, stdin: bytes = b"", timeout: float = 120, env: dict[str, str] | None = None
+) -> bytes:
+    """Standard output of a program that must succeed."""
+    done = attempt(*argv, stdin=stdin, timeout=timeout, env=env)
     if done.returncode:
         raise QuorateError(
             f"`{' '.join(argv)}` failed with status {done.returncode}: {_tail(done.stderr)}",

@@ -131,16 +131,17 @@ def test_no_restore_takes_a_closed_etcd_for_a_dead_one(
     ):
         member.ctl(*command.split())
 
-    def refusals() -> str:
+    def refusals(*dead: str) -> str:
         with pytest.raises(Unreachable) as error:
             survey.survey([member.url], tls, 10)
         asked = modelled("stacked", 1).odd(["cp1"], sets(survey=None, survey_error=str(error.value)))
+        asked.machine("cp1", broken=frozenset(dead))
         asked.play("restore", restore_from="survivor", restore_confirm="kubernetes-ca")
         return " ".join(asked.plan().refusals)
 
     assert cause in refusals()
     member.kill()
-    assert refusals() == ""
+    assert refusals("etcd") == ""
 
 
 def test_an_events_etcd_counts_only_while_it_runs(version: str, tmp_path: Path) -> None:

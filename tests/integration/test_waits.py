@@ -1,9 +1,11 @@
 """The real loop over SSH with stock settings: every task ends, and the lock lasts as long as the run."""
 
-import contextlib
+import fcntl
 import json
 import os
+import re
 import time
+from pathlib import Path
 
 import pytest
 
@@ -48,19 +50,14 @@ def loop(*calls, **changes):
     return {"hosts": "cp1", "gather_facts": False, "tasks": tasks}
 
 
-def blocking(path):
-    """Whoever reads it waits for ever. The result says whether somebody does."""
-    path.parent.mkdir(exist_ok=True)
-    os.mkfifo(path)
-    # Kept open, or the reader would get to the end.
-    writers = []
-
-    def is_open():
-        with contextlib.suppress(OSError):
-            writers.append(os.fdopen(os.open(path, os.O_WRONLY | os.O_NONBLOCK), "wb"))
-        return bool(writers)
-
-    return is_open
+@pytest.fixture
+def is_blocked(host):
+    """Whoever asks for the host's lock waits for ever. This says whether somebody does."""
+    host.lock.parent.mkdir(exist_ok=True)
+    with host.lock.with_name("guard").open("w") as guard:
+        fcntl.flock(guard, fcntl.LOCK_EX)
+        waiter = rf"-> FLOCK .*:{os.fstat(guard.fileno()).st_ino} "
+        yield lambda: re.search(waiter, Path("/proc/locks").read_text())
 
 
 def blocked_call():
@@ -68,13 +65,12 @@ def blocked_call():
 
 
 @pytest.mark.parametrize("kind", ["private call", "public module"])
-def test_a_host_that_dies_in_a_step_ends_the_run(host, kind):
+def test_a_host_that_dies_in_a_step_ends_the_run(host, is_blocked, kind):
     """An earlier play has left a shared connection, which asks for no keepalives."""
-    is_reading = blocking(host.lock)
     step = blocked_call() if kind == "private call" else call("etcd_member/remove", member_id="1")
     earlier = {"hosts": "cp1", "gather_facts": False, "tasks": [{"ping": {}}]}
     play = host.play([earlier, loop(step)])
-    wait_until("the step to begin", is_reading, PATIENCE)
+    wait_until("the step to begin", is_blocked, PATIENCE)
     host.die()
     assert play.wait(PATIENCE) != 0 and "UNREACHABLE" in host.output, host.output
 
@@ -114,8 +110,8 @@ def test_packages_are_managed_over_a_connection_with_keepalives(host):
     assert commands and all("ServerAliveInterval" in line for line in commands)
 
 
+@pytest.mark.usefixtures("is_blocked")
 def test_a_call_that_hangs_on_a_live_host_ends_there(host):
-    blocking(host.lock)
     play = host.play([loop(blocked_call(), call_limit=48, observe={"cp1": []})])
     assert play.wait(PATIENCE) != 0
     assert "The work did not end within 42 s" in host.output.partition("Refused.")[2], host.output

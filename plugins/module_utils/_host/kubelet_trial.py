@@ -5,16 +5,16 @@ from __future__ import annotations
 import re
 import shlex
 
-from .._command import run
-from .._errors import QuorateError, Refused
+from .._command import attempt, run
+from .._errors import Refused
 
 # The kubelet has read its flags and its configuration when it comes to this socket, and ends there.
 _NO_RUNTIME = "--container-runtime-endpoint=unix:///quorate-trial"
 _SANDBOX = ("PrivateNetwork=yes", "ProtectSystem=strict", "RuntimeMaxSec=20")
 # Any other end may be the sandbox's doing.
 _REJECTED = re.compile(
-    r".*(failed to (parse kubelet flag|(load|validate|merge) kubelet (config|flags)|set feature gates)"
-    r"|invalid configuration).*"
+    r'(?m)^(panic: |Error: |.*"command failed")'
+    r".*(failed to (parse|load|validate|merge|set) .*([Kk]ubelet|feature gates)|invalid configuration).*"
 )
 
 
@@ -28,12 +28,10 @@ def require_success() -> None:
     properties = [*_SANDBOX, *re.findall(r"(?m)^Environment=.+", shown)]
     properties += [f"EnvironmentFile=-{path}" for path in re.findall(r"(?m)^EnvironmentFiles=(.+) \(", shown)]
     options = ("--quiet", "--wait", "--pipe", "--collect", *(f"--property={each}" for each in properties))
-    try:
-        run("systemd-run", *options, *shlex.split(command[1]), _NO_RUNTIME, timeout=60)
-    except QuorateError as error:
-        cause = _REJECTED.search(str(error).partition(_NO_RUNTIME)[2])
-        if cause:
-            raise Refused(
-                "The kubelet would not start again, so the old process and the control plane stay up. Mend "
-                f"its flags or its configuration, and run again: {cause[0].rpartition('err=')[2]}"
-            ) from None
+    trial = attempt("systemd-run", *options, *shlex.split(command[1]), _NO_RUNTIME, timeout=60)
+    cause = _REJECTED.search(trial.stderr.decode(errors="replace"))
+    if cause:
+        raise Refused(
+            "The kubelet would not start again, so the old process and the control plane stay up. Mend "
+            f"its flags or its configuration, and run again: {cause[0].rpartition('err=')[2]}"
+        )
