@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+from ....module_utils._contract.safety import State
+from ... import _liveness
 from ..._cluster import Cluster
 from ..._conditions import etcd
 from ..._preflight import ill_health, not_one_cluster
@@ -52,9 +54,7 @@ def _plan(listed: Cluster) -> Plan:
     if not reasons and not cluster.picture.etcd and (packages := unfinished.python_packages(cluster)):
         return packages
     if not reasons and (not cluster.etcd.leader or cluster.etcd.margin < 0):
-        reasons = [
-            f"No healthy majority of etcd is seen, and a remedy needs one. {etcd.quorum_advice(cluster)}"
-        ]
+        reasons = list(_no_majority(cluster))
     # etcd takes no writes under an alarm. Components exit because of that, and no attempt could be counted.
     reasons = reasons or list(map(str, etcd.alarms(cluster.etcd)))
     if not reasons and not cluster.picture.api:
@@ -74,6 +74,13 @@ def _plan(listed: Cluster) -> Plan:
         return dropped
     result = _resume(cluster, entries, ill) or _choose(cluster, entries, ill)
     return replace(result, warnings=[*warnings, *result.warnings])
+
+
+def _no_majority(cluster: Cluster) -> Iterator[str]:
+    if _liveness.quorum(cluster) is State.DOWN:
+        yield f"etcd has lost its quorum, which no remedy may risk. {etcd.quorum_advice(cluster)}"
+    else:
+        yield f"No healthy majority of etcd is seen, and a remedy needs one. {etcd.quorum_advice(cluster)}"
 
 
 def _removal_comes_first(listed: Cluster) -> Iterator[str]:
