@@ -17,8 +17,17 @@ from ._errors import QuorateError, Unreachable
 from ._files import require_regular
 
 MAX_REPLY_BYTES = 64 << 20
+# ssl.VERIFY_X509_PARTIAL_CHAIN, which has that name only from Python 3.10.
+_PARTIAL_CHAIN = ssl.VerifyFlags(0x80000)
 # The last is for a URL that cannot be parsed, and a host name with an empty or overlong label.
 _FAILURES = (OSError, HTTPException, ValueError)
+
+
+def client_context() -> ssl.SSLContext:
+    """As Go's clients do, it trusts a CA that is given to it without looking for that one's own issuer."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.verify_flags |= _PARTIAL_CHAIN
+    return context
 
 
 @dataclass(frozen=True)
@@ -30,7 +39,7 @@ class Tls:
     key: str
 
     def context(self) -> ssl.SSLContext:
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context = client_context()
         files = self.ca
         try:
             require_regular(Path(self.ca))

@@ -41,8 +41,8 @@ def unused_url():
     return url_of(free_port())
 
 
-def make_pki(directory):
-    """A CA, and one certificate from it that serves as server, peer and client."""
+def make_pki(directory, intermediate=False):
+    """A CA, and one certificate from it that serves as server, peer and client. No file has the CA's root."""
     now = datetime.datetime.now(datetime.UTC)
     keys = {name: ec.generate_private_key(ec.SECP256R1()) for name in ("ca", "member")}
     addresses = [x509.IPAddress(ipaddress.ip_address(each)) for each in (HOST, "127.0.0.1")]
@@ -53,9 +53,11 @@ def make_pki(directory):
             x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH]),
         ],
     }
+    root = ("root", ec.generate_private_key(ec.SECP256R1()))
     for name, key in keys.items():
+        issuer, signer = root if intermediate and name == "ca" else ("ca", keys["ca"])
         builder = x509.CertificateBuilder(
-            issuer_name=x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, "ca")]),
+            issuer_name=x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, issuer)]),
             subject_name=x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, name)]),
             public_key=key.public_key(),
             serial_number=x509.random_serial_number(),
@@ -65,7 +67,7 @@ def make_pki(directory):
         for extension in extensions[name]:
             builder = builder.add_extension(extension, critical=False)
         pem = serialization.Encoding.PEM
-        (directory / f"{name}.crt").write_bytes(builder.sign(keys["ca"], hashes.SHA256()).public_bytes(pem))
+        (directory / f"{name}.crt").write_bytes(builder.sign(signer, hashes.SHA256()).public_bytes(pem))
         (directory / f"{name}.key").write_bytes(
             key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
         )

@@ -102,3 +102,12 @@ def test_gateway_off_and_authentication_on_are_named(etcd, module):
         cluster[0].ctl(*command.split())
     result = module("etcd_info", cluster.access())
     assert result["failed"] and "own authentication" in result["msg"]
+
+
+@one_version
+def test_a_ca_that_is_an_intermediate_of_a_company_root(etcd, module, tmp_path):
+    cluster = etcd(0)
+    cluster.tls = make_pki(tmp_path, intermediate=True)
+    cluster.node()
+    info = module("etcd_info", cluster.bootstrap().access())
+    assert [member["healthy"] for member in info.get("members", ())] == [True], info["msg"]

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import socket
-import ssl
 import time
 from pathlib import Path
 from typing import Any, Callable, Sequence
@@ -14,6 +13,7 @@ from .. import _flags
 from .._addresses import host_of, port_of
 from .._etcd import local, restore, service
 from .._files import STATE_DIR, free_bytes, sha256_of
+from .._https import client_context
 from .._kube import ledger, nodes, records
 from .._kube.client import Kube
 from .._kube.kubeconfig import KUBELET, Kubeconfig
@@ -66,7 +66,7 @@ def endpoint(serves: bool, wanted: str) -> dict[str, Any]:
     """Whether a server of this cluster answers there. Its certificate need not have that name yet."""
     if not wanted or not KUBELET.exists():
         return {}
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context = client_context()
     context.check_hostname = False
     context.load_verify_locations(cadata=Kubeconfig(KUBELET).pem("certificate-authority").decode())
     try:

@@ -6,7 +6,6 @@ import contextlib
 import json
 import os
 import socket
-import ssl
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Sequence
 
@@ -14,6 +13,7 @@ from .. import _lock
 from .._addresses import host_of, is_loopback, port_of
 from .._command import run
 from .._errors import Refused
+from .._https import client_context
 from .._wait import Deadline, NotYet, wait_for
 
 _LISTENING = _lock.DIRECTORY / "listening"
@@ -115,7 +115,7 @@ def _connect(peer_url: str) -> socket.socket:
 
 
 def _handshake(connection: socket.socket, host: str, tls: dict[str, str]) -> None:
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context = client_context()
     context.load_verify_locations(tls["ca"])
     context.load_cert_chain(tls["cert"], tls["key"])
     with context.wrap_socket(connection, server_hostname=host) as secured:

@@ -11,7 +11,7 @@ from typing import Iterator
 
 from .._errors import QuorateError, Refused
 from .._host import x509
-from .._https import Https, Tls
+from .._https import Https, Tls, client_context
 from .._kube.client import ApiError, Kube
 from .._kube.kubeconfig import KUBELET, READERS, Kubeconfig
 from .manifest import KUBERNETES_DIR, Manifest
@@ -30,7 +30,7 @@ class _NoCertificate(Tls):
     """For a request that bears a token, which a client certificate would override."""
 
     def context(self) -> ssl.SSLContext:
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context = client_context()
         context.load_verify_locations(self.ca)
         return context
 
