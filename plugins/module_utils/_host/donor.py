@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from .._addresses import host_of, is_loopback, substitute
+from .._addresses import host_of, is_loopback
 from .._errors import Refused
 from .._etcd import local, service, sourcing
 from .._files import read_text
@@ -17,6 +17,7 @@ from .._kube import kubeconfig, records
 from .._kube.client import Kube
 from .._pods.manifest import APISERVER, COMPONENTS, KUBERNETES_DIR, MANIFEST_DIR, Manifest
 from .._pods.mounts import mounted
+from .._pods.own_address import in_environment, in_manifest
 from .._pods.roll import PARKED_DIR
 from . import kubespray, pki, sealing
 from .sealing import Entry
@@ -82,11 +83,7 @@ def etcd_member(recipient: str, host: str, name: str, address: str) -> dict[str,
         raise Refused("etcd has separate CAs for peers and clients, which is not supported.")
     entries = sealing.collect(authority)
     owner = next(entry.owner for entry in entries if entry.path == authority[1])
-    own_address = host_of(etcd.peer_urls[0])
-    changes: dict[str, str | None] = {
-        key: substitute(value, {own_address: address}) for key, value in settings.items()
-    }
-    changes["ETCD_NAME"] = name
+    changes = {**in_environment(settings, host_of(etcd.peer_urls[0]), address), "ETCD_NAME": name}
     names = [host, address, "localhost", "127.0.0.1", "::1"]
     for kind, prefixes in (("member", ("ETCD_", "ETCD_PEER_")), ("admin", ("ETCDCTL_",))):
         cert, key = pair = _leaf(authority, kind, host, names, owner)
@@ -122,7 +119,7 @@ def kubelet_name() -> str:
 
 
 def _make_over(manifest: Manifest, own_address: str, name: str, address: str) -> Manifest:
-    copy = Manifest(manifest.component, substitute(manifest.pod, {own_address: address}))
+    copy = in_manifest(manifest, own_address, address)
     if copy.component == "etcd":
         copy.set_flags({"name": name, "force-new-cluster": None})
     return copy

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...module_utils import _flags
-from ...module_utils._addresses import substitute
 from ...module_utils._kube import configuration
+from ...module_utils._pods import own_address
 from ...module_utils._pods.manifest import APISERVER, COMPONENTS
 from .._cluster import Cluster
 from .._picture import Pod
@@ -57,7 +57,7 @@ def _versions(what: str, versions: dict[str, str]) -> Iterator[Condition]:
 def _between_nodes(cluster: Cluster, component: str, pods: dict[str, Pod]) -> Iterator[Condition]:
     yield from _versions(component, {name: pod.version for name, pod in pods.items()})
     general: list[dict[str, Any]] = [
-        substitute(pod.flags, {cluster.address(name): "ADDRESS"}) for name, pod in pods.items()
+        own_address.in_flags(pod.flags, cluster.address(name), "ADDRESS") for name, pod in pods.items()
     ]
     names = sorted({flag for flags in general for flag in flags} - _PER_NODE)
     differing = [f"--{flag}" for flag in names if any(f.get(flag) != general[0].get(flag) for f in general)]

@@ -8,22 +8,12 @@ from collections.abc import Mapping
 from ....module_utils import _flags
 from ....module_utils._addresses import host_of, is_loopback
 from ....module_utils._host.marks import UPGRADING
+from ....module_utils._pods import own_address
 from ....module_utils._pods.manifest import APISERVER
 from ..._cluster import Cluster
 from ..._picture import Host
 from ..._steps import Refusal, listing
 from ..._versions import Version
-
-# The settings in which a component says where it is itself.
-_OWN = (
-    "bind-address",
-    "listen-client-urls",
-    "listen-client-http-urls",
-    "listen-peer-urls",
-    "listen-metrics-urls",
-    "advertise-client-urls",
-    "initial-advertise-peer-urls",
-)
 
 
 def control_plane(cluster: Cluster, but: str = "") -> str:
@@ -97,7 +87,7 @@ def _other_addresses(flags: _flags.Flags, own: str) -> list[str]:
     """A copy gets the newcomer's address in place of `own`, and would keep these as they are."""
     return [
         f"{host} in --{flag}"
-        for flag in _OWN
+        for flag in own_address.LISTENING
         for host in (host_of(each) for each in _flags.items(flags, flag) if not each.startswith("unix"))
         if host not in (own.lower(), "", "0.0.0.0", "::") and not is_loopback(host)
     ]

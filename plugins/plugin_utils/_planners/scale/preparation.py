@@ -6,10 +6,11 @@ import copy
 from dataclasses import replace
 
 from ....module_utils import _flags
-from ....module_utils._addresses import endpoint_url, port_of, substitute, url
+from ....module_utils._addresses import endpoint_url, port_of, url
 from ....module_utils._host.donor import has_own_client_certificate
 from ....module_utils._host.marks import JOINING, MEMBER_PREFIX
 from ....module_utils._pods.manifest import APISERVER
+from ....module_utils._pods.own_address import in_flags
 from ..._cluster import Cluster
 from ..._picture import Member
 from ..._steps import Call, Step, listing
@@ -156,7 +157,7 @@ def _equip(cluster: Cluster, name: str) -> Call | None:
 
 
 def _show_equipped(cluster: Cluster, name: str, donor: str) -> None:
-    host, addresses = cluster.host(name), {cluster.address(donor): cluster.address(name)}
+    host, addresses = cluster.host(name), (cluster.address(donor), cluster.address(name))
     host.marks[JOINING] = 0
     host.has_ca_key, host.node_name = True, cluster.node_name(name)
     given, server = cluster.host(donor), endpoint_url(cluster.api.endpoint)
@@ -167,7 +168,7 @@ def _show_equipped(cluster: Cluster, name: str, donor: str) -> None:
         )
     host.pods = {
         component: replace(
-            copy.deepcopy(pod), flags=substitute(pod.flags, addresses), parked=True, healthy=False
+            copy.deepcopy(pod), flags=in_flags(pod.flags, *addresses), parked=True, healthy=False
         )
         for component, pod in cluster.host(donor).pods.items()
     }
