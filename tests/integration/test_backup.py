@@ -18,9 +18,8 @@ import yaml
 
 from plugins.module_utils import _files, _lock
 from plugins.module_utils._errors import QuorateError, Refused, TimedOut
-from plugins.module_utils._etcd import local, service
 from plugins.module_utils._host import backup, export, marks
-from plugins.module_utils._pods import manifest, roll
+from tests.integration import scaffold
 from tests.integration.etcd_cluster import unused_url, url_of
 
 PASSWORD = "correct horse: bättery $taple"
@@ -103,13 +102,7 @@ class Host:
 
 @pytest.fixture
 def host(etcd, tmp_path, monkeypatch):
-    monkeypatch.setattr(manifest, "KUBERNETES_DIR", tmp_path / "kubernetes")
-    monkeypatch.setattr(manifest, "MANIFEST_DIR", tmp_path / "kubernetes/manifests")
-    monkeypatch.setattr(roll, "PARKED_DIR", tmp_path / "kubernetes/parked")
-    monkeypatch.setattr(local, "ENV_FILE", tmp_path / "etcd.env")
-    monkeypatch.setattr(service, "PARKED_ENV", tmp_path / "etcd.env.parked")
-    monkeypatch.setattr(_lock, "DIRECTORY", tmp_path / "run")
-    monkeypatch.setattr(marks, "PATH", tmp_path / "marks.json")
+    scaffold.move_host_files(monkeypatch, tmp_path)
     return Host(tmp_path, etcd(1, heartbeat_interval=20, election_timeout=200))
 
 

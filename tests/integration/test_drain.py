@@ -9,9 +9,9 @@ from plugins.module_utils._errors import Refused, TimedOut
 from plugins.module_utils._kube import nodes
 from plugins.module_utils._kube.client import Kube
 from plugins.module_utils._kube.evictions import EMPTY_DIR, NO_CONTROLLER
-from tests.integration.etcd_cluster import HOST, EtcdCluster, free_port, url_of
+from tests.integration import scaffold
+from tests.integration.etcd_cluster import EtcdCluster
 from tests.lab import programs
-from tests.lab.shell import run, wait_until
 
 PODS = "/api/v1/namespaces/default/pods"
 TEMPLATE = {"containers": [{"name": "main", "image": "pause"}]}
@@ -22,38 +22,15 @@ KUBERNETES = "1.33.4"
 
 @pytest.fixture(scope="module")
 def server(tls, tmp_path_factory):
-    directory, port = tmp_path_factory.mktemp("apiserver"), free_port()
+    directory, flags = tmp_path_factory.mktemp("apiserver"), {"disable-admission-plugins": "ServiceAccount"}
     etcd = EtcdCluster(programs.etcd("3.5.30"), directory, tls, {})
     member = etcd.node(False)
-    run("openssl", "genrsa", "-out", directory / "sa.key", "2048")
-    flags = {
-        "bind-address": HOST,
-        "advertise-address": HOST,
-        "secure-port": port,
-        "endpoint-reconciler-type": "none",
-        "etcd-servers": member.url,
-        "etcd-cafile": tls.ca,
-        "etcd-certfile": tls.cert,
-        "etcd-keyfile": tls.key,
-        "client-ca-file": tls.ca,
-        "tls-cert-file": tls.cert,
-        "tls-private-key-file": tls.key,
-        "service-account-issuer": "test",
-        "service-account-key-file": directory / "sa.key",
-        "service-account-signing-key-file": directory / "sa.key",
-        "disable-admission-plugins": "ServiceAccount",
-    }
-    argv = [programs.kubernetes(KUBERNETES) / "kube-apiserver", *(f"--{k}={v}" for k, v in flags.items())]
     try:
         etcd.bootstrap()
-        with (directory / "log").open("w") as log, subprocess.Popen(argv, stderr=log) as process:
-            try:
-                kube = Kube(url_of(port), tls, 60)
-                wait_until("the API server", lambda: not kube.problem(), 300)
-                wait_until("its namespaces", lambda: kube.get("/api/v1/namespaces/default"))
-                yield kube
-            finally:
-                process.kill()
+        with scaffold.apiserver(
+            KUBERNETES, member, tls, directory, flags, namespace="default", patience=300
+        ) as kube:
+            yield kube
     finally:
         etcd.close()
 

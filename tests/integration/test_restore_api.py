@@ -1,7 +1,6 @@
 """What a restore reads from and writes to a real API server. No kubelet or controller runs."""
 
 import json
-import subprocess
 import threading
 import time
 
@@ -15,10 +14,10 @@ from plugins.module_utils._host import restored_nodes
 from plugins.module_utils._kube import nodes
 from plugins.module_utils._kube.client import Kube
 from plugins.module_utils._pods import encryption
-from tests.integration.etcd_cluster import HOST, EtcdCluster, free_port, url_of
+from tests.integration import scaffold
+from tests.integration.etcd_cluster import EtcdCluster
 from tests.integration.test_restore import b64
 from tests.lab import programs
-from tests.lab.shell import run, wait_until
 from tests.model.mending_stories import with_backup
 from tests.model.stories import ALL
 
@@ -49,33 +48,13 @@ def member(tls, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def server(member, tls, tmp_path_factory):
-    directory, port = tmp_path_factory.mktemp("apiserver"), free_port()
-    run("openssl", "genrsa", "-out", directory / "sa.key", "2048")
+    directory = tmp_path_factory.mktemp("apiserver")
     (directory / "keys.json").write_text(KEYS)
-    flags = {
-        "bind-address": HOST,
-        "advertise-address": HOST,
-        "secure-port": port,
-        "endpoint-reconciler-type": "none",
-        "authorization-mode": "RBAC,AlwaysAllow",
-        "encryption-provider-config": directory / "keys.json",
-        "etcd-servers": member.url,
-        **dict.fromkeys(("etcd-cafile", "client-ca-file"), tls.ca),
-        **dict.fromkeys(("etcd-certfile", "tls-cert-file"), tls.cert),
-        **dict.fromkeys(("etcd-keyfile", "tls-private-key-file"), tls.key),
-        "service-account-issuer": "test",
-        "service-account-key-file": directory / "sa.key",
-        "service-account-signing-key-file": directory / "sa.key",
-    }
-    argv = [programs.kubernetes("1.33.4") / "kube-apiserver", *(f"--{k}={v}" for k, v in flags.items())]
-    with (directory / "log").open("w") as log, subprocess.Popen(argv, stderr=log) as process:
-        try:
-            kube = Kube(url_of(port), tls, 60)
-            wait_until("the API server", lambda: not kube.problem(), 120)
-            wait_until("its namespaces", lambda: kube.get("/api/v1/namespaces/kube-node-lease"))
-            yield kube
-        finally:
-            process.kill()
+    flags = {"authorization-mode": "RBAC,AlwaysAllow", "encryption-provider-config": directory / "keys.json"}
+    with scaffold.apiserver(
+        "1.33.4", member, tls, directory, flags, namespace="kube-node-lease", patience=120
+    ) as kube:
+        yield kube
 
 
 @pytest.fixture

@@ -14,13 +14,13 @@ import pytest
 import yaml
 
 from plugins.action._advance import _locate_files
-from plugins.module_utils import _lock
 from plugins.module_utils._errors import Refused
-from plugins.module_utils._etcd import local, service
+from plugins.module_utils._etcd import local
 from plugins.module_utils._etcd.storage.protobuf import encode
 from plugins.module_utils._host import export, marks, recovery, restorable
 from plugins.module_utils._pods import health, manifest, process, roll
 from plugins.plugin_utils._settings import Settings
+from tests.integration import scaffold
 from tests.integration.etcd_cluster import make_pki
 from tests.integration.test_backup import PASSWORD, Host
 from tests.integration.test_restore import QUICK, b64, call, put, start, stop, values, write
@@ -38,14 +38,8 @@ def version():
 @pytest.fixture
 def host(etcd, tmp_path, monkeypatch):
     """The test stands for the kubelet, and the only processes of this host are those that it starts."""
-    monkeypatch.setattr(manifest, "KUBERNETES_DIR", tmp_path / "kubernetes")
-    monkeypatch.setattr(manifest, "MANIFEST_DIR", tmp_path / "kubernetes/manifests")
-    monkeypatch.setattr(roll, "PARKED_DIR", tmp_path / "kubernetes/parked")
-    monkeypatch.setattr(local, "ENV_FILE", tmp_path / "etcd.env")
+    scaffold.move_host_files(monkeypatch, tmp_path)
     monkeypatch.setattr(local.find, "__defaults__", (manifest.MANIFEST_DIR, local.ENV_FILE))
-    monkeypatch.setattr(service, "PARKED_ENV", tmp_path / "etcd.env.parked")
-    monkeypatch.setattr(marks, "PATH", tmp_path / "marks.json")
-    monkeypatch.setattr(_lock, "DIRECTORY", tmp_path / "run")
     made = Host(tmp_path, etcd(1, **QUICK))
     node, asks = made.node, health.member_problem
 

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import json
-import os
 import socket
 import subprocess
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -24,11 +21,10 @@ from plugins.plugin_utils._planners import endpoint
 from plugins.plugin_utils._planners.scale import clients, donors, setups
 from plugins.plugin_utils._settings import Settings
 from plugins.plugin_utils._steps import Refusal
-from tests.integration import etcd_cluster
+from tests.integration import etcd_cluster, scaffold
 from tests.integration.kubespray_host import FLOATING, NEW, OLD, PKI, SSL
 from tests.lab import programs
-from tests.lab.host import install_packages
-from tests.lab.shell import REPOSITORY, wait_until
+from tests.lab.shell import wait_until
 from tests.model.situation import cluster as modelled
 from tests.model.stories import sets
 
@@ -42,20 +38,9 @@ def version() -> str:
 
 @pytest.fixture(scope="module")
 def found(tmp_path_factory: pytest.TempPathFactory) -> Any:
-    install_packages()
-    scratch = tmp_path_factory.mktemp("kubespray")
-    path = f"{programs.etcd('3.5.30')}:{programs.kubernetes('1.33.4')}:{os.environ['PATH']}"
-    namespaces = ["unshare", "--mount", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
-    done = subprocess.run(
-        [*namespaces, sys.executable, "-m", "tests.integration.kubespray_host", scratch],
-        env={**os.environ, "PATH": path},
-        cwd=REPOSITORY,
-        capture_output=True,
-        text=True,
-        timeout=600,
+    return scaffold.in_own_namespaces(
+        "tests.integration.kubespray_host", tmp_path_factory.mktemp("kubespray")
     )
-    assert done.returncode == 0, done.stderr[-4000:]
-    return json.loads(done.stdout)
 
 
 def growing(seen: dict[str, Any]) -> Cluster:

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import json
 import os
-import subprocess
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -17,10 +14,9 @@ from plugins.module_utils._etcd import local
 from plugins.module_utils._host import observation, restart
 from plugins.module_utils._pods.gate import Gate
 from plugins.plugin_utils._picture import Host, read_host
+from tests.integration import scaffold
 from tests.integration.etcd_cluster import HOST, EtcdCluster, Node, Relay, url_of
-from tests.lab import programs
-from tests.lab.host import install_packages
-from tests.lab.shell import REPOSITORY, run, wait_until
+from tests.lab.shell import run, wait_until
 from tests.model.situation import cluster as modelled
 from tests.model.stories import ALL
 
@@ -139,25 +135,7 @@ def test_a_certificate_for_servers_only_is_no_lost_quorum(
 
 @pytest.fixture(scope="module")
 def verdicts(tmp_path_factory: pytest.TempPathFactory) -> Any:
-    install_packages()
-    path = f"{programs.etcd('3.5.30')}:{programs.kubernetes('1.33.4')}:{os.environ['PATH']}"
-    namespaces = ["unshare", "--mount", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
-    done = subprocess.run(
-        [
-            *namespaces,
-            sys.executable,
-            "-m",
-            "tests.integration.unasked_host",
-            tmp_path_factory.mktemp("host"),
-        ],
-        env={**os.environ, "PATH": path},
-        cwd=REPOSITORY,
-        capture_output=True,
-        text=True,
-        timeout=600,
-    )
-    assert done.returncode == 0, done.stderr[-4000:]
-    return json.loads(done.stdout)
+    return scaffold.in_own_namespaces("tests.integration.unasked_host", tmp_path_factory.mktemp("host"))
 
 
 @pytest.mark.parametrize(("case", "cause"), [("401", "answered 401"), ("time-out", "")])

@@ -25,7 +25,7 @@ ACCEPTING_PREFIX = f"/{ACCEPTING_MOUNT}"
 def current(server: Manifest) -> Rules | None:
     """None if its file cannot be read."""
     with contextlib.suppress(Refused, OSError):
-        return _read(server.file_of(FLAG))
+        return read(server)
     return None
 
 
@@ -59,7 +59,8 @@ def accepting(files: Mapping[str, str], path: str, writers: Mapping[str, str]) -
     return {**others, ACCEPTING_FILE: encryption.with_writers(text, path, writers)}
 
 
-def _read(path: str) -> Rules:
+def read(server: Manifest) -> Rules:
+    path = server.file_of(FLAG)
     return encryption.rules_of(read_text(Path(path)), path) if path else {}
 
 

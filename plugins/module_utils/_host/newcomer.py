@@ -133,9 +133,8 @@ def start_control_plane(name: str, etcd_servers: Sequence[str], timeout: float) 
             raise NotYet("there is no such Node; see `journalctl -u kubelet`")
 
     wait_for(f"the kubelet to register {name}", registered, Deadline(timeout))
-    labels = {nodes.CONTROL_PLANE_ROLE: "", "node.kubernetes.io/exclude-from-external-load-balancers": ""}
-    annotations = {"kubeadm.alpha.kubernetes.io/cri-socket": runtime_endpoint()}
-    kube.call("PATCH", f"/api/v1/nodes/{name}", {"metadata": {"labels": labels, "annotations": annotations}})
+    metadata = nodes.control_plane_metadata(runtime_endpoint())
+    kube.call("PATCH", f"/api/v1/nodes/{name}", {"metadata": metadata})
     return {"changed": True}
 
 

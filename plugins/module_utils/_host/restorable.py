@@ -17,7 +17,7 @@ from .._etcd.storage.database import Database
 from .._files import MAX_FILE_BYTES, free_bytes, read_record, read_text, write_record
 from .._pods import encryption, manifest, roll
 from .._pods.manifest import APISERVER, Manifest, path_of
-from . import backup
+from . import backup, encryption_keys
 
 _FORMAT = 1
 _MOST_LINKS = 40
@@ -28,9 +28,8 @@ def describe(serves: bool, path: str) -> dict[str, Any]:
     answer: dict[str, Any] = {}
     apiserver = roll.configured(APISERVER)
     if apiserver:
-        file = apiserver.file_of(encryption.FLAG)
         try:
-            answer["keys"] = encryption.rules_of(read_text(Path(file)), file) if file else {}
+            answer["keys"] = encryption_keys.read(apiserver)
         except (Refused, OSError) as error:
             answer["keys_problem"] = str(error)
     if local.find() or service.parked_settings():

@@ -26,13 +26,7 @@ def label(name: str, tainted: bool, timeout: float) -> dict[str, Any]:
             raise NotYet("there is no such Node; see `journalctl -u kubelet`")
         if nodes.summary(node)["control_plane"]:
             return False
-        labels = {nodes.CONTROL_PLANE_ROLE: "", "node.kubernetes.io/exclude-from-external-load-balancers": ""}
-        patch: dict[str, Any] = {
-            "metadata": {
-                "labels": labels,
-                "annotations": {"kubeadm.alpha.kubernetes.io/cri-socket": runtime_endpoint()},
-            }
-        }
+        patch: dict[str, Any] = {"metadata": nodes.control_plane_metadata(runtime_endpoint())}
         if tainted and not nodes.summary(node)["tainted"]:
             # The patch replaces the whole list, which the node controller edits too.
             patch["metadata"]["resourceVersion"] = node["metadata"]["resourceVersion"]

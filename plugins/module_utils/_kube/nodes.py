@@ -32,6 +32,14 @@ def summary(node: Any) -> dict[str, Any]:
     }
 
 
+def control_plane_metadata(cri_socket: str) -> dict[str, Any]:
+    """What kubeadm puts on a control-plane Node."""
+    return {
+        "labels": {CONTROL_PLANE_ROLE: "", "node.kubernetes.io/exclude-from-external-load-balancers": ""},
+        "annotations": {"kubeadm.alpha.kubernetes.io/cri-socket": cri_socket},
+    }
+
+
 def summaries(kube: Kube) -> list[dict[str, Any]]:
     return [summary(node) for node in kube.items(_NODES)]
 

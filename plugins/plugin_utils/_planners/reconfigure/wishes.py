@@ -83,10 +83,13 @@ def _wanted(cluster: Cluster, pod: Pod, component: str) -> Change:
 
 def after(cluster: Cluster, host: Host, component: str) -> Pod:
     """The component's flags and mounts once it is changed."""
+    return _changed(host, component, _wanted(cluster, host.pods.get(component, Pod()), component))
+
+
+def _changed(host: Host, component: str, change: Change) -> Pod:
     pod = host.pods.get(component, Pod())
-    wanted = _wanted(cluster, pod, component)
-    merged = {**current_flags(host, component), **wanted.flags}
-    named = {**{mount["name"]: mount for mount in pod.mounts}, **wanted.mounts}
+    merged = {**current_flags(host, component), **change.flags}
+    named = {**{mount["name"]: mount for mount in pod.mounts}, **change.mounts}
     return Pod(
         {n: v for n, v in merged.items() if v},
         mounts=[m for m in named.values() if m],
@@ -134,15 +137,14 @@ def lacking(cluster: Cluster, name: str, component: str) -> Change:
 
 def apply(host: Host, component: str, change: Change) -> None:
     """Show a change in the draft."""
-    changed = {name: v for name, v in {**current_flags(host, component), **change.flags}.items() if v}
+    changed = _changed(host, component, change)
     if component in host.pods:
-        named = {**{mount["name"]: mount for mount in host.pods[component].mounts}, **change.mounts}
-        host.pods[component].flags, host.pods[component].mounts = changed, [m for m in named.values() if m]
+        host.pods[component].flags, host.pods[component].mounts = changed.flags, changed.mounts
         # Every other reader is now older than the files.
         for other, pod in host.pods.items():
             pod.age = None if pod.age is None else pod.age + 2 * (other != component)
     elif host.etcd:
-        host.etcd.settings = {flag: ",".join(values) for flag, values in changed.items()}
+        host.etcd.settings = {flag: ",".join(values) for flag, values in changed.flags.items()}
     for file in host.files.values():
         file["age"] += 2
     host.files.update({path: {"sha256": digest(text), "age": 1} for path, text in change.files.items()})

@@ -1,0 +1,74 @@
+"""What several integration tests set up alike."""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+
+from plugins.module_utils import _lock
+from plugins.module_utils._etcd import local, service
+from plugins.module_utils._host import marks
+from plugins.module_utils._kube.client import Kube
+from plugins.module_utils._pods import manifest, roll
+from tests.integration.etcd_cluster import HOST, free_port, url_of
+from tests.lab import programs
+from tests.lab.host import install_packages
+from tests.lab.shell import REPOSITORY, run, wait_until
+
+
+@contextlib.contextmanager
+def apiserver(version, member, tls, directory, own_flags, *, namespace, patience):
+    """A real one on loopback. Gives its client once it has made that namespace."""
+    port = free_port()
+    run("openssl", "genrsa", "-out", directory / "sa.key", "2048")
+    flags = {
+        "bind-address": HOST,
+        "advertise-address": HOST,
+        "secure-port": port,
+        "endpoint-reconciler-type": "none",
+        "etcd-servers": member.url,
+        **dict.fromkeys(("etcd-cafile", "client-ca-file"), tls.ca),
+        **dict.fromkeys(("etcd-certfile", "tls-cert-file"), tls.cert),
+        **dict.fromkeys(("etcd-keyfile", "tls-private-key-file"), tls.key),
+        "service-account-issuer": "test",
+        "service-account-key-file": directory / "sa.key",
+        "service-account-signing-key-file": directory / "sa.key",
+        **own_flags,
+    }
+    argv = [programs.kubernetes(version) / "kube-apiserver", *(f"--{k}={v}" for k, v in flags.items())]
+    with (directory / "log").open("w") as log, subprocess.Popen(argv, stderr=log) as process:
+        try:
+            kube = Kube(url_of(port), tls, 60)
+            wait_until("the API server", lambda: not kube.problem(), patience)
+            wait_until("its namespaces", lambda: kube.get(f"/api/v1/namespaces/{namespace}"))
+            yield kube
+        finally:
+            process.kill()
+
+
+def in_own_namespaces(module, scratch):
+    """The JSON that a module prints which plays a host, with mounts, network and processes of its own."""
+    install_packages()
+    path = f"{programs.etcd('3.5.30')}:{programs.kubernetes('1.33.4')}:{os.environ['PATH']}"
+    namespaces = ["unshare", "--mount", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
+    done = subprocess.run(
+        [*namespaces, sys.executable, "-m", module, scratch],
+        env={**os.environ, "PATH": path},
+        cwd=REPOSITORY,
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    assert done.returncode == 0, done.stderr[-4000:]
+    return json.loads(done.stdout)
+
+
+def move_host_files(monkeypatch, root):
+    monkeypatch.setattr(manifest, "KUBERNETES_DIR", root / "kubernetes")
+    monkeypatch.setattr(manifest, "MANIFEST_DIR", root / "kubernetes/manifests")
+    monkeypatch.setattr(roll, "PARKED_DIR", root / "kubernetes/parked")
+    monkeypatch.setattr(local, "ENV_FILE", root / "etcd.env")
+    monkeypatch.setattr(service, "PARKED_ENV", root / "etcd.env.parked")
+    monkeypatch.setattr(_lock, "DIRECTORY", root / "run")
+    monkeypatch.setattr(marks, "PATH", root / "marks.json")
