@@ -160,6 +160,9 @@ class Backup:
     # The most seconds that can have passed since, if that is certain. `age` trusts the clock.
     elapsed: float | None = None
 
+    def is_within(self, seconds: float) -> bool:
+        return self.elapsed is not None and self.elapsed < seconds
+
 
 @dataclass
 class Proxy:

@@ -17,7 +17,7 @@ _PRELUDE = """
 from pathlib import Path
 from plugins.module_utils import _files, _https, _workspace
 from plugins.module_utils._errors import QuorateError
-from plugins.module_utils._etcd import datadir, restore, snapshot
+from plugins.module_utils._etcd import datadir, restore, snapshot, stored
 from plugins.module_utils._etcd.storage import wal
 from plugins.module_utils._host import backup, export
 from plugins.module_utils._kube.kubeconfig import Kubeconfig
@@ -58,6 +58,7 @@ def outcome(directory, expression):
         (_LOG, "datadir.identity(Path('.'))", "{'cluster_id': '', 'member_id': ''}"),
         (_LOG, "wal.Tail(Path('member/wal'), 0)", _IRREGULAR),
         ("member/snap/db", "restore.progress('.')", "None"),
+        ("member/snap/db", "stored.members(Path('.'))", "[]"),
         ("0.log", "process.last_lines(Path('0.log'))", "[]"),
         ("ca.crt", "Kubeconfig(Path('admin.conf')).pem('certificate-authority')", _IRREGULAR),
         ("pipe.pem", "_https.Tls('pipe.pem', '{tls.cert}', '{tls.key}').context()", _IRREGULAR),

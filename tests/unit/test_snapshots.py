@@ -12,7 +12,7 @@ from plugins.module_utils._host import marks, retention
 from plugins.plugin_utils._cluster import Cluster
 from plugins.plugin_utils._picture import Backup, Host, Picture
 from plugins.plugin_utils._planners import snapshot
-from tests.model import backup_stories, drive
+from tests.model import backup_stories, drive, leaving_stories
 from tests.model.situation import LAYOUTS, Situation, cluster
 from tests.model.stories import sets
 
@@ -30,6 +30,14 @@ def _params(asked: Situation, purpose: str) -> dict[str, Any]:
 def test_a_snapshot_of_uncertain_age_spares_no_new_one() -> None:
     steps = cluster("stacked", 3).remove(3).odd(["cp1"], _dated_tomorrow).plan().steps
     assert steps[0].kind == "snapshot"
+
+
+def test_nor_does_it_spare_the_one_before_a_host_with_backups_is_cleaned() -> None:
+    asked = leaving_stories.plans()["The host with the backups is yet to be cleaned"]
+    assert [step.kind for step in asked.odd(["cp1"], _dated_tomorrow).plan().steps[:2]] == [
+        "snapshot",
+        "clean",
+    ]
 
 
 def test_a_run_announces_the_backup_that_it_took() -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from pathlib import Path
 
+from .._files import open_regular
 from .client import Member
 from .storage import pages
 
@@ -12,7 +13,7 @@ from .storage import pages
 def members(data_dir: Path) -> list[Member]:
     """Empty if it cannot be read. --initial-cluster is no substitute: kubeadm never brings it up to date."""
     try:
-        with (data_dir / "member/snap/db").open("rb") as file:
+        with open_regular(data_dir / "member/snap/db") as file:
             records = [json.loads(value) for _key, value in pages.Reader(file).pairs(b"members")]
         return [
             Member(

@@ -30,8 +30,7 @@ def ensure(cluster: Cluster, before: str) -> Step | None:
     for name in staying:
         for backup in cluster.host(name).backups:
             same = (backup.cluster_id, sorted(backup.members)) == (cluster.etcd.cluster_id, members)
-            fresh = backup.elapsed is not None and backup.elapsed < _FRESH_SECONDS
-            if same and fresh and backup.reason != BACKUP:
+            if same and backup.is_within(_FRESH_SECONDS) and backup.reason != BACKUP:
                 return None
     keepers = [name for name in (*cluster.voting(), *cluster.serving()) if name in staying]
     if not keepers:

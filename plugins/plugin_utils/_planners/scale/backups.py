@@ -33,7 +33,7 @@ def before_cleaning(cluster: Cluster, name: str) -> Step | None:
     staying = [each for each in cluster.wanted if each not in cluster.inventory.leaving_later]
     kept = [backup for each in staying for backup in cluster.host(each).backups]
     if not cluster.host(name).backups or any(
-        each.cluster_id == cluster.etcd.cluster_id and 0 <= each.age < _RECENT_SECONDS for each in kept
+        each.cluster_id == cluster.etcd.cluster_id and each.is_within(_RECENT_SECONDS) for each in kept
     ):
         return None
     return before_removal(cluster, name)
