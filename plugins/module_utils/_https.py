@@ -71,10 +71,14 @@ class Reply:
 
 
 class Https:
-    """A kept-alive connection to one server. It ignores proxy variables, and never retries."""
+    """A kept-alive connection to one server. It ignores proxy variables, and never retries.
 
-    def __init__(self, url: str, tls: Tls) -> None:
+    `via` is an address of this host at which the server listens. There its CA is checked, but not its name.
+    """
+
+    def __init__(self, url: str, tls: Tls, via: str = "") -> None:
         self.url = url.rstrip("/")
+        self.via = via
         self._tls = tls
         # A connection is here only between requests, so threads never share one.
         self._idle: list[HTTPConnection] = []
@@ -141,7 +145,9 @@ class Https:
         parts = urlsplit(self.url)
         if parts.scheme != "https" or not parts.hostname:
             raise ValueError("it is no https:// URL")
-        context, connection = self._tls.context(), HTTPConnection(parts.hostname, parts.port or 443, timeout)
+        context = self._tls.context()
+        context.check_hostname = not self.via
+        connection = HTTPConnection(self.via or parts.hostname, parts.port or 443, timeout)
         # It must never open a connection of its own, which would lack TLS.
         connection.auto_open = 0
         connection.connect()

@@ -131,6 +131,9 @@ def test_a_certificate_for_servers_only_is_no_lost_quorum(
         asked.play("restore", restore_from="survivor", restore_confirm="kubernetes-ca").plan().refusals
     )
     assert "neither could a restored one" in refusal
+    conditions = asked.machine("cp3", broken=frozenset({"etcd"})).play("health").plan().conditions
+    members = {each.host: each.reason for each in conditions if each.type == "EtcdMemberHealthy"}
+    assert members == {"cp1": "MemberInspectionFailed", "cp2": "MemberInspectionFailed", "cp3": "MemberDown"}
 
 
 @pytest.fixture(scope="module")
@@ -142,6 +145,10 @@ def verdicts(tmp_path_factory: pytest.TempPathFactory) -> Any:
 def test_an_api_server_that_cannot_be_asked_stays_up(verdicts: Any, case: str, cause: str) -> None:
     assert verdicts[case].startswith("refused: This API server could not be asked")
     assert cause in verdicts[case]
+
+
+def test_an_api_server_behind_nat_is_asked_where_it_listens(verdicts: Any) -> None:
+    assert verdicts["behind NAT"] == {"here": "", "as advertised": True}
 
 
 def test_an_api_server_that_is_proved_down_or_is_the_only_one_may_stop(verdicts: Any) -> None:

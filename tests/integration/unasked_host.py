@@ -17,6 +17,7 @@ import yaml
 from plugins.module_utils import _envfile
 from plugins.module_utils._errors import Refused
 from plugins.module_utils._kube import nodes
+from plugins.module_utils._kube.client import Kube
 from plugins.module_utils._kube.kubeconfig import ADMIN
 from plugins.module_utils._pods import apiserver, process
 from plugins.module_utils._pods.gate import Gate
@@ -50,7 +51,15 @@ def main() -> None:
     kube = kubespray_host.create()
     kube.call("DELETE", "/api/v1/nodes/node1")
     wait_until("its announcement", kube.advertised, 30)
-    found = {"alone": verdict()}
+    found: dict[str, object] = {"alone": verdict()}
+    manifest = Manifest.read(APISERVER)
+    assert manifest
+    manifest.set_flags({"advertise-address": "10.0.0.99"})
+    hidden = Kube.local(manifest, timeout=2)
+    found["behind NAT"] = {
+        "here": hidden.problem(),
+        "as advertised": bool(hidden.at(hidden.https.url).problem()),
+    }
     status = {"addresses": [{"type": "InternalIP", "address": kubespray_host.NEW}]}
     other = {"metadata": {"name": "node2", "labels": {nodes.CONTROL_PLANE_ROLE: ""}}, "status": status}
     kube.call("POST", "/api/v1/nodes", other)

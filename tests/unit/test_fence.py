@@ -24,13 +24,11 @@ def calls(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
     return tmp_path / "iptables.calls"
 
 
-@pytest.mark.parametrize(("address", "made"), [("127.0.0.1", "-I -D "), ("127.0.0.9", "")])
-def test_a_starting_server_is_shut_in_only_if_its_address_is_this_hosts(
-    calls: Path, address: str, made: str
-) -> None:
+@pytest.mark.parametrize("address", ["127.0.0.1", "127.0.0.9"], ids=["its own", "behind NAT"])
+def test_a_starting_server_is_shut_in(calls: Path, address: str) -> None:
     with fence.while_starting({"advertise-address": [address]}):
         pass
-    assert calls.read_text() == made
+    assert calls.read_text() == "-I -D "
 
 
 def test_the_rule_goes_if_its_maker_dies_while_it_is_being_made(calls: Path) -> None:

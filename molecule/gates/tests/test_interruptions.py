@@ -5,6 +5,7 @@ import pytest
 import yaml
 
 from tests import checks
+from tests.lab import network
 from tests.lab.ansible import Play, play
 from tests.lab.node import Node
 from tests.lab.shell import REPOSITORY, wait_until
@@ -99,10 +100,12 @@ def test_a_kubelet_that_could_not_start_is_refused_before_anything_stops(restart
 
 
 def test_the_control_plane_returns_if_the_new_kubelet_fails_its_gate(restart_kubelet_apart):
-    with edited(KUBELET_FLAGS, '="', '="--healthz-port=10247 '):
+    network.block("cp1", "tcp dport 10248", verdict="reject")
+    try:
         assert "waiting for a healthy new kubelet" in restart_kubelet_apart().output
         await_the_whole_control_plane()
-    CP1.run("systemctl", "restart", "kubelet")
+    finally:
+        network.unblock("cp1")
     checks.converged(play("scale.yml"))
     checks.assert_nothing_left_behind("cp1")
 

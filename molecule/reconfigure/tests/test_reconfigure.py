@@ -85,7 +85,9 @@ def test_a_fatal_file_is_rolled_back():
     )
     checks.failed(outcome, "keeps exiting", "rolled back")
     assert checks.host("cp1").file(POLICY).content == before
-    assert "s3cr3t-text" not in Node("cp1").run("journalctl", "--no-pager")
+    journal = Node("cp1").run("journalctl", "--no-pager")
+    assert "s3cr3t-text" not in journal
+    assert "back-off 20s restarting failed container=kube-apiserver" not in journal, "it got a third start"
 
 
 def test_what_would_break_or_not_last_is_refused_first():

@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 from .._addresses import url
 from .._errors import QuorateError, Refused, Unreachable
 from .._https import Https, Reply, Tls
+from .._pods import listening
 from .._pods.manifest import APISERVER, Manifest
 from .kubeconfig import ADMIN, Kubeconfig
 
@@ -22,10 +23,10 @@ class ApiError(QuorateError):
 
 
 class Kube:
-    def __init__(self, server: str, tls: Tls, timeout: float = 10) -> None:
+    def __init__(self, server: str, tls: Tls, timeout: float = 10, via: str = "") -> None:
         self.tls = tls
         self.timeout = timeout
-        self.https = Https(server, tls)
+        self.https = Https(server, tls, via)
         # After an etcd host has rebooted, an API server finds each connection to it dead only by using it.
         # So a read that fails in that way is repeated, except in a gate.
         self.asks_twice = True
@@ -36,11 +37,16 @@ class Kube:
         manifest = manifest or Manifest.read(APISERVER)
         if not manifest:
             raise Refused("This host has no kube-apiserver manifest, so it is no control-plane node.")
-        address = manifest.flag("advertise-address") or manifest.flag("bind-address", "127.0.0.1")
-        return cls(url(address, manifest.flag("secure-port", "6443")), Kubeconfig(kubeconfig).tls(), timeout)
+        address, port = listening.of_apiserver(manifest.flags)
+        server = url(manifest.flag("advertise-address") or address, port)
+        via = "" if listening.is_where_advertised(manifest.flags) else address
+        return cls(server, Kubeconfig(kubeconfig).tls(), timeout, via)
 
     def at(self, server: str) -> Kube:
         return Kube(server, self.tls, self.timeout)
+
+    def using(self, tls: Tls, timeout: float) -> Kube:
+        return Kube(self.https.url, tls, timeout, self.https.via)
 
     def text(self, path: str) -> str:
         reply = self._request("GET", path)

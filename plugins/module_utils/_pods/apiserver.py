@@ -12,7 +12,7 @@ from .._errors import QuorateError, Refused
 from .._kube import nodes
 from .._kube.client import Kube
 from .._kube.kubeconfig import Kubeconfig
-from . import process, roll, standing
+from . import listening, process, roll, standing
 from .gate import Gate
 from .manifest import APISERVER, CONTROL_PLANE, MANIFEST_DIR, Manifest, strays
 from .shape import PROBES
@@ -54,7 +54,8 @@ def _others(kube: Kube, own: str) -> set[str]:
     # An API server that is down has withdrawn its announcement, but its Node remains.
     for node in map(nodes.summary, kube.items("/api/v1/nodes", labelSelector=nodes.CONTROL_PLANE_ROLE)):
         urls = [url(address, port_of(own, 6443)) for address in node["addresses"]]
-        if not (servers | {own}) & set(urls):
+        # Behind NAT, this node's own Node has another address than its server advertises.
+        if not (servers | {own}) & set(urls) and not any(map(listening.is_own, node["addresses"])):
             servers.update(urls[:1])
     return servers - {own}
 
@@ -115,7 +116,7 @@ def restart(changes: _flags.Changes, *, force: bool, gate: Gate, check_mode: boo
 
 
 def readdress(address: str, timeout: float, settle: float) -> dict[str, Any]:
-    """For a server that advertises another node's address. From here on it is asked at its own."""
+    """For a server that advertises another node's address."""
     gate, manifest = Gate(timeout, settle), Manifest.read(APISERVER)
     if not manifest:
         raise Refused("This host has no kube-apiserver manifest. Run again.")

@@ -11,7 +11,7 @@ from typing import Iterator
 
 from .._errors import QuorateError, Refused
 from .._host import x509
-from .._https import Https, Tls, client_context
+from .._https import Tls, client_context
 from .._kube.client import ApiError, Kube
 from .._kube.kubeconfig import KUBELET, READERS, Kubeconfig
 from .manifest import KUBERNETES_DIR, Manifest
@@ -40,7 +40,7 @@ def locked_out(server: Manifest, kubeconfig: Path, earlier_token: str = "") -> s
     admin = Kube.local(server, kubeconfig, _TIMEOUT)
     problems = []
     for who, tls, lease in _components():
-        denial = _renew(Kube(admin.https.url, replace(tls, ca=admin.tls.ca), _TIMEOUT), lease)
+        denial = _renew(admin.using(replace(tls, ca=admin.tls.ca), _TIMEOUT), lease)
         problems += [f"{who} is locked out: {denial}"] if denial else []
     refusal = _exchange_tokens(admin, earlier_token)
     problems += [f"service accounts are locked out: {refusal}. {_IN_PHASES}"] if refusal else []
@@ -121,6 +121,6 @@ def _issue(kube: Kube) -> str:
 def _accepts(kube: Kube, token: str) -> bool:
     if not token:
         return True
-    with contextlib.closing(Https(kube.https.url, _NoCertificate(kube.tls.ca, "", ""))) as https:
+    with contextlib.closing(kube.using(_NoCertificate(kube.tls.ca, "", ""), _TIMEOUT).https) as https:
         headers = {"Authorization": f"Bearer {token}"}
         return https.request("GET", "/api", timeout=_TIMEOUT, headers=headers).status != 401

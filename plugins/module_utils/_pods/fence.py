@@ -6,7 +6,6 @@ A refused connection is better: the load balancer takes it to another server, un
 from __future__ import annotations
 
 import contextlib
-import socket
 import time
 from typing import ContextManager, Iterator
 
@@ -39,19 +38,7 @@ def closed_port(component: str) -> Iterator[None]:
 
 def while_starting(flags: _flags.Flags) -> ContextManager[bool]:
     """A new server answers 403 until it has read the roles. A proxy with no health check passes that on."""
-    # Behind NAT, the gate's own questions come in as those of other hosts do.
-    own = _is_own(_flags.last(flags, "advertise-address"))
-    return _refusing(flags, _STARTING_SECONDS) if own else contextlib.nullcontext(False)
-
-
-def _is_own(address: str) -> bool:
-    """The kernel sends from an address to itself. Unlike bind, this is not fooled by ip_nonlocal_bind."""
-    try:
-        with socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET, socket.SOCK_DGRAM) as route:
-            route.connect((address or "127.0.0.1", 1))
-            return bool(route.getsockname()[0] == route.getpeername()[0])
-    except OSError:
-        return False
+    return _refusing(flags, _STARTING_SECONDS)
 
 
 def _refusing(flags: _flags.Flags, seconds: float) -> ContextManager[bool]:

@@ -17,7 +17,7 @@ from .._command import run
 from .._errors import QuorateError, TimedOut
 from .._kube.kubeconfig import ADMIN
 from .._wait import Deadline, NotYet, wait_for
-from . import clients, fence, health, process
+from . import clients, fence, health, listening, process
 from .manifest import APISERVER, Manifest
 
 # How long requests may finish after an API server has closed its port.
@@ -106,6 +106,7 @@ class Gate:
         settle = self.settle if component == APISERVER else 0
         healthy_since: dict[str, float] = {}
         nudged: list[bool] = []
+        every_start: set[Path] = set()
         starting = contextlib.ExitStack()
         denial: dict[str, Deadline] = {}
 
@@ -114,7 +115,9 @@ class Gate:
 
         def passes() -> None:
             starts = new_logs()
-            written = process.last_lines(starts[-1]) if len(starts) > 1 else []
+            # The kubelet deletes a container's log as soon as its successor has ended too.
+            every_start.update(starts)
+            written = process.last_lines(starts[-1]) if starts and len(every_start) > 1 else []
             running = [
                 each for each in process.find(component) if each.identity not in old and each.runs(wanted)
             ]
@@ -164,11 +167,8 @@ def _is_overlooked(component: str, old: process.Process, waited: float) -> bool:
 
 
 def _listens(server: process.Process) -> bool:
-    flags = _flags.parse(server.argv)
-    bound = _flags.last(flags, "bind-address")
-    address = "127.0.0.1" if bound in ("", "0.0.0.0", "::") else bound
     try:
-        socket.create_connection((address, int(_flags.last(flags, "secure-port", "6443"))), timeout=1).close()
+        socket.create_connection(listening.of_apiserver(_flags.parse(server.argv)), timeout=1).close()
     except ConnectionRefusedError:
         return False
     except OSError:

@@ -6,10 +6,12 @@ import http.client
 import ssl
 from pathlib import Path
 
+from .._addresses import is_loopback
 from .._errors import Unreachable
 from .._etcd import local, survey
 from .._kube.client import Kube
 from .._kube.kubeconfig import ADMIN
+from . import listening, process
 from .manifest import APISERVER, Manifest
 
 _TIMEOUT = 3
@@ -43,7 +45,18 @@ def member_problem() -> str:
 
 
 def kubelet_problem() -> str:
-    return _ask("127.0.0.1", 10248, "/healthz", secure=False)
+    """Asked at the ports that its process listens on, wherever its flags and files have put them.
+
+    Its main port wants TLS, and says so with 400. With `healthzPort: 0`, that is all there is to know.
+    """
+    ports = [each for kubelet in process.find("kubelet") for each in listening.of_process(kubelet.pid)]
+    problems = []
+    for address, port in sorted(ports, key=lambda each: not is_loopback(each[0])):
+        problems.append(_ask(address, port, "/healthz", secure=False))
+        if not problems[-1]:
+            return ""
+    serious = [each for each in problems if not each.endswith("answered 400")]
+    return "; ".join(serious) if ports else "it listens on no port"
 
 
 def _ask(host: str, port: int, path: str, *, secure: bool) -> str:

@@ -44,7 +44,7 @@ def of(manifest: Manifest, kube: Kube) -> Standing:
 
 def _says_not_ready(kube: Kube) -> bool:
     try:
-        Kube(kube.https.url, kube.tls, _READYZ_SECONDS).text("/readyz")
+        kube.using(kube.tls, _READYZ_SECONDS).text("/readyz")
     except ApiError as error:
         return error.status == 500
     except Unreachable:

@@ -140,8 +140,12 @@ def _member(cluster: Cluster, name: str) -> Iterator[Condition]:
     health, promoted = Check("EtcdMemberHealthy", name), Check("Promoted", name)
     member = cluster.member_of(name)
     if not cluster.picture.etcd:
-        for check in (health, promoted):
-            yield check.unknown("MemberInspectionFailed", "No member gave the member list.", "")
+        etcd, unlisted = cluster.host(name).etcd, "No member gave the member list."
+        if etcd and not etcd.running:
+            yield health.error("MemberDown", "Its member is down: no process runs.", "See etcd's log there.")
+        else:
+            yield health.unknown("MemberInspectionFailed", "Its process runs. " * bool(etcd) + unlisted, "")
+        yield promoted.unknown("MemberInspectionFailed", unlisted, "")
         return
     if not member:
         report = health.error if cluster.host(name).etcd else health.warning
