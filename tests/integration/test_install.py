@@ -71,14 +71,14 @@ def served(tmp_path):
 
 
 @pytest.fixture
-def node(tmp_path, served):
+def node(request, tmp_path, served):
     shared = {
         "/opt/plugins": REPOSITORY / "plugins",
         "/opt/lab/apt": packages.apt_repository([OLD, NEW]),
         "/opt/lab/kubernetes": programs.kubernetes(NEW),
         "/srv": served,
     }
-    yield Node(tmp_path / "node", shared)
+    yield Node(tmp_path / "node", shared, getattr(request, "param", "bookworm"))
     run("rm", "-rf", tmp_path / "node")
 
 
@@ -339,6 +339,13 @@ def test_default_urls_name_the_official_releases(monkeypatch):
     assert Source({}).url("etcd", "3.5.30").endswith("/download/v3.5.30/etcd-v3.5.30-linux-arm64.tar.gz")
 
 
+@pytest.mark.parametrize(("machine", "digit"), [("aarch64", "b"), ("x86_64", "a")])
+def test_an_architectures_own_checksum_comes_first(monkeypatch, machine, digit):
+    monkeypatch.setattr("platform.machine", lambda: machine)
+    checksums = {f"kubeadm-{NEW}": "sha256:" + "a" * 64, f"kubeadm-{NEW}-arm64": "sha256:" + "b" * 64}
+    assert Source({"checksums": checksums}).sha256("kubeadm", NEW) == digit * 64
+
+
 # apt
 
 
@@ -404,6 +411,20 @@ def test_apt_says_what_it_offers_and_what_it_could_not_read(held, served):
     small_debs(served, f"{NEW}-1.1")
     held.write(APT_SOURCE, "deb file:/srv/v1.32/ /\n")
     with pytest.raises(Refused, match="is not signed"):
+        held.call("fetch", {"kubelet": NEW}, APT)
+
+
+def test_apt_names_a_signing_key_that_has_expired(held, served):
+    small_debs(served, f"{NEW}-1.1")
+    held.sh("""
+        gpg="gpg --batch --faked-system-time 20200101T000000!"
+        $gpg --passphrase '' --quick-generate-key lab rsa2048 sign 1y
+        $gpg --export lab > /etc/apt/trusted.gpg.d/lab.gpg
+        cp -r /srv /signed
+        $gpg --clearsign --output /signed/v1.33/InRelease /signed/v1.33/Release
+    """)
+    held.write(APT_SOURCE, "deb file:/signed/v1.32/ /\n")
+    with pytest.raises(Refused, match="its signing key has expired"):
         held.call("fetch", {"kubelet": NEW}, APT)
 
 
@@ -527,6 +548,20 @@ def test_dnf_installs_and_upgrades_past_excludes_and_version_locks(node, server,
     assert [node.call("install", {"kubeadm": NEW}, {})["changed"] for _ in "12"] == [True, False]
     assert node.sh("rpm -q --qf '%{VERSION}' kubeadm") == NEW
     assert node.sh(holds) == held.replace("/v1.32/", "/v1.33/")
+
+
+@pytest.mark.parametrize("node", ["forky"], indirect=True)
+def test_so_does_dnf_5(node):
+    node.sh(
+        "ln -s dnf5 /usr/bin/dnf; mkdir -p /etc/yum.repos.d /etc/dnf/vars; echo 1 > /etc/dnf/vars/releasever"
+    )
+    node.write("/old", script(OLD))
+    node.write("/new", script(NEW))
+    signed_rpms(node, {OLD: "/old", NEW: "/new"})
+    node.call("install", {"kubeadm": OLD}, {"repository": "file:///rpm/v{minor}/", **DNF})
+    node.sh("dnf versionlock add kubeadm; echo 'excludepkgs=kube*' >> /etc/dnf/dnf.conf")
+    assert [node.call("install", {"kubeadm": NEW}, {})["changed"] for _ in "12"] == [True, False]
+    assert node.sh("rpm -q --qf '%{VERSION}' kubeadm") == NEW
 
 
 def test_dnf_never_stages_a_package_with_a_bad_signature(node):

@@ -4,27 +4,34 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 from .host import install_packages
 from .programs import debian_mirror
 from .shell import cached, run, write
 
-_PACKAGES = "python3,systemd,dnf,dnf-plugins-core,rpm,createrepo-c,gpg,gpg-agent"
+_PACKAGES = "python3,systemd,rpm,createrepo-c,gpg,gpg-agent"
+_DNF = {"bookworm": "dnf,dnf-plugins-core", "forky": "dnf5"}
 
 
-def _build(target: Path) -> None:
+def _build(suite: str, target: Path) -> None:
     install_packages()
-    run("mmdebstrap", "--variant=apt", f"--include={_PACKAGES}", "bookworm", target / "tree", debian_mirror())
+    # As the host's apt does, or not, where its mirror is a snapshot.
+    as_here = [
+        f"--aptopt={each}" for each in run("apt-config", "dump", "Acquire::Check-Valid-Until").splitlines()
+    ]
+    options = ("--variant=apt", f"--include={_PACKAGES},{_DNF[suite]}", *as_here)
+    run("mmdebstrap", *options, suite, target / "tree", debian_mirror())
     write(target / "tree/etc/apt/sources.list", "")
 
 
 class Sandbox:
     """An overlay that is mounted only within each command's own namespaces, so nothing outlives it."""
 
-    def __init__(self, directory: Path, shared: Mapping[str, Path]) -> None:
+    def __init__(self, directory: Path, shared: Mapping[str, Path], suite: str = "bookworm") -> None:
         """`shared` maps paths inside to the host's directories, which appear there read-only."""
-        tree = cached("sandbox-bookworm", _build) / "tree"
+        tree = cached(f"sandbox-{suite}", partial(_build, suite)) / "tree"
         self.changes, work, self._root = directory / "changes", directory / "work", directory / "root"
         for each in (self.changes, work, self._root):
             each.mkdir(parents=True)

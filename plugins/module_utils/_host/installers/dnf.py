@@ -45,7 +45,8 @@ class Dnf(PackageManager):
             "cachedir": self.view / "cache",
             "keepcache": "1",
             "install_weak_deps": "0",
-            "disable_excludes": "all",
+            # dnf 4 knows only the first, and dnf 5 only the second.
+            "disable_excludes": "all,*",
         }
         options = (f"--setopt={key}={value}" for key, value in settings.items())
         return self._run("dnf", "--assumeyes", "--quiet", "--disableplugin=versionlock", *options, *arguments)

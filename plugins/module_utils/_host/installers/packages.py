@@ -66,6 +66,11 @@ class PackageManager(ABC):
         for revision in offered:
             if re.fullmatch(rf"([0-9]+:)?{re.escape(version.replace('-', '~'))}(-.*)?", revision):
                 return revision
+        if not offered and re.search(r"EXPKEYSIG|[Ee]xpired", self._refresh_problem):
+            raise Refused(
+                f"{self.name} cannot use a source, because its signing key has expired. Fetch the key anew, "
+                f"as when the repository was added, and run again: {self._refresh_problem}"
+            )
         others = f"only {', '.join(offered[:8])}" if offered else "nor any other version"
         problem = f" Reading its sources gave: {self._refresh_problem}" if self._refresh_problem else ""
         raise Refused(

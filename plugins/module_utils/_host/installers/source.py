@@ -30,11 +30,11 @@ class Source:
 
     def url(self, program: str, version: str) -> str:
         template = self._urls.get(program) or (_ETCD_URL if program == "etcd" else _KUBERNETES_URL + program)
-        architecture = _ARCHITECTURES.get(platform.machine(), platform.machine())
-        return template.replace("{version}", version).replace("{arch}", architecture)
+        return template.replace("{version}", version).replace("{arch}", _architecture())
 
     def sha256(self, program: str, version: str) -> str | None:
-        checksum = self._checksums.get(f"{program}-{version}")
+        name = f"{program}-{version}"
+        checksum = self._checksums.get(f"{name}-{_architecture()}") or self._checksums.get(name)
         if not checksum:
             return None
         found = re.fullmatch(r"sha256:([0-9a-f]{64})", str(checksum).strip().lower())
@@ -44,6 +44,10 @@ class Source:
                 "Write sha256: and 64 hexadecimal digits."
             )
         return found.group(1)
+
+
+def _architecture() -> str:
+    return _ARCHITECTURES.get(platform.machine(), platform.machine())
 
 
 def redact(text: str) -> str:
