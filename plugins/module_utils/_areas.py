@@ -23,13 +23,14 @@ def _backup() -> Actions:
 
 
 def _cluster() -> Actions:
-    from ._kube import ledger, nodes, records
+    from ._kube import addons, ledger, nodes, records
 
     return {
         "drain": nodes.drain,
         "uncordon": nodes.uncordon,
         "await_kubelet": nodes.await_kubelet,
         "record": records.edit,
+        "upgrade_addon": addons.upgrade,
         "pin_etcd": records.pin_etcd,
         "write_ledger": ledger.write,
         "delete_node": nodes.delete,
@@ -100,12 +101,13 @@ def _maintain() -> Actions:
 def _node() -> Actions:
     from ._etcd import service
     from ._host import kubelet, kubespray, leaver, marks, proxy, restart, second_cluster
-    from ._pods import apiserver
+    from ._pods import apiserver, other_pods
 
     return {
         "mark": marks.update,
         "resume": restart.resume,
         "restart": restart.restart,
+        "restart_other_pod": other_pods.restart,
         "retire_files": restart.retire_files,
         "restart_kubelet": kubelet.restart,
         "restart_kubelet_apart": restart.restart_kubelet_apart,
@@ -162,6 +164,7 @@ def _upgrade() -> Actions:
         "note": targets.note,
         "prepare_kubernetes": targets.prepare_kubernetes,
         "prepare_etcd": targets.prepare_etcd,
+        "preflight": upgrade.preflight,
         "keep_hand_edits": rendering.keep_hand_edits,
         "control_plane": upgrade.control_plane,
         "kubelet_configuration": upgrade.kubelet_configuration,

@@ -14,6 +14,7 @@ from ..module_utils._pods.manifest import APISERVER
 from ._inventory import Inventory, Listed
 from ._picture import Api, Etcd, Host, Member, Node, Picture
 from ._settings import Settings
+from ._values import items
 
 
 @dataclass
@@ -113,6 +114,10 @@ class Cluster:
         """For new programs. In a directory that is not searched, they would not be found again."""
         theirs = self.listed(name).bin_dir.rstrip("/")
         return theirs if theirs in PROGRAM_DIRECTORIES and self.is_kubespray else self.settings.bin_dir
+
+    def waived_checks(self, name: str) -> list[str]:
+        theirs = items(self.listed(name).kubeadm_ignore_preflight_errors)
+        return [*self.settings.ignore_preflight_errors, *(theirs if theirs and self.is_kubespray else ())]
 
     def node_name(self, name: str) -> str:
         host = self.host(name)

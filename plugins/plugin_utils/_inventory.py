@@ -29,7 +29,7 @@ HOST_VARIABLES = {
     "member_name": ("quorate_member_name", "etcd_member_name"),
 }
 # More of Kubespray's. Other inventories may mean something else by them, so none has to be readable.
-KUBESPRAY_VARIABLES = ("ip6", "access_ip", "access_ip6", "bin_dir")
+KUBESPRAY_VARIABLES = ("ip6", "access_ip", "access_ip6", "bin_dir", "kubeadm_ignore_preflight_errors")
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,7 @@ class Listed:
     access_ip: str = ""
     access_ip6: str = ""
     bin_dir: str = ""
+    kubeadm_ignore_preflight_errors: str = ""
 
     @classmethod
     def read(cls, variables: Mapping[str, Any]) -> Listed:

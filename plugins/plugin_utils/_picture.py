@@ -215,6 +215,8 @@ class Host:
     errors: list[str] = field(default_factory=list)
     time: float = 0
     hostname: str = ""
+    # The Python that runs our modules there.
+    python: str = "/usr/bin/python3"
     missing_packages: list[str] = field(default_factory=list)
     addresses: list[str] = field(default_factory=list)
     default_address: str = ""
@@ -228,6 +230,7 @@ class Host:
     blocked_ports: list[int] = field(default_factory=list)
     # Its --node-ip: two addresses with dual stack.
     node_ips: list[str] = field(default_factory=list)
+    kubelet_flags: _flags.Flags = field(default_factory=dict)
     # The server in each kubeconfig, and a digest of their CA.
     kubeconfigs: dict[str, str] = field(default_factory=dict)
     authority: str = ""
@@ -235,6 +238,8 @@ class Host:
     node_name: str = ""
     pods: dict[str, Pod] = field(default_factory=dict)
     stray_manifests: list[str] = field(default_factory=list)
+    # As in module_utils/_pods/other_pods.py.
+    other_pods: dict[str, dict[str, Any]] = field(default_factory=dict)
     has_ca_key: bool = False
     certificates: list[Certificate] = field(default_factory=list)
     backups: list[Backup] = field(default_factory=list)
@@ -260,6 +265,11 @@ class Host:
     patches: dict[str, str] = field(default_factory=dict)
     free_bytes: dict[str, int] = field(default_factory=dict)
     hand_edits: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # The text of the kubelet's own file, of its patches by name, and of the ConfigMap kubelet-config.
+    kubelet_configuration: str | None = None
+    kubelet_patches: dict[str, str] = field(default_factory=dict)
+    cluster_kubelet: str = ""
+    addons: dict[str, dict[str, Any]] = field(default_factory=dict)
     deprecated_apis: list[dict[str, str]] = field(default_factory=list)
     default_flags: dict[str, list[str]] = field(default_factory=dict)
     files: dict[str, dict[str, Any]] = field(default_factory=dict)

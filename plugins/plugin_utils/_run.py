@@ -25,7 +25,7 @@ _SETTLING_SECONDS = 90
 # Ansible nests each round of turns in the last, so a long wait needs long rounds.
 _WAITING_TURNS = 20
 # Steps that leave the cluster as it is, and so need neither settling nor a review.
-_QUIET = ("fetch", "snapshot", "note_health", "share_patches")
+_QUIET = ("fetch", "snapshot", "note_health", "share_patches", "preflight")
 # Steps that cannot hurt. Before one of them, it is enough to observe what may have changed.
 _PREPARING = ("install", "equip", "check_peers", "fetch")
 _ASIDE = (*_PREPARING, "snapshot", "record_endpoints", "record_members", "record_initial_cluster")

@@ -57,6 +57,9 @@ class Settings:
     allow_outage: bool = _setting(values.boolean, False)
     #: The directory of kubeadm patches on the nodes
     kubeadm_patches: str = _setting(values.absolute_path, "/etc/kubernetes/patches")
+    #: Checks to waive in an upgrade and on a joining node, by name, as kubeadm's `--ignore-preflight-errors`
+    #: takes them. Kubespray's `kubeadm_ignore_preflight_errors` counts too
+    ignore_preflight_errors: tuple[str, ...] = _setting(values.names, ())
     #: Workers at a time, for an upgrade or a change to their proxies: a number, or a percentage such as `20%`
     worker_batch: str = _setting(values.batch, "1")
 
@@ -76,7 +79,9 @@ class Settings:
     etcd_version: tuple[Version, ...] = _setting(values.versions, ())
     #: Leave etcd at its version
     keep_etcd: bool = _setting(values.boolean, False)
-    #: For manifest edits that kubeadm would lose. `keep` writes them into `kubeadm-config`, for every node
+    #: Leave kube-proxy and CoreDNS at their versions
+    keep_addons: bool = _setting(values.boolean, False)
+    #: For [hand edits](upgrade.md#hand-edits) that kubeadm would lose
     hand_edits: str = _setting(values.one_of("stop", "keep", "drop"), "stop")
     #: Go on although clients use APIs that the target removes
     allow_removed_apis: bool = _setting(values.boolean, False)
@@ -165,7 +170,8 @@ class Settings:
     #: URLs by program, with `{version}` and `{arch}`, of a binary or a `.tar.gz`. Unset, the official
     #: releases
     install_urls: Mapping[str, str] = _setting(values.mapping, {})
-    #: Entries such as `kubeadm-1.33.4: sha256:HEX`. Optional with `directory`
+    #: Entries such as `kubeadm-1.33.4: sha256:HEX`, or `kubeadm-1.33.4-arm64` for one architecture. Optional
+    #: with `directory`
     install_checksums: Mapping[str, str] = _setting(values.mapping, {})
     #: For a host with no Kubernetes repository: one `deb` line for apt, or a base URL for dnf. `{minor}`
     #: becomes, for example, `1.33`

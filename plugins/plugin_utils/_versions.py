@@ -19,5 +19,13 @@ class Version(NamedTuple):
             raise ValueError(f"{text!r} is no version with three numbers")
         return cls(*map(int, found.groups()))
 
+    @classmethod
+    def of(cls, text: object) -> Version | None:
+        """For what others have written, such as an image's tag or a virtual kubelet's version."""
+        try:
+            return cls.parse(str(text))
+        except ValueError:
+            return None
+
     def __str__(self) -> str:
         return f"{self.major}.{self.minor}.{self.patch}"

@@ -162,7 +162,9 @@ def main() -> None:
     found = {"seen": observe()}
     recipient = sealing.recipient()
     member = sealing.unseal(donor.etcd_member(recipient, "node2.example.org", "node2", NEW)["sealed"])
-    plane = sealing.unseal(donor.control_plane(recipient, "node2", NEW, "/etc/kubernetes/patches")["sealed"])
+    plane = sealing.unseal(
+        donor.control_plane(recipient, "node2", NEW, "/etc/kubernetes/patches", {})["sealed"]
+    )
     for name, entries in (("member_files", member), ("plane_files", plane)):
         found[name] = sorted(each.path for each in entries if each.kind == "file")
 

@@ -11,7 +11,7 @@ from plugins.module_utils._etcd import local, service
 from plugins.module_utils._host import marks
 from plugins.module_utils._kube.client import Kube
 from plugins.module_utils._pods import manifest, roll
-from tests.integration.etcd_cluster import HOST, free_port, url_of
+from tests.integration.etcd_cluster import HOST, EtcdCluster, free_port, url_of
 from tests.lab import programs
 from tests.lab.host import install_packages
 from tests.lab.shell import REPOSITORY, run, wait_until
@@ -45,6 +45,22 @@ def apiserver(version, member, tls, directory, own_flags, *, namespace, patience
             yield kube
         finally:
             process.kill()
+
+
+@contextlib.contextmanager
+def bare_apiserver(version, tls, directory):
+    """With an etcd of its own. No kubelet or controller runs, so a pod is what the test says of it."""
+    etcd, flags = (
+        EtcdCluster(programs.etcd("3.5.30"), directory, tls, {}),
+        {"disable-admission-plugins": "ServiceAccount"},
+    )
+    member = etcd.node(False)
+    try:
+        etcd.bootstrap()
+        with apiserver(version, member, tls, directory, flags, namespace="default", patience=300) as kube:
+            yield kube
+    finally:
+        etcd.close()
 
 
 def in_own_namespaces(module, scratch):

@@ -10,7 +10,6 @@ from plugins.module_utils._kube import nodes
 from plugins.module_utils._kube.client import Kube
 from plugins.module_utils._kube.evictions import EMPTY_DIR, NO_CONTROLLER
 from tests.integration import scaffold
-from tests.integration.etcd_cluster import EtcdCluster
 from tests.lab import programs
 
 PODS = "/api/v1/namespaces/default/pods"
@@ -22,17 +21,8 @@ KUBERNETES = "1.33.4"
 
 @pytest.fixture(scope="module")
 def server(tls, tmp_path_factory):
-    directory, flags = tmp_path_factory.mktemp("apiserver"), {"disable-admission-plugins": "ServiceAccount"}
-    etcd = EtcdCluster(programs.etcd("3.5.30"), directory, tls, {})
-    member = etcd.node(False)
-    try:
-        etcd.bootstrap()
-        with scaffold.apiserver(
-            KUBERNETES, member, tls, directory, flags, namespace="default", patience=300
-        ) as kube:
-            yield kube
-    finally:
-        etcd.close()
+    with scaffold.bare_apiserver(KUBERNETES, tls, tmp_path_factory.mktemp("apiserver")) as kube:
+        yield kube
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from plugins.module_utils._pods.encryption import FLAG, Rules, rules_of
 
 from .backups import restore as restore
 from .encryption import path_of, prefixes
-from .world import API, KUBEADM_FLAGS, PLANE, Machine, Named, World, kubeadm_etcd, peer_url
+from .world import API, KUBEADM_FLAGS, PLANE, Machine, Named, World, kubeadm_addons, kubeadm_etcd, peer_url
 
 SERVING, CLIENT = "/pki/apiserver.crt", "/pki/apiserver-kubelet-client.crt"
 Answer = dict[str, Any]
@@ -42,7 +42,9 @@ def rendered(world: World) -> Named:
 def upgrade(world: World, machine: Machine, serves: bool, version: str, patches: str) -> Answer:
     def facts(target: str) -> dict[str, str]:
         kind, _, number = target.partition("-")
-        return {"etcd_tag": f"{kubeadm_etcd(number)}-0"} if kind == "kubernetes" and machine.pods else {}
+        if kind != "kubernetes" or not machine.pods:
+            return {}
+        return {"etcd_tag": f"{kubeadm_etcd(number)}-0", "addons": " ".join(kubeadm_addons(number).values())}
 
     edits = {
         component: {
@@ -57,6 +59,11 @@ def upgrade(world: World, machine: Machine, serves: bool, version: str, patches:
     return {
         "targets": {target: facts(target) for target in machine.targets},
         "patches": {"kube-apiserver.yaml": "0a"} if machine.patched else {},
+        "kubelet_configuration": json.dumps(dict(sorted(machine.kubelet_settings))) if version else None,
+        "cluster_kubelet": "{}" if serves else "",
+        "addons": {
+            name: {"image": image, "foreign": False} for name, image in sorted(world.addons) if serves
+        },
         "hand_edits": {component: edit for component, edit in edits.items() if any(edit.values())},
     }
 

@@ -8,7 +8,7 @@ from plugins.module_utils._contract import safety
 from plugins.plugin_utils._picture import Host, read_host
 
 from . import answers, encryption
-from .world import API, CLUSTER_ID, DAY, Machine, Member, World, client_url, peer_url
+from .world import ADMIN, API, CLUSTER_ID, DAY, Machine, Member, World, client_url, peer_url
 
 
 class Blind(NamedTuple):
@@ -69,6 +69,9 @@ def observe(world: World, name: str, questions: dict[str, Any], blind: Blind = C
         "recorded_members": list(machine.recorded),
         "pods": {component: _pod(machine, component, serves) for component in sorted(machine.pods)},
         "has_ca_key": bool(machine.pods),
+        "other_pods": {"kube-vip": {"files": [ADMIN], "age": machine.age("kube-vip", 600)}}
+        if machine.kube_vip
+        else {},
         "cluster_name": "kubernetes" if machine.server else "",
         "certificates": _certificates(machine),
         "data": {"path": "/var/lib/etcd", "cluster_id": machine.cluster_id, "member_id": machine.data}

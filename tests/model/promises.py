@@ -32,6 +32,8 @@ def unasked_changes(asked: Situation, move: Move) -> Iterator[str]:
     if not move.actor:
         return
     old, new = move.before.machines[move.actor], move.after.machines[move.actor]
+    lost = () if asked.settings.hand_edits == "drop" else sorted(old.kubelet_settings - new.kubelet_settings)
+    yield from (f"15: the kubelet's {field} on {move.actor} changes unasked" for field, _value in lost)
     if not (old.pods or old.unit) or not (new.pods or new.unit):
         return
     had, has = old.flags | old.mounts, new.flags | new.mounts

@@ -8,7 +8,7 @@ from .answers import CLIENT, SERVING
 from .drive import until
 from .situation import Situation, cluster
 from .stories import ALL, Stories
-from .world import API, KUBEADM_FLAGS, PLANE
+from .world import ADMIN, API, KUBEADM_FLAGS, PLANE
 
 _POLICY = "/etc/audit/policy.yaml"
 _MOUNT = {"audit": {"hostPath": "/etc/audit"}}
@@ -36,6 +36,10 @@ def _renew(days: int, *paths: str, **wish: Any) -> Situation:
     return cluster("stacked", 3).play("renew_certs", **wish).each(ALL, certificates=certificates)
 
 
+def with_kube_vip(asked: Situation, days: int) -> Situation:
+    return asked.each(ALL, kube_vip=True, certificates=frozenset({(ADMIN, days)}))
+
+
 def plans() -> Stories:
     verbose: dict[str, Any] = {"apiserver_args": {"v": 4}}
     unread = _audited(files={_POLICY: "old"}).machine("cp2", events=(_POLICY,))
@@ -50,6 +54,7 @@ def plans() -> Stories:
         "A flag, while an API server is down": change(**verbose).machine("cp3", **_DOWN),
         "A flag, after the run died at a gate": until(change(**verbose), "change on cp2"),
         "A reordered --etcd-servers": change("external", apiserver_args={"etcd-servers": members}),
+        "A flag, on Kubespray": change(scheduler_args={"v": 4}).facts(kubespray=True),
         "Graceful shutdown": change(graceful_shutdown=True),
         "An audit policy": change(files={_POLICY: "new"}, **_AUDIT),
         "Only the policy changes": _audited(files={_POLICY: "new"}),
@@ -73,6 +78,7 @@ def plans() -> Stories:
         "Every certificate is due": _renew(10),
         "Only the serving certificate is due": _renew(10, SERVING),
         "All are renewed on request": _renew(200, renew_within="all"),
+        "kube-vip mounts admin.conf": with_kube_vip(_renew(200), 10),
         "A name is added": _renew(200, apiserver_names="API.example.org"),
         "The run died after renewing": until(_renew(10), "renew on cp3"),
         "All have expired": _renew(-1).each(ALL, broken=PLANE, hung=PLANE),

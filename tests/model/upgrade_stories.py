@@ -6,9 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from .drive import until
+from .rolling_stories import with_kube_vip
 from .situation import Situation, blank, cluster
 from .stories import ALL, Stories, sets
-from .world import API, KUBEADM_FLAGS, PLANE, kubeadm_etcd, updated
+from .world import API, KUBEADM_FLAGS, PLANE, kubeadm_addons, kubeadm_etcd, updated
 
 
 def running(asked: Situation, name: str, **versions: str) -> Situation:
@@ -67,6 +68,14 @@ def _planes_done(asked: Situation) -> Situation:
     return fetched(asked).facts(version="1.33.4")
 
 
+def with_addons(asked: Situation, **images: str) -> Situation:
+    return asked.facts(addons=frozenset({**kubeadm_addons(asked.world.version), **images}.items()))
+
+
+def with_max_pods(**wish: Any) -> Situation:
+    return fetched(old(**wish)).each(["cp2", "w1"], kubelet_settings=frozenset({("maxPods", 200)}))
+
+
 def plans() -> Stories:
     unlisted, unjoined = old(workers=2), old()
     unlisted.workers.remove("w2")
@@ -107,6 +116,25 @@ def plans() -> Stories:
         "etcd goes to 3.6": _pinned("3.5.32", at="1.33.4", workers=0, kube_version="1.34.1"),
         "A hand edit is kept": fetched(_edited(("cp2",), "v", "4", hand_edits="keep", workers=0)),
         "A hand edit is dropped": fetched(_edited(ALL, "v", "4", hand_edits="drop", workers=0)),
+        "A kubelet's setting is kept": with_max_pods(hand_edits="keep"),
+        "A kubelet's setting is dropped": with_max_pods(hand_edits="drop"),
+        "Add-ons": fetched(with_addons(old())),
+        "Add-ons, and nothing is fetched yet": with_addons(old("external", workers=0)),
+        "Add-ons are kept": fetched(with_addons(old(size=1, workers=0, keep_addons=True))),
+        "CoreDNS is the user's own build": fetched(
+            with_addons(old(size=1, workers=0), coredns="own/coredns:v1.9.0")
+        ),
+        "CoreDNS is newer than kubeadm's": fetched(
+            with_addons(old(size=1, workers=0), coredns="k8s/coredns:v1.13.1")
+        ),
+        "Add-ons on Kubespray": fetched(with_addons(old("external", workers=0))).facts(kubespray=True),
+        "kube-vip mounts admin.conf": with_kube_vip(fetched(old(workers=0)), 200),
+        "Kubespray's ETCD_PROXY=off": old(
+            "external", etcd="3.5.32", kube_version=None, etcd_version="3.6.4"
+        ).machine("etcd1", flags=frozenset({(("etcd", "proxy"), "off")})),
+        "A virtual kubelet has no version": replace(
+            running(fetched(old(size=1)), "w1", kubelet="vk-edge"), workers=[]
+        ),
         "One node has patches": old().machine("cp2", patched=True),
         "cp2 was upgraded by hand": by_hand,
         "The new API server on cp1 failed": failed.machine(
@@ -163,6 +191,14 @@ def refusals() -> Stories:
         "A host has yet to leave": replace(old(), leaving=["cp3"]),
         "A control-plane host is not listed": old("external").unlist("cp2"),
         "Hand edits, and no choice": _edited(ALL[:2], "v", "4"),
+        "A kubelet's setting, and no choice": with_max_pods(),
+        "A kubelet's file is damaged": old().odd(["w1"], sets(kubelet_configuration="maxPods: [")),
+        "A kubelet's secret setting": old(hand_edits="keep").odd(
+            ["w1"], sets(kubelet_configuration="staticPodURLHeader: hidden")
+        ),
+        "Ansible has chosen a Python of the user's": old()
+        .machine("cp2", missing_packages=("python3-yaml",))
+        .odd(["cp2"], sets(python="/usr/local/bin/python3.13")),
         "Hand edits that differ": _edited(ALL[:1], "v", "4", **keep).machine(
             "cp2", flags=KUBEADM_FLAGS | {((API, "v"), "2")}
         ),

@@ -17,6 +17,7 @@ LOCAL = "https://127.0.0.1:2379"
 KUBEADM_ETCD = {"1.31": "3.5.15", "1.32": "3.5.16", "1.33": ETCD, "1.34": "3.6.4"}
 KUBEADM_FLAGS = frozenset({((API, "authorization-mode"), "Node,RBAC")})
 DAY = 86400
+ADMIN = "/etc/kubernetes/admin.conf"
 # An encryption key is its provider, its name and its secret.
 PLAIN = ("identity", "", "")
 
@@ -95,6 +96,10 @@ class Machine:
     staged: frozenset[tuple[str, str]] = frozenset()
     targets: frozenset[str] = frozenset()
     patched: bool = False
+    # Where its kubelet's own file differs from the ConfigMap.
+    kubelet_settings: frozenset[tuple[str, int]] = frozenset()
+    # A static pod that mounts admin.conf.
+    kube_vip: bool = False
     flags: Named = KUBEADM_FLAGS
     mounts: Named = frozenset()
     files: frozenset[tuple[str, str]] = frozenset()
@@ -176,6 +181,8 @@ class World:
     our_pin: str = ""
     flags: Named = frozenset()
     mounts: Named = frozenset()
+    # The image of each add-on.
+    addons: frozenset[tuple[str, str]] = frozenset()
     # The keys that stored Secrets need.
     stored: frozenset[tuple[str, str, str]] = frozenset({PLAIN})
     # Remediation's record, as JSON.
@@ -290,6 +297,11 @@ def numbers(version: str) -> tuple[int, ...]:
 
 def kubeadm_etcd(version: str) -> str:
     return KUBEADM_ETCD[version.rpartition(".")[0]]
+
+
+def kubeadm_addons(version: str) -> dict[str, str]:
+    dns = "1.12.0" if numbers(version)[1] > 32 else "1.11.3"
+    return {"kube-proxy": f"k8s/kube-proxy:v{version}", "coredns": f"k8s/coredns:v{dns}"}
 
 
 @functools.cache

@@ -16,7 +16,7 @@ def start(tmp_path, monkeypatch):
     logs.mkdir(parents=True)
     links.mkdir()
     monkeypatch.setattr(process, "_POD_LOGS", tmp_path / "pods")
-    monkeypatch.setattr(process, "_CONTAINER_LOGS", links)
+    monkeypatch.setattr(process, "CONTAINER_LOGS", links)
     monkeypatch.setattr(process, "_STATES", [(f"{tmp_path}/{{}}.status", "ExitCode")])
 
     def leave(number, line="", code=None, finished=1):

@@ -215,3 +215,26 @@ def test_a_host_that_cannot_be_copied_is_passed_over_for_one_that_can() -> None:
     asked.odd(["cp2"], keyless("/etc/kubernetes/pki/front-proxy-ca.crt"))
     asked.odd(ALL, keyless("/etc/kubernetes/pki/etcd/ca.crt"))
     assert donors(asked) == {"control_plane": "cp3", "etcd_member": "cp2"}
+
+
+def test_a_joining_kubelet_gets_the_flags_that_its_peers_share() -> None:
+    def flags(host: Host) -> None:
+        given = {
+            "cloud-provider": "external",
+            "address": host.addresses[0],
+            "provider-id": "cloud://one",
+            "node-labels": f"pool=plane,topology.kubernetes.io/zone={host.name}",
+            "v": "4" if host.name == "cp1" else "2",
+        }
+        host.kubelet_flags = {name: [value] for name, value in given.items()}
+
+    (gift,) = call_of(three().add(4).odd(ALL, flags).plan(), "node/equip")["gifts"]
+    shared = {"cloud-provider": "external", "address": "10.0.0.4", "node-labels": "pool=plane"}
+    assert gift["params"]["kubelet_flags"] == shared
+
+
+def test_kubesprays_waivers_count_only_on_its_clusters() -> None:
+    for asked, theirs in ((kubespray(three()), ["Mem", "NumCPU"]), (three(), [])):
+        asked.add(4).set(ignore_preflight_errors=("Swap",))
+        asked.variables("cp4", kubeadm_ignore_preflight_errors="['Mem', 'NumCPU']")
+        assert call_of(asked.plan(), "node/equip")["params"]["ignored"] == ["Swap", *theirs]

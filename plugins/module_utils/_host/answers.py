@@ -12,12 +12,12 @@ from typing import Any, Callable, Sequence
 from .. import _flags
 from .._addresses import host_of, port_of
 from .._etcd import local, restore, service
-from .._files import STATE_DIR, free_bytes, sha256_of
+from .._files import STATE_DIR, free_bytes, read_text, sha256_of
 from .._https import client_context
-from .._kube import ledger, nodes, records
+from .._kube import addons, ledger, nodes, records
 from .._kube.client import Kube
 from .._kube.kubeconfig import KUBELET, Kubeconfig
-from .._pods import roll
+from .._pods import kubelet_settings, roll
 from .._pods.manifest import APISERVER, CONTROL_PLANE, KUBERNETES_DIR, Manifest
 from . import encryption_keys, rendering, restorable, targets
 
@@ -32,9 +32,19 @@ def upgrade(serves: bool, version: str, patches: str) -> dict[str, Any]:
         "patches": rendering.patch_files(patches),
         "free_bytes": {str(path): free_bytes(path) for path in _FILLED if path == STATE_DIR or path.exists()},
     }
+    if version:
+        answer["kubelet_configuration"] = kubelet_settings.kubeadm_configuration()
+        answer["kubelet_patches"] = {
+            name: kubelet_settings.shareable(read_text(Path(patches, name)))
+            for name in answer["patches"]
+            if name.startswith("kubeletconfiguration") and name.endswith((".yaml", ".json"))
+        }
+    if serves and version:
+        kube = Kube.local()
+        answer["addons"] = addons.describe(kube)
+        answer["cluster_kubelet"] = kubelet_settings.shareable(records.kubelet_configuration_text(kube))
     tags = {manifest.tag for manifest in map(roll.configured, CONTROL_PLANE) if manifest}
     if serves and version and tags != {f"v{version}"}:
-        kube = Kube.local()
         answer["hand_edits"] = rendering.hand_edits(records.cluster_configuration(kube), patches)
         labels = _DEPRECATED.findall(kube.text("/metrics"))
         answer["deprecated_apis"] = [dict(re.findall(r'(\w+)="([^"]*)"', each)) for each in labels]

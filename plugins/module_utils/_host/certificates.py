@@ -73,7 +73,7 @@ def _describe(path: str, pem: bytes, ca: str, with_pem: bool) -> dict[str, Any]:
 
 
 def _leaves() -> Iterator[Leaf]:
-    apiserver, etcd = roll.configured(APISERVER), local.find()
+    apiserver = roll.configured(APISERVER)
     if apiserver:
         for flags in _APISERVER_FLAGS:
             yield Leaf(*map(apiserver.file_of, flags))
@@ -81,6 +81,11 @@ def _leaves() -> Iterator[Leaf]:
     for config in Kubeconfig.present():
         if any(field.startswith("client-certificate") for field in config.user):
             yield Leaf(str(config.path), "", ca)
+    yield from of_member()
+
+
+def of_member() -> Iterator[Leaf]:
+    etcd = local.find()
     if etcd:
         pod = roll.configured("etcd")
         for prefix in ("", "peer-"):

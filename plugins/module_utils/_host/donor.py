@@ -7,7 +7,7 @@ import os
 import re
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, Mapping
 
 from .._addresses import host_of, is_loopback
 from .._errors import Refused
@@ -15,8 +15,9 @@ from .._etcd import local, service, sourcing
 from .._files import read_text
 from .._kube import kubeconfig, records
 from .._kube.client import Kube
+from .._pods import kubelet_settings
 from .._pods.manifest import APISERVER, COMPONENTS, KUBERNETES_DIR, MANIFEST_DIR, Manifest
-from .._pods.mounts import mounted
+from .._pods.mounts import mounted, needed
 from .._pods.own_address import in_environment, in_manifest
 from .._pods.roll import PARKED_DIR
 from . import kubespray, pki, sealing
@@ -27,10 +28,19 @@ BRIEFING = "/briefing.json"
 _NODE_CERTIFICATE = re.compile(
     r"(apiserver(-kubelet-client)?|front-proxy-client|etcd/(server|peer|healthcheck-client))\.(crt|key)"
 )
+_KUBELET_READS = (
+    "client-ca-file",
+    "config-dir",
+    "image-credential-provider-bin-dir",
+    "image-credential-provider-config",
+    "resolv-conf",
+)
 _KUBESPRAY_CLIENT = re.compile(r"node-.*\.pem")
 
 
-def control_plane(recipient: str, name: str, address: str, patches: str) -> dict[str, Any]:
+def control_plane(
+    recipient: str, name: str, address: str, patches: str, kubelet_flags: Mapping[str, str]
+) -> dict[str, Any]:
     """The shared keys, every mounted file, and this node's manifests made over to the newcomer.
 
     The manifests are copied, not generated, so that the newcomer has its peers' patches and hand edits.
@@ -63,6 +73,17 @@ def control_plane(recipient: str, name: str, address: str, patches: str) -> dict
     briefing = {
         "cluster": cluster,
         "kubelet": records.kubelet_configuration(kube),
+        "kubelet_flags": dict(kubelet_flags),
+        "runtime": kubelet_settings.runtime_endpoint(),
+        "patches": patches if os.path.isdir(patches) else "",
+        "needed": {
+            **{path: manifest.component for manifest in manifests for path in needed(manifest)},
+            **{
+                path: f"The kubelet's --{flag}"
+                for flag, path in kubelet_flags.items()
+                if flag in _KUBELET_READS and os.path.exists(path)
+            },
+        },
         "manifests": {m.component: _make_over(m, own_address, name, address).pod for m in manifests},
         "loopback": {
             config.path.name: config.server

@@ -49,6 +49,10 @@ def gift(own_address: str) -> dict[str, Any] | None:
     return {"address": own_address, "unit": units.main_text_of("kubelet"), "files": files}
 
 
+def kubelet_configuration(given: Mapping[str, Any] | None) -> str:
+    return str(given["files"].get(_SETTINGS, "")) if given else ""
+
+
 def equip(
     given: Mapping[str, Any], cluster: Mapping[str, Any], name: str, node_ips: Sequence[str], tainted: bool
 ) -> None:

@@ -12,9 +12,10 @@ from .._files import move_aside, unused_name
 from .._kube.kubeconfig import READERS, Kubeconfig
 from .._pods import comeback, process, roll
 from .._pods.gate import Gate
+from .._pods.kubelet_settings import DIRECTORY as KUBELET_DIR
+from .._pods.kubelet_settings import runtime_endpoint
 from .._pods.manifest import COMPONENTS, KUBERNETES_DIR, MANIFEST_DIR, Manifest, path_of
 from . import kubelet, marks, network
-from .newcomer import KUBELET_DIR
 
 
 def clean(member: bool, kubernetes: bool, timeout: float) -> dict[str, Any]:
@@ -46,6 +47,8 @@ def _stop_pods(gate: Gate) -> None:
         comeback.release(component)
     if not find_program("kubeadm") or not find_program("kubelet"):
         return
+    # Left to itself, kubeadm fails on a host with two sockets.
+    socket = [f"--cri-socket={each}" for each in filter(None, [runtime_endpoint()])]
     if process.find("kubelet"):
         for component in reversed(COMPONENTS):
             if Manifest.read(component):
@@ -65,7 +68,7 @@ def _stop_pods(gate: Gate) -> None:
         for path in set(directory.glob(pattern)) - {roll.PARKED_DIR}:
             shutil.move(str(path), kept / f"{directory.name}-{path.name}")
     unused = kept / "no-certificates"
-    run("kubeadm", "reset", "phase", "cleanup-node", f"--cert-dir={unused}", timeout=gate.timeout)
+    run("kubeadm", "reset", "phase", "cleanup-node", f"--cert-dir={unused}", *socket, timeout=gate.timeout)
 
 
 def repoint_kubeconfigs(files: Sequence[str], server: str, timeout: float) -> dict[str, Any]:

@@ -18,6 +18,10 @@ REPOINTING = "repointing"
 RELOADING_PROXY = "reloading proxy"
 # kubeadm has begun to upgrade the control plane, and the gate has not passed.
 UPGRADING = "upgrading"
+# Followed by the version for which kubeadm's preflight has passed.
+PREFLIGHT = "preflight"
+# The cluster had closed cluster-info to anonymous requests before kubeadm began, which opens it.
+NO_ANONYMOUS = "no anonymous access"
 # The kubelet has not restarted since its certificate was renewed.
 RENEWING_KUBELET = "renewing kubelet"
 # A restore has stopped something here. Its founder has begun to make, and has started, the new cluster.

@@ -12,14 +12,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Sequence
 
-from .. import _flags
 from .._command import run
 from .._errors import Refused
 from .._etcd import service, sourcing
 from .._files import move_aside, read_text, timestamp, write_atomically
 from .._kube import kubeadm, kubeconfig, nodes
 from .._kube.client import Kube
-from .._pods import process, roll
+from .._pods import kubelet_settings, process, roll
 from .._pods.gate import Gate
 from .._pods.manifest import (
     APISERVER,
@@ -31,9 +30,8 @@ from .._pods.manifest import (
 )
 from .._wait import Deadline, NotYet, wait_for
 from .._yaml import dump_yaml, load_yaml
-from . import donor, kubespray, marks, network, sealing
+from . import donor, fitness, kubespray, marks, network, sealing
 
-KUBELET_DIR = Path("/var/lib/kubelet")
 _USUAL_KEYS = KUBERNETES_DIR / "pki"
 _CONFIGURATION = roll.PARKED_DIR / "kubeadm.yaml"
 
@@ -48,6 +46,7 @@ def equip(
     name: str,
     node_ips: Sequence[str],
     tainted: bool,
+    ignored: Sequence[str],
     timeout: float,
     proofs: Sequence[str],
 ) -> dict[str, Any]:
@@ -66,12 +65,15 @@ def equip(
         for leftover in (*kubeconfig.NAMES, "ssl", "pki"):
             move_aside(KUBERNETES_DIR / leftover)
     sealing.place([entry for entry in entries if entry.path != donor.BRIEFING])
-    for briefing in briefings:
-        _equip_control_plane(briefing, host, name, node_ips, tainted, timeout)
+    warnings = [
+        warning
+        for briefing in briefings
+        for warning in _equip_control_plane(briefing, host, name, node_ips, tainted, ignored, timeout)
+    ]
     if roll.parked("etcd") or service.PARKED_ENV.exists():
         service.require_no_data()
     marks.put(*proofs)
-    return {"changed": True}
+    return {"changed": True, "warnings": [f"kubeadm's preflight on {host}: {each}" for each in warnings]}
 
 
 def receive(sealed: Sequence[str]) -> dict[str, Any]:
@@ -133,7 +135,7 @@ def start_control_plane(name: str, etcd_servers: Sequence[str], timeout: float) 
             raise NotYet("there is no such Node; see `journalctl -u kubelet`")
 
     wait_for(f"the kubelet to register {name}", registered, Deadline(timeout))
-    metadata = nodes.control_plane_metadata(runtime_endpoint())
+    metadata = nodes.control_plane_metadata(kubelet_settings.runtime_endpoint())
     kube.call("PATCH", f"/api/v1/nodes/{name}", {"metadata": metadata})
     return {"changed": True}
 
@@ -149,8 +151,15 @@ def finish(timeout: float, settle: float) -> dict[str, Any]:
 
 
 def _equip_control_plane(
-    briefing: dict[str, Any], host: str, name: str, node_ips: Sequence[str], tainted: bool, timeout: float
-) -> None:
+    briefing: dict[str, Any],
+    host: str,
+    name: str,
+    node_ips: Sequence[str],
+    tainted: bool,
+    ignored: Sequence[str],
+    timeout: float,
+) -> list[str]:
+    """Returns the warnings of kubeadm's preflight."""
     manifests = {component: Manifest(component, pod) for component, pod in briefing["manifests"].items()}
     apiserver, cluster, address = manifests[APISERVER], briefing["cluster"], node_ips[0]
     for flag, ending in (("etcd-certfile", ".pem"), ("etcd-keyfile", "-key.pem")):
@@ -159,18 +168,26 @@ def _equip_control_plane(
         if donor.has_own_client_certificate(path.name) and path.name != f"node-{host}{ending}":
             move_aside(path) if not path.is_symlink() else path.unlink()
             path.symlink_to(f"node-{host}{ending}")
-    args = {} if list(node_ips) == [network.addresses()[1]] else {"node-ip": ",".join(node_ips)}
+    args = dict(briefing["kubelet_flags"])
+    if list(node_ips) != [network.addresses()[1]] or "node-ip" in args:
+        args["node-ip"] = ",".join(node_ips)
     if tainted:
         args["register-with-taints"] = f"{nodes.CONTROL_PLANE_ROLE}:NoSchedule"
     port = int(apiserver.flag("secure-port", "6443"))
     start = kubeadm.init_configuration(
         cluster, name, address, port, kubeletExtraArgs=kubeadm.extra_args(cluster["apiVersion"], args)
     )
+    # Left to itself, kubeadm fails on a host with two sockets. One with another runtime has only that.
+    if os.path.exists(briefing["runtime"].rpartition("://")[2]):
+        start["nodeRegistration"]["criSocket"] = briefing["runtime"]
+    if briefing["patches"]:
+        start["patches"] = {"directory": briefing["patches"]}
     cluster["kubernetesVersion"] = apiserver.tag
     if "etcd" in manifests:
         cluster["etcd"]["local"]["imageTag"] = manifests["etcd"].tag
     documents = [start, cluster, briefing["kubelet"]]
-    kubeadm.pull_images(documents, [manifest.image for manifest in manifests.values()], timeout)
+    network.stop_listening()
+    warnings = fitness.by_kubeadm(documents, [each.image for each in manifests.values()], ignored, timeout)
     users = ("admin", "kubelet", "controller-manager", "scheduler")
     kubeadm.init_phases(documents, "certs all", *(f"kubeconfig {user}" for user in users))
     _let_kubelet_rotate_its_certificate()
@@ -180,18 +197,25 @@ def _equip_control_plane(
             config.save()
     if not os.path.lexists(_USUAL_KEYS):
         _USUAL_KEYS.symlink_to(cluster["certificatesDir"])
+    findings = {
+        "Swap": fitness.swap(documents, args, kubespray.kubelet_configuration(briefing["kubespray"])),
+        "Paths": fitness.paths(briefing["needed"]),
+        "Endpoint": fitness.endpoints(),
+    }
+    fitness.require(findings, ignored)
     roll.PARKED_DIR.mkdir(mode=0o700, exist_ok=True)
     if briefing["kubespray"]:
         kubespray.equip(briefing["kubespray"], cluster, name, node_ips, tainted)
     write_atomically(_CONFIGURATION, dump_yaml(documents))
     for component, manifest in manifests.items():
         manifest.write(path_of(component, roll.PARKED_DIR))
+    return warnings
 
 
 def _let_kubelet_rotate_its_certificate() -> None:
     """Move the certificate from kubelet.conf to where the kubelet renews it, as a joined node has it."""
     config = kubeconfig.Kubeconfig(kubeconfig.KUBELET)
-    first = KUBELET_DIR / "pki" / f"kubelet-client-{timestamp()}.pem"
+    first = kubelet_settings.DIRECTORY / "pki" / f"kubelet-client-{timestamp()}.pem"
     current = first.with_name("kubelet-client-current.pem")
     write_atomically(first, config.pem("client-certificate") + config.pem("client-key"))
     move_aside(current) if not current.is_symlink() else current.unlink()
@@ -203,17 +227,8 @@ def _let_kubelet_rotate_its_certificate() -> None:
 
 def _start_kubelet() -> None:
     # A package's kubelet starts again and again before it has a configuration.
-    unconfigured = not process.find("kubelet") or not (KUBELET_DIR / "config.yaml").exists()
+    unconfigured = not process.find("kubelet") or not kubelet_settings.KUBEADM_CONFIGURATION.exists()
     if unconfigured and _CONFIGURATION.exists():
         kubespray.set_up_kubelet()
         kubeadm.init_phases(load_yaml(read_text(_CONFIGURATION), _CONFIGURATION), "kubelet-start")
     run("systemctl", "enable", "--now", "kubelet")
-
-
-def runtime_endpoint() -> str:
-    for kubelet in process.find("kubelet"):
-        endpoint = _flags.last(_flags.parse(kubelet.argv), "container-runtime-endpoint")
-        if endpoint:
-            return endpoint
-    config = load_yaml(read_text(KUBELET_DIR / "config.yaml"), "the kubelet's configuration")
-    return str(config.get("containerRuntimeEndpoint") or "unix:///var/run/containerd/containerd.sock")

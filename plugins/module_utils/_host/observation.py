@@ -6,6 +6,7 @@ import hashlib
 import json
 import os
 import socket
+import sys
 import time
 from dataclasses import asdict
 from functools import partial
@@ -18,7 +19,7 @@ from .._errors import QuorateError, Unreachable
 from .._etcd import datadir, local, service, stored, survey, unit
 from .._kube import kubeconfig, nodes, records
 from .._kube.client import Kube
-from .._pods import apiserver, health, manifest, process, roll, shared_files
+from .._pods import apiserver, health, manifest, other_pods, process, roll, shared_files
 from .._pods.manifest import APISERVER, COMPONENTS, KUBERNETES_DIR, Manifest
 from . import backup, certificates, donor, encryption_keys, marks, network, surroundings
 from .installers import programs
@@ -34,6 +35,7 @@ def observe(
         _lock.renew(**lock)
     seen: dict[str, Any] = {"time": time.time(), "hostname": socket.gethostname(), "errors": []}
     seen["missing_packages"] = _missing_packages()
+    seen["python"] = os.path.realpath(sys.executable) if sys.prefix == sys.base_prefix else sys.executable
 
     def add(part: Callable[[], dict[str, Any]]) -> None:
         try:
@@ -48,6 +50,7 @@ def observe(
             add(part)
         add(lambda: {"backup_room": backup.room(backup_dir) if "backups" in seen else 0})
         add(lambda: {"certificates": certificates.describe(with_pem)})
+        add(lambda: {"other_pods": other_pods.describe(seen.get("node_name", ""))})
         add(lambda: surroundings.describe(seen.get("kubeconfigs", {})))
     serves = bool(seen.get("pods", {}).get(APISERVER, {}).get("healthy"))
     if serves:
@@ -62,12 +65,19 @@ def observe(
 
 
 def _missing_packages() -> list[str]:
-    return [] if _yaml.HAS_YAML else ["python3-yaml" if find_program("apt-get") else "python3-pyyaml"]
+    """For the Python that Ansible has chosen, which need not be the distribution's default one."""
+    if _yaml.HAS_YAML:
+        return []
+    if find_program("apt-get"):
+        return ["python3-yaml"]
+    is_default = os.path.realpath(sys.executable) == os.path.realpath("/usr/bin/python3")
+    return ["python3-pyyaml" if is_default else "python{}.{}dist(pyyaml)".format(*sys.version_info)]
 
 
 def _machine() -> dict[str, Any]:
     addresses, default = network.addresses()
     kubelets = process.find("kubelet")
+    flags = _flags.parse(kubelets[0].argv) if kubelets else {}
     return {
         "addresses": addresses,
         "default_address": default,
@@ -77,7 +87,9 @@ def _machine() -> dict[str, Any]:
         "install_interrupted": programs.interrupted(),
         "kubelet_running": bool(kubelets),
         "blocked_ports": _firewall.blocked_ports(),
-        "node_ips": _flags.items(_flags.parse(kubelets[0].argv), "node-ip") if kubelets else [],
+        "node_ips": _flags.items(flags, "node-ip"),
+        # That one may hold a token.
+        "kubelet_flags": {name: values for name, values in flags.items() if name != "manifest-url-header"},
     }
 
 

@@ -5,21 +5,20 @@ from __future__ import annotations
 import copy
 import hashlib
 import json
-import tempfile
 from pathlib import Path
 from typing import Any
 
-from .. import _flags, _lock
-from .._command import run
+from .. import _flags
 from .._errors import Refused
 from .._files import sha256_of
 from .._kube import configuration, kubeadm, records
 from .._kube.client import Kube
-from .._pods import roll
+from .._pods import listening, roll
 from .._pods.manifest import APISERVER, CONTROL_PLANE, Manifest
+from .._pods.shape import PROBES
 from . import install
 
-# kubeadm takes these from the node and from the members, so a difference is mended, not dropped.
+# These follow from the node and from the members, so a difference is mended or kept, and never dropped.
 _NOT_EDITS = ("advertise-address", "etcd-servers")
 _JUDGED_APART = ("command", "args", "env", "image", "volumeMounts", "volumes", "containers")
 
@@ -71,32 +70,43 @@ def patch_files(directory: str) -> dict[str, str]:
     return {path.name: sha256_of(path)[:16] for path in files}
 
 
+def apiserver_at(version: str, config: dict[str, Any], patches: str) -> Manifest:
+    """As the installed kubeadm would write it in an upgrade to that version."""
+    files = _dry_run({**config, "kubernetesVersion": f"v{version}"}, patches, "kubeadm", "control-plane all")
+    return Manifest.parse(APISERVER, files[APISERVER])
+
+
 def _render(
     config: dict[str, Any], patches: str, with_etcd: bool = False
 ) -> tuple[dict[str, tuple[Manifest, Manifest]], bool]:
     """The live and the fresh manifest of each component, and whether the kubeadm is of their version."""
-    apiserver = roll.configured(APISERVER)
-    if not apiserver:
-        raise Refused("This host has no kube-apiserver manifest.")
-    own = install.staged_program("kubeadm", apiserver.tag.partition("-")[0].partition("_")[0])
-    config = {**config, "kubernetesVersion": apiserver.tag}
-    start = kubeadm.node_configuration(config, apiserver)
+    tag = _apiserver().tag
+    own = install.staged_program("kubeadm", tag.partition("-")[0].partition("_")[0])
+    phases = ("control-plane all", *["etcd local"] * with_etcd)
+    files = _dry_run({**config, "kubernetesVersion": tag}, patches, str(own or "kubeadm"), *phases)
+    pairs = {}
+    for component, text in files.items():
+        live = roll.configured(component)
+        if live:
+            pairs[component] = live, Manifest.parse(component, text)
+    return pairs, bool(own)
+
+
+def _dry_run(config: dict[str, Any], patches: str, program: str, *phases: str) -> dict[str, str]:
+    start = kubeadm.node_configuration(config, _apiserver())
     if patches and patch_files(patches):
         start["patches"] = {"directory": patches}
-    pairs = {}
-    with kubeadm.config_file([start, config]) as path, tempfile.TemporaryDirectory(
-        dir=_lock.DIRECTORY
-    ) as out:
-        for phase in (("control-plane", "all"), *([("etcd", "local")] if with_etcd else [])):
-            argv = (str(own or "kubeadm"), "init", "phase", *phase, "--dry-run", "--config", path)
-            run(*argv, env={"KUBEADM_INIT_DRYRUN_DIR": out})
-        for file in Path(out).rglob("*.yaml"):
-            live, fresh = roll.configured(file.stem), Manifest.read(file.stem, file)
-            if live and fresh:
-                pairs[file.stem] = live, fresh
-    if APISERVER not in pairs:
+    files = kubeadm.dry_run([start, config], *phases, program=program)
+    if APISERVER not in files:
         raise Refused("kubeadm's dry run wrote no manifest, so hand edits cannot be found.")
-    return pairs, bool(own)
+    return files
+
+
+def _apiserver() -> Manifest:
+    manifest = roll.configured(APISERVER)
+    if not manifest:
+        raise Refused("This host has no kube-apiserver manifest.")
+    return manifest
 
 
 def _added_environment(live: Manifest, fresh: Manifest) -> dict[str, Any]:
@@ -106,7 +116,7 @@ def _added_environment(live: Manifest, fresh: Manifest) -> dict[str, Any]:
 
 def _other(live: Manifest, fresh: Manifest) -> list[str]:
     found = [] if live.image.rpartition(":")[0] == fresh.image.rpartition(":")[0] else ["its image differs"]
-    for one, other in ((live.pod["spec"], fresh.pod["spec"]), (live.container, fresh.container)):
+    for one, other in ((live.pod["spec"], fresh.pod["spec"]), map(_with_plain_probes, (live, fresh))):
         keys = sorted({*one, *other}.difference(_JUDGED_APART))
         found += [f"its {key} differs" for key in keys if (one.get(key) or None) != (other.get(key) or None)]
     for key in ("containers", "volumes"):
@@ -114,6 +124,15 @@ def _other(live: Manifest, fresh: Manifest) -> list[str]:
         added = [entry for entry in live.pod["spec"].get(key) or () if entry["name"] not in known]
         found += [f"{entry['name']} is added to its {key}" for entry in added if "hostPath" not in entry]
     return found
+
+
+def _with_plain_probes(manifest: Manifest) -> dict[str, Any]:
+    """Its container. kubeadm takes a probe's host from --bind-address, which may have changed since."""
+    container: dict[str, Any] = copy.deepcopy(manifest.container)
+    for target in filter(None, ((container.get(kind) or {}).get("httpGet") for kind in PROBES)):
+        if target.get("host") in (*listening.EVERY_ADDRESS, "127.0.0.1", manifest.flag("bind-address")):
+            del target["host"]
+    return container
 
 
 def _digest(entry: Any) -> str:

@@ -8,13 +8,12 @@ import ssl
 from pathlib import Path
 from typing import Any, Iterator, Mapping, Sequence
 
-from .. import _flags
 from .._addresses import host_of, port_of
 from .._errors import Refused
 from .._etcd import local
 from .._files import keep_copy, write_atomically
 from .._kube.kubeconfig import KUBELET, Kubeconfig
-from .._pods import process
+from .._pods import listening, process
 from .._pods.manifest import APISERVER, Manifest
 from .._wait import Deadline, NotYet, wait_for
 from . import certificates, donor, kubelet, marks, pki
@@ -47,6 +46,16 @@ def place(signed: Mapping[str, str], timeout: float) -> dict[str, Any]:
         marks.drop(marks.RENEWING_KUBELET)
     _await_served(timeout)
     return {"changed": True}
+
+
+def renew_member(timeout: float) -> None:
+    """The certificates of a stacked member, which rereads them. Like kubeadm, only with their CA's key."""
+    requests = [
+        {"path": leaf.path, "pem": leaf.pem().decode(), "ca": leaf.ca, "names": []}
+        for leaf in certificates.leaves()
+        if leaf in set(certificates.of_member()) and Path(donor.pki_key_of(leaf.ca)).exists()
+    ]
+    place(sign(requests)["signed"], timeout)
 
 
 def _replace(leaf: certificates.Leaf, pem: bytes) -> None:
@@ -82,8 +91,7 @@ def _await_served(timeout: float) -> None:
 def _servers() -> Iterator[tuple[str, str, int, str]]:
     server, etcd, pod = Manifest.read(APISERVER), local.find(), Manifest.read("etcd")
     if server:
-        port = int(_flags.last(server.flags, "secure-port", "6443"))
-        yield APISERVER, server.flag("advertise-address", "127.0.0.1"), port, server.file_of("tls-cert-file")
+        yield (APISERVER, *listening.of_apiserver(server.flags), server.file_of("tls-cert-file"))
     if etcd:
         for urls, flag in ((etcd.client_urls, "cert-file"), (etcd.peer_urls, "peer-cert-file")):
             if urls and etcd.settings.get(flag):

@@ -8,8 +8,8 @@ from typing import Any, Sequence
 from .._errors import TimedOut
 from .._kube import nodes
 from .._kube.client import ApiError, Kube
+from .._pods.kubelet_settings import runtime_endpoint
 from .._wait import Deadline, NotYet, wait_for
-from .newcomer import runtime_endpoint
 
 _LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
 _LEASE_SECONDS = 40

@@ -4,61 +4,128 @@ from __future__ import annotations
 
 import contextlib
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, Mapping, Sequence
 
 from .._command import run
 from .._errors import QuorateError, Refused
+from .._kube import addons, kubeadm, records
 from .._kube.client import Kube
+from .._kube.kubeconfig import ADMIN, Kubeconfig
 from .._pods import apiserver, fence, health, process
 from .._pods.gate import Gate
 from .._pods.manifest import APISERVER, CONTROL_PLANE, Manifest, keep_if_commented, path_of
 from .._wait import Deadline, NotYet, wait_for
-from . import marks
-from .rendering import patch_files
+from . import marks, rendering, renewal, targets, upgrade_patches
+
+_PUBLIC = "/apis/rbac.authorization.k8s.io/v1/namespaces/kube-public"
+_ANONYMOUS_ACCESS = f"{_PUBLIC}/rolebindings/kubeadm:bootstrap-signer-clusterinfo"
+# These are about kubeadm's upgrade of CoreDNS, which does not take place.
+_COREDNS_CHECKS = ("CoreDNSUnsupportedPlugins", "CoreDNSMigration")
 
 
-def control_plane(version: str, first: bool, patches: str, timeout: float, settle: float) -> dict[str, Any]:
+def preflight(version: str, ignored: Sequence[str], timeout: float) -> dict[str, Any]:
+    """The checks of `kubeadm upgrade apply`, while nothing has changed yet (invariant 14)."""
+    program, checks = targets.staged_kubeadm(version), _ignored(version, ignored)
+    if _has_phases(version):
+        wish = {"kubernetesVersion": f"v{version}", "etcdUpgrade": False}
+        document = {"apiVersion": "kubeadm.k8s.io/v1beta4", "kind": "UpgradeConfiguration", "apply": wish}
+        with kubeadm.config_file([document]) as path:
+            argv = (program, "upgrade", "apply", "phase", "preflight", "--yes", "--config", path)
+            kubeadm.preflight(*argv, ignored=checks, timeout=timeout)
+    else:
+        for name in addons.would_return(addons.saved(Kube.local())):
+            raise Refused(
+                f"kubeadm {version} would install {name} again, because its ConfigMap is still there. Save "
+                f"that, and run `kubectl -n kube-system delete configmap {name}`."
+            )
+        kubeadm.preflight(program, "upgrade", "plan", f"v{version}", ignored=checks, timeout=timeout)
+    return marks.update(put=[f"{marks.PREFLIGHT} {version}"])
+
+
+def control_plane(
+    version: str,
+    first: bool,
+    patches: str,
+    etcd_servers: Sequence[str],
+    kubelet_settings: Mapping[str, Any],
+    ignored: Sequence[str],
+    timeout: float,
+    settle: float,
+) -> dict[str, Any]:
+    """`etcd_servers`, if any, and `kubelet_settings` hold whatever kubeadm would write."""
     gate, before = Gate(timeout, settle), _manifests()
     apiserver.require_no_copies()
     apiserver.require_another(before[APISERVER], gate)
     old = {component: [each.identity for each in process.find(component)] for component in CONTROL_PLANE}
     unproven = marks.UPGRADING in marks.ages()
+    kube = Kube.local()
+    kube = kube.at(Kubeconfig(ADMIN).server) if kube.problem() else kube
+    ours = {"kubeletconfiguration": upgrade_patches.for_kubelet(kubelet_settings)}
+    if etcd_servers:
+        fresh = rendering.apiserver_at(version, records.cluster_configuration(kube), patches)
+        ours[APISERVER] = upgrade_patches.for_etcd_servers(fresh, etcd_servers)
+    to_put_back = {} if _has_phases(version) else addons.saved(kube)
     for component in CONTROL_PLANE:
         keep_if_commented(path_of(component))
-    marks.put(marks.UPGRADING)
-    verb = ("apply", f"v{version}", "--yes", *_without_coredns()) if first else ("node",)
+    marks.put(marks.UPGRADING, *([] if kube.get(_ANONYMOUS_ACCESS) else [marks.NO_ANONYMOUS]))
+    arguments = [*(("apply", f"v{version}", "--yes") if first else ("node",)), "--etcd-upgrade=false"]
+    arguments += kubeadm.ignoring(_ignored(version, ignored))
+    arguments += ["--skip-phases=addon"] if _has_phases(version) else []
     try:
-        _kubeadm([*verb, "--etcd-upgrade=false"], patches, old[APISERVER], 4 * timeout)
+        with upgrade_patches.options(patches, ours) as patching:
+            _kubeadm([*arguments, *patching], old[APISERVER], 4 * timeout)
+        _undo_the_unasked(to_put_back, timeout)
         for component, manifest in _manifests().items():
             changed = manifest.pod["spec"] != before[component].pod["spec"]
             own_gate = gate if changed or unproven else Gate(timeout, settle=0)
             own_gate.await_running(manifest, old[component] if changed else (), process.logs(component))
             if _running(component) not in (version, "unknown") or not manifest.tag.startswith(f"v{version}"):
                 raise QuorateError(f"kubeadm has ended, but {component} is not {version}.")
+        if Manifest.read("etcd"):
+            # kubeadm renews them only as part of its own upgrade of etcd.
+            renewal.renew_member(timeout)
     except QuorateError as error:
         state = ", ".join(f"{component} {_running(component)}" for component in CONTROL_PLANE)
         raise type(error)(f"{error}\nThis node now runs {state}.", changed=True) from None
-    marks.drop(marks.UPGRADING)
+    marks.drop(marks.UPGRADING, marks.NO_ANONYMOUS, f"{marks.PREFLIGHT} {version}")
     return {"changed": True}
 
 
-def kubelet_configuration(patches: str, timeout: float) -> dict[str, Any]:
+def kubelet_configuration(
+    patches: str, kubelet_settings: Mapping[str, Any], ignored: Sequence[str], timeout: float
+) -> dict[str, Any]:
     """For a worker. On a control-plane node, kubeadm did this with the control plane."""
     if Manifest.read(APISERVER):
         raise Refused("This host runs an API server, so it is no worker. List it in kube_control_plane.")
-    _kubeadm(["node"], patches, [], timeout)
+    ours = {"kubeletconfiguration": upgrade_patches.for_kubelet(kubelet_settings)}
+    with upgrade_patches.options(patches, ours) as patching:
+        run("kubeadm", "upgrade", "node", *kubeadm.ignoring(ignored), *patching, timeout=timeout)
     return {"changed": True}
 
 
-def _without_coredns() -> list[str]:
-    """kubeadm checks CoreDNS's migration even in a cluster that has none, and then fails."""
-    deployments = "/apis/apps/v1/namespaces/kube-system/deployments"
-    absent = not list(Kube.local().items(deployments, labelSelector="k8s-app=kube-dns"))
-    return ["--ignore-preflight-errors=CoreDNSUnsupportedPlugins,CoreDNSMigration"] if absent else []
+def _has_phases(version: str) -> bool:
+    """Before 1.32, `upgrade apply` is one piece, and neither command can leave the add-ons out."""
+    return int(version.split(".")[1]) >= 32
 
 
-def _kubeadm(arguments: list[str], patches: str, old_apiserver: list[str], timeout: float) -> None:
-    argv = ["kubeadm", "upgrade", *arguments, *([f"--patches={patches}"] if patch_files(patches) else [])]
+def _ignored(version: str, by_the_user: Sequence[str]) -> list[str]:
+    """kubeadm insists on the images of add-ons that the cluster does not have."""
+    absent = targets.read().get(f"kubernetes-{version}", {}).get("absent")
+    return [*by_the_user, *_COREDNS_CHECKS, *(["ImagePull"] if absent else [])]
+
+
+def _undo_the_unasked(to_put_back: dict[str, Any], timeout: float) -> None:
+    def undo() -> None:
+        kube = Kube.local()
+        addons.put_back(kube, to_put_back)
+        if marks.NO_ANONYMOUS in marks.ages() and kube.get(_ANONYMOUS_ACCESS):
+            kube.call("DELETE", _ANONYMOUS_ACCESS)
+
+    wait_for("the new API server", undo, Deadline(timeout))
+
+
+def _kubeadm(arguments: list[str], old_apiserver: list[str], timeout: float) -> None:
+    argv = ["kubeadm", "upgrade", *arguments]
     path = path_of(APISERVER)
     before = path.read_bytes() if old_apiserver else b""
     server = Manifest.read(APISERVER)

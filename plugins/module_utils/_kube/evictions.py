@@ -48,3 +48,9 @@ def _controller(pod: Any) -> str:
     """An owner is not always a controller."""
     owners = pod["metadata"].get("ownerReferences", ())
     return next((owner["kind"] for owner in owners if owner.get("controller")), "")
+
+
+def is_ready(pod: Any) -> bool:
+    conditions = pod["status"].get("conditions") or ()
+    ready = any(each["type"] == "Ready" and each["status"] == "True" for each in conditions)
+    return ready and not pod["metadata"].get("deletionTimestamp")

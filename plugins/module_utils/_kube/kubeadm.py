@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import re
-import subprocess
 import tempfile
 from contextlib import contextmanager
-from typing import Any, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Iterator, Mapping, Sequence
 
 from .. import _lock
-from .._command import find_program, run
-from .._errors import QuorateError
+from .._command import attempt, run
+from .._errors import QuorateError, Refused, TimedOut
+from .._files import read_text
+from .._pods import kubelet_settings
 from .._pods.manifest import Manifest
 from .._yaml import dump_yaml
+
+WAIVER = "or waive a check by its name, in quorate_ignore_preflight_errors"
 
 
 def extra_args(api_version: str, args: dict[str, str]) -> Any:
@@ -36,14 +40,14 @@ def init_configuration(
 def node_configuration(cluster: dict[str, Any], apiserver: Manifest) -> dict[str, Any]:
     """For phases on a node that has joined, in which its name plays no part."""
     address, port = apiserver.flag("advertise-address"), int(apiserver.flag("secure-port", "6443"))
-    return init_configuration(cluster, "node", address, port)
+    return init_configuration(cluster, "node", address, port, criSocket=kubelet_settings.runtime_endpoint())
 
 
 @contextmanager
-def config_file(documents: Sequence[Any]) -> Iterator[str]:
+def config_file(documents: Sequence[Any], program: str = "kubeadm") -> Iterator[str]:
     _lock.DIRECTORY.mkdir(mode=0o700, exist_ok=True)
     with tempfile.NamedTemporaryFile("w", dir=_lock.DIRECTORY, suffix=".yaml") as file:
-        file.write(dump_yaml(*documents))
+        file.write(dump_yaml(*(_with_known_gates(each, program) for each in documents)))
         file.flush()
         yield file.name
 
@@ -54,34 +58,78 @@ def init_phases(documents: Sequence[Any], *phases: str) -> None:
             run("kubeadm", "init", "phase", *phase.split(), "--config", path)
 
 
+def dry_run(documents: Sequence[Any], *phases: str, program: str = "kubeadm") -> dict[str, str]:
+    """The text of the YAML files that these phases would write, by their names without the ending."""
+    with config_file(documents, program) as path, tempfile.TemporaryDirectory(dir=_lock.DIRECTORY) as out:
+        for phase in phases:
+            argv = (program, "init", "phase", *phase.split(), "--dry-run", "--config", path)
+            run(*argv, env={"KUBEADM_INIT_DRYRUN_DIR": out})
+        return {file.stem: read_text(file) for file in Path(out).rglob("*.yaml")}
+
+
+def preflight(*argv: str, ignored: Sequence[str], timeout: float) -> dict[str, str]:
+    """Run a command that is only kubeadm's checks. Returns its warnings, by the names of their checks."""
+    done = attempt(*argv, *ignoring(ignored), timeout=timeout)
+    output = (done.stdout + done.stderr).decode(errors="replace")
+    errors = _findings("ERROR", output)
+    if errors:
+        raise Refused(f"kubeadm's preflight has failed: {in_words(errors)} Mend that, {WAIVER}.")
+    if done.returncode:
+        raise QuorateError(
+            f"`{' '.join(argv[:4])}` has failed: {done.stderr.decode(errors='replace')[-600:]}"
+        )
+    return _findings("WARNING", output)
+
+
+def ignoring(checks: Sequence[str]) -> list[str]:
+    """kubeadm rejects a name beside `all`."""
+    names = ["all"] if "all" in map(str.lower, checks) else sorted(set(checks))
+    return [f"--ignore-preflight-errors={','.join(names)}"] if names else []
+
+
+def in_words(findings: Mapping[str, str]) -> str:
+    return " ".join(f"[{check}] {text.rstrip('. ')}." for check, text in findings.items())
+
+
 def pull_images(
-    documents: Sequence[Any], images: Sequence[str], timeout: float, program: str = "kubeadm"
-) -> str:
+    documents: Sequence[Any],
+    images: Sequence[str],
+    timeout: float,
+    program: str = "kubeadm",
+    ignored: Sequence[str] = ("all",),
+) -> dict[str, str]:
     """Fetch the absent images, and fail if one of `images` is still absent. Returns kubeadm's warnings.
 
-    kubeadm's preflight is the one CRI client that every node has, and unlike `config images pull` it
-    needs no registry for an image that is present. Its other checks are for an empty host, so all
-    findings are made warnings, and those on images and on the runtime are read back.
+    The preflight of `kubeadm init` is the one CRI client that every node has, and unlike `config images
+    pull` it needs no registry for an image that is present. Its other checks are for an empty host.
     """
-    with config_file(documents) as path:
-        argv = [find_program(program) or program, "init", "phase", "preflight", "--config", path]
+    with config_file(documents, program) as path:
+        argv = (program, "init", "phase", "preflight", "--config", path)
         try:
-            done = subprocess.run(
-                [*argv, "--ignore-preflight-errors=all"],
-                capture_output=True,
-                text=True,
-                timeout=timeout,
-                check=False,
-            )
-        except subprocess.TimeoutExpired:
+            warnings = preflight(*argv, ignored=[*ignored, "ImagePull"], timeout=timeout)
+        except TimedOut:
             raise QuorateError(
                 f"Pulling {', '.join(images)} took more than {timeout:g} s. Check the registry."
             ) from None
-    warnings = re.findall(r"\[WARNING (CRI|ImagePull)\]: (.*)", done.stderr)
-    faults = [text for kind, text in warnings if kind == "CRI" or any(image in text for image in images)]
-    if done.returncode or faults:
+    absent = [line for line in warnings.get("ImagePull", "").splitlines() if any(i in line for i in images)]
+    for fault in filter(None, (warnings.get("CRI"), *absent)):
         raise QuorateError(
-            f"The control plane's images are not all here: {(faults or [done.stderr[-600:]])[0]} "
+            f"The control plane's images are not all here: {fault} "
             "Make the container runtime and the registry work on this host, or load the images by hand."
         )
-    return done.stderr
+    return warnings
+
+
+def _findings(severity: str, output: str) -> dict[str, str]:
+    found: dict[str, list[str]] = {}
+    for check, text in re.findall(rf"\[{severity} ([^]]+)\]: (.*)", output):
+        found.setdefault(check, []).append(text)
+    return {check: "\n".join(texts) for check, texts in found.items()}
+
+
+def _with_known_gates(document: Any, program: str) -> Any:
+    """kubeadm passes over a removed feature gate in kubeadm-config, but rejects it in a file."""
+    if document.get("kind") != "ClusterConfiguration" or not document.get("featureGates"):
+        return document
+    known = re.findall(r"(\w+)=true\|false", run(program, "init", "--help"))
+    return {**document, "featureGates": {k: v for k, v in document["featureGates"].items() if k in known}}

@@ -14,6 +14,8 @@ from .client import ApiError, Kube
 CONTROL_PLANE_ROLE = "node-role.kubernetes.io/control-plane"
 # On a Node that we cordoned. One without it was cordoned by its owner, and stays so.
 _OUR_CORDON = "quorate/cordoned"
+# How long a drain holds back the last DNS server. Its replacement may have nowhere to run.
+_DNS_SECONDS = 60
 _NODES, _PODS = "/api/v1/nodes", "/api/v1/pods"
 
 
@@ -66,7 +68,8 @@ def drain(nodes: Sequence[str], timeout: float, accepted: Sequence[str]) -> dict
             if not kube.call("GET", f"{_NODES}/{name}")["spec"].get("unschedulable"):
                 _cordon(kube, name, True)
         what = f"{', '.join(nodes)} to drain"
-        wait_for(what, lambda: _evict(kube, nodes, accepted), Deadline(timeout), interval=1)
+        patience = Deadline(min(_DNS_SECONDS, timeout / 2))
+        wait_for(what, lambda: _evict(kube, nodes, accepted, patience), Deadline(timeout), interval=1)
     except QuorateError:
         uncordon(nodes)
         raise
@@ -114,14 +117,16 @@ def _cordon(kube: Kube, name: str, on: bool) -> None:
     kube.call("PATCH", f"{_NODES}/{name}", patch)
 
 
-def _evict(kube: Kube, nodes: Sequence[str], accepted: Sequence[str]) -> None:
+def _evict(kube: Kube, nodes: Sequence[str], accepted: Sequence[str], patience: Deadline) -> None:
     pods = [pod for name in nodes for pod in _pods_on(kube, name) if evictions.must_leave(pod)]
     _require_consent(pods, accepted)
     left = []
     for pod in pods:
         meta = pod["metadata"]
         state = "is stopping"
-        if not meta.get("deletionTimestamp"):
+        if patience.remaining and _is_last_dns_server(kube, pod):
+            state = "waits for another DNS server to be Ready"
+        elif not meta.get("deletionTimestamp"):
             eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": meta["name"]}}
             try:
                 _ignoring_absence(kube, "POST", f"{_path(pod)}/eviction", eviction)
@@ -132,6 +137,16 @@ def _evict(kube: Kube, nodes: Sequence[str], accepted: Sequence[str]) -> None:
         left.append(f"pod {meta['namespace']}/{meta['name']} {state}")
     if left:
         raise NotYet("; ".join(sorted(left, key=len, reverse=True)[:5]))
+
+
+def _is_last_dns_server(kube: Kube, pod: Any) -> bool:
+    """kubeadm gives CoreDNS no disruption budget, and both replicas are often still on the first node."""
+    meta = pod["metadata"]
+    if (meta["namespace"], meta.get("labels", {}).get("k8s-app")) != ("kube-system", "kube-dns"):
+        return False
+    servers = list(kube.items("/api/v1/namespaces/kube-system/pods", labelSelector="k8s-app=kube-dns"))
+    ready = [each["metadata"]["name"] for each in servers if evictions.is_ready(each)]
+    return len(servers) > 1 and ready == [meta["name"]]
 
 
 def _require_consent(pods: Sequence[Any], accepted: Sequence[str]) -> None:

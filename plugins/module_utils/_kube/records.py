@@ -30,6 +30,10 @@ def kubelet_configuration(kube: Kube) -> dict[str, Any]:
     return _document(kube, *_KUBELET)
 
 
+def kubelet_configuration_text(kube: Kube) -> str:
+    return _text(kube.get(_KUBELET[0]), _KUBELET[1])
+
+
 def servers(kube: Kube) -> dict[str, str]:
     """The API server that each published kubeconfig names."""
     found = {name: _SERVER.search(_text(kube.get(path), key)) for name, (path, key) in _KUBECONFIGS.items()}
@@ -40,7 +44,7 @@ def edit_cluster_configuration(kube: Kube, change: Callable[[dict[str, Any]], No
     """Change kubeadm-config through a function that edits the document in place."""
 
     def rewrite(text: str) -> str:
-        before, after = load_yaml(text, "kubeadm-config"), load_yaml(text, "kubeadm-config")
+        before, after = _load(text, "kubeadm-config"), _load(text, "kubeadm-config")
         change(after)
         return text if after == before else dump_yaml(after)
 
@@ -60,7 +64,7 @@ def pin_etcd(tag: str) -> dict[str, Any]:
     """Pin etcd's image as ours, or (with no tag) leave it to kubeadm. One write, so that the two agree."""
     kube = Kube.local()
     configmap = kube.call("GET", _KUBEADM[0])
-    config = load_yaml(_text(configmap, _KUBEADM[1]), "kubeadm-config")
+    config = _load(_text(configmap, _KUBEADM[1]), "kubeadm-config")
     configuration.set_field(config, "etcd", "imageTag", tag)
     metadata = {
         "resourceVersion": configmap["metadata"]["resourceVersion"],
@@ -76,7 +80,7 @@ def follow_membership(departed: Sequence[str], server: str, etcd_endpoints: Sequ
 
     def follow(config: dict[str, Any]) -> None:
         external = config.get("etcd", {}).get("external")
-        if external and etcd_endpoints and set(external["endpoints"]) != set(etcd_endpoints):
+        if external and etcd_endpoints and set(external.get("endpoints", ())) != set(etcd_endpoints):
             external["endpoints"] = list(etcd_endpoints)
         for names in configuration.name_lists(config):
             names[:] = [name for name in names if name.lower() not in departed]
@@ -103,11 +107,22 @@ def move_endpoint(endpoint: str, published: Sequence[str]) -> dict[str, Any]:
 
 
 def _text(configmap: Any, key: str) -> str:
-    return str((configmap or {}).get("data", {}).get(key, ""))
+    return str(((configmap or {}).get("data") or {}).get(key, ""))
+
+
+def _load(text: str, source: str) -> Any:
+    """To kubeadm a key with nothing behind it, as a hand edit may leave, is no key."""
+
+    def pruned(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: pruned(item) for key, item in value.items() if item is not None}
+        return [pruned(item) for item in value] if isinstance(value, list) else value
+
+    return pruned(load_yaml(text, source))
 
 
 def _document(kube: Kube, path: str, key: str) -> dict[str, Any]:
-    document = load_yaml(_text(kube.get(path), key), path)
+    document = _load(_text(kube.get(path), key), path)
     if not isinstance(document, dict):
         raise Refused(f"{path} holds no {key}. Only clusters made by kubeadm are supported.")
     return document

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from pathlib import Path
-from typing import Any, Mapping, Sequence
+from typing import Any, Iterator, Mapping, Sequence
 
 from .. import _comments, _flags
 from .._errors import Refused
@@ -201,16 +201,19 @@ def _has_other_comments(path: Path, text: str) -> bool:
     )
 
 
-def strays() -> list[str]:
-    """Further files in the manifest directory that define a control-plane pod, such as backup copies."""
-    found = []
+def further() -> Iterator[tuple[Path, str, Any]]:
+    """The other files in the manifest directory that define a pod, each with its name and its content."""
     for path in sorted(MANIFEST_DIR.glob("*")):
         if path.name.startswith(".") or not path.is_file() or path in map(path_of, COMPONENTS):
             continue
         try:
-            name = load_yaml(read_text(path), path)["metadata"]["name"]
+            pod = load_yaml(read_text(path), path)
+            name = str(pod["metadata"]["name"])
         except (Refused, KeyError, TypeError):
             continue  # The kubelet cannot run it either.
-        if name in COMPONENTS:
-            found.append(path.name)
-    return found
+        yield path, name, pod
+
+
+def strays() -> list[str]:
+    """Those that define a control-plane pod, such as backup copies."""
+    return [path.name for path, name, _pod in further() if name in COMPONENTS]

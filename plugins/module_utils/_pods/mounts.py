@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from pathlib import Path
 from typing import Iterator
 
 from .manifest import Manifest
@@ -21,9 +22,20 @@ def mounted(manifest: Manifest) -> Iterator[str]:
         holds_log = audit_log == mount["hostPath"] or audit_log.startswith(
             mount["hostPath"].rstrip("/") + "/"
         )
-        if not _LOCAL_MOUNT.fullmatch(mount["name"]) and not holds_log and os.path.exists(mount["hostPath"]):
+        has_content = os.path.isfile(mount["hostPath"]) or os.path.isdir(mount["hostPath"])
+        if not _LOCAL_MOUNT.fullmatch(mount["name"]) and not holds_log and has_content:
             yield mount["hostPath"]
     for values in manifest.flags.values():
         for path in filter(None, (manifest.host_path(part) for value in values for part in value.split(","))):
             if path != audit_log and os.path.isfile(path):
                 yield path
+
+
+def needed(manifest: Manifest) -> Iterator[str]:
+    """The paths that the pod cannot do without, and that neither the kubelet nor the runtime would make."""
+    for source in filter(None, (each.get("hostPath") for each in manifest.pod["spec"].get("volumes") or ())):
+        kind, path = source.get("type") or "", source["path"]
+        if not kind.endswith("OrCreate") and os.path.exists(path) and (kind or not os.path.isdir(path)):
+            yield path
+    for directory in filter(os.path.isdir, mounted(manifest)):
+        yield from (str(path) for path in Path(directory).rglob("*") if path.is_socket())

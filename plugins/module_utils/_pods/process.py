@@ -24,7 +24,7 @@ _CAUSE = re.compile(
     r"flag provided but not defined|invalid \w* ?value|Error: "
     r'|F\d{4} |E\d{4} .*"([Ll]eaderelection lost|Error starting controllers|command failed)'
 )
-_CONTAINER_LOGS = Path("/var/log/containers")
+CONTAINER_LOGS = Path("/var/log/containers")
 # Where containerd and CRI-O keep a container's state, and its field for the exit code.
 _STATES = (
     ("/var/lib/containerd/io.containerd.grpc.v1.cri/containers/{}/status", "ExitCode"),
@@ -71,13 +71,28 @@ def find(program: str) -> list[Process]:
         try:
             if not entry.name.isdigit() or (entry / "comm").read_text().strip() != program[:15]:
                 continue
-            argv = (entry / "cmdline").read_bytes().decode(errors="replace").split("\0")[:-1]
-            if argv and argv[1:] != ["--version"] and os.readlink(entry / "ns/net") == network:
-                status = (entry / "stat").read_text().rpartition(")")[2].split()
-                found.append(Process(int(entry.name), int(status[19]), tuple(argv), int(status[1])))
+            each = _read(entry)
+            if each.argv and each.argv[1:] != ("--version",) and os.readlink(entry / "ns/net") == network:
+                found.append(each)
         except OSError:
             continue  # It has just ended.
     return found
+
+
+def first_in(container: str) -> Process | None:
+    """The oldest process of the container with this ID. CRI-O's monitor has that in its control group too."""
+    found = []
+    for entry in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if re.search(rf"(?<!conmon-){re.escape(container)}", (entry / "cgroup").read_text()):
+                found.append(_read(entry))
+    return min((each for each in found if each.argv), key=lambda each: (each.ticks, each.pid), default=None)
+
+
+def _read(entry: Path) -> Process:
+    argv = (entry / "cmdline").read_bytes().decode(errors="replace").split("\0")[:-1]
+    status = (entry / "stat").read_text().rpartition(")")[2].split()
+    return Process(int(entry.name), int(status[19]), tuple(argv), int(status[1]))
 
 
 def logs(component: str) -> list[Path]:
@@ -138,7 +153,7 @@ def last_end(component: str) -> dict[str, Any]:
 
 
 def _exit_code(component: str, log: Path) -> int | None:
-    for link in _CONTAINER_LOGS.glob(f"*_kube-system_{component}-*.log"):
+    for link in CONTAINER_LOGS.glob(f"*_kube-system_{component}-*.log"):
         for template, field in _STATES if link.resolve() == log.resolve() else ():
             with contextlib.suppress(OSError, ValueError, KeyError):
                 state = json.loads(Path(template.format(link.stem.rpartition("-")[2])).read_text())

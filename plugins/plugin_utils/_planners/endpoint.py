@@ -98,11 +98,11 @@ def lender(cluster: Cluster, name: str) -> str:
 
 
 def borrowed_address(cluster: Cluster, name: str) -> str:
-    """A server is asked at that address, so its gate would pass on the other's word (invariant 4)."""
+    """The Service `kubernetes` and the other nodes take that address for this server, and reach another."""
     other = lender(cluster, name)
     return other and (
         f"The API server on {name} advertises {advertised(cluster, name)}, which also leads to {other}, so "
-        f"it can neither be checked by itself nor outlast {other}. Set --advertise-address and the probes' "
+        f"it can neither be told from that one nor outlast {other}. Set --advertise-address and the probes' "
         f"host in its manifest to an address of {name}, and take that flag out of kubeadm-config."
     )
 

@@ -16,7 +16,7 @@ from .._conditions.model import Condition
 from .._picture import Certificate, Host
 from .._preflight import ill_health, not_one_cluster
 from .._steps import Call, Plan, Refusal, Step, listing, unroll
-from . import rolling, unfinished
+from . import other_pods, rolling, unfinished
 
 # The API server is known to reread its serving certificate and etcd's client certificate, but not these.
 _READ_ONCE = ("kubelet-client-certificate", "proxy-client-cert-file")
@@ -35,14 +35,15 @@ def plan(cluster: Cluster, dead: Collection[str] = ()) -> Plan:
     def tolerates(finding: Condition) -> bool:
         if finding.type == "CertificatesValid":
             return finding.reason == "Expired"
-        missing_name = finding.reason == "EndpointUnreachable" and cluster.settings.apiserver_names
-        return rescue or bool(missing_name) or mended(finding)
+        # The endpoint may lack a name, or be the address of a kube-vip whose certificate has expired.
+        may_return = cluster.settings.apiserver_names or other_pods.stale(cluster, cluster.wanted)
+        return rescue or bool(finding.reason == "EndpointUnreachable" and may_return) or mended(finding)
 
     reasons = [*not_one_cluster(cluster), *rolling.membership_is_settled(cluster, but=dead)]
     reasons += ill_health(cluster, dead, tolerates)
     if reasons:
         return Plan(refusals=reasons)
-    result = unroll(cluster, [_renew] if rescue else [_renew, _restart, _record_names])
+    result = unroll(cluster, [_renew] if rescue else [_renew, _restart, _restart_others, _record_names])
     workers = map(cluster.host, cluster.inventory.workers)
     unread = [host.name for host in workers if not host.seen or host.missing_packages]
     warnings = [f"The kubelet's certificate on {listing(unread)} could not be read."] if unread else []
@@ -136,6 +137,10 @@ def _restart(cluster: Cluster) -> Step | None:
         reason = "it has not read its new certificate"
         return rolling.restart(cluster, name, component, kind="reload", title=title, reason=reason)
     return None
+
+
+def _restart_others(cluster: Cluster) -> Step | None:
+    return other_pods.restart(cluster, cluster.wanted)
 
 
 def _record_names(cluster: Cluster) -> Step | None:

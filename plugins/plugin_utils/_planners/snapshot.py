@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Iterable, Iterator
 
 from ...module_utils._host.marks import LEAVING, RESTORING, UPGRADING
@@ -91,16 +90,10 @@ def _upgrades(cluster: Cluster) -> Iterator[str]:
         "etcd": [voter.version for voter in cluster.etcd.voters],
     }
     for product, found in tags.items():
-        versions = set(_versions(found))
+        versions = set(filter(None, map(Version.of, found)))
         yield from (f"{product}:{version}" for version in sorted(versions)[-1:])
         if len(versions) > 1 or any(UPGRADING in host.marks for host in cluster.seen):
             yield "upgrade"
-
-
-def _versions(tags: Iterable[str]) -> Iterator[Version]:
-    for tag in tags:
-        with contextlib.suppress(ValueError):
-            yield Version.parse(tag)
 
 
 def _removals(cluster: Cluster) -> Iterator[str]:

@@ -28,6 +28,15 @@ def first_things(cluster: Cluster, exempt: Collection[str] = (), *, etcd_alone: 
 def python_packages(cluster: Cluster, workers: Collection[str] = ()) -> Plan | None:
     others = (cluster.host(name) for name in workers if name not in cluster.inventory.core)
     lacking = [host for host in (*cluster.seen, *others) if host.missing_packages]
+    apart = [host for host in lacking if not host.python.startswith(("/usr/bin/", "/usr/libexec/"))]
+    if apart:
+        return Plan(
+            refusals=[
+                f"{host.name}: Ansible has chosen {host.python}, which lacks PyYAML and gets none from a "
+                "package. Set ansible_python_interpreter=/usr/bin/python3, or install PyYAML for that one."
+                for host in apart
+            ]
+        )
     if lacking and not cluster.settings.install_python_packages:
         return Plan(
             refusals=[

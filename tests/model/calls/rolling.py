@@ -93,6 +93,12 @@ def await_pods(world: World, machine: Machine, **_: object) -> None:
     require(all(map(machine.runs, machine.live_pods)), "a component does not start")
 
 
+@handles("node/change:restart_other_pod")
+def restart_other_pod(world: World, machine: Machine, name: str, **_: object) -> None:
+    require(machine.kube_vip and machine.kubelet, "it does not start again")
+    machine.note(name)
+
+
 @handles("node/change:retire_files")
 def retire_files(world: World, machine: Machine, paths: list[str]) -> None:
     machine.files = updated(machine.files, dict.fromkeys(paths))

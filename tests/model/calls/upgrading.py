@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..answers import rendered
-from ..world import API, LOCAL, PLANE, Machine, World, numbers, updated
+from ..world import ADMIN, API, LOCAL, PLANE, Machine, World, kubeadm_addons, numbers, updated
 from .leaving import uncordon
 from .registry import handles, require, require_api
 from .rolling import restart_kubelet, stop_member
@@ -26,7 +26,7 @@ def note_target(world: World, machine: Machine, target: str) -> None:
 
 
 @handles("node/upgrade:prepare_kubernetes")
-def prepare_kubernetes(world: World, machine: Machine, version: str, timeout: float) -> None:
+def prepare_kubernetes(world: World, machine: Machine, version: str, **_: object) -> None:
     require_api(world, machine)
     require(("kubeadm", version) in machine.staged | machine.programs, "kubeadm has not been fetched")
     machine.targets |= {f"kubernetes-{version}"}
@@ -37,6 +37,21 @@ def prepare_etcd(world: World, machine: Machine, version: str, tag: str, timeout
     require_api(world, machine)
     require(tag == f"{version}-0", "there is no such image")
     machine.targets |= {f"etcd-{version}"}
+
+
+@handles("node/upgrade:preflight")
+def preflight(world: World, machine: Machine, version: str, **_: object) -> None:
+    require_api(world, machine)
+    require(f"kubernetes-{version}" in machine.targets, "kubeadm has not been fetched")
+    machine.mark(f"preflight {version}")
+
+
+@handles("apiserver/cluster:upgrade_addon")
+def upgrade_addon(world: World, machine: Machine, name: str, image: str, timeout: float) -> None:
+    require_api(world, machine)
+    servers = {each.version(API) for each in world.machines.values() if API in each.pods}
+    require(len(servers) == 1 and image == kubeadm_addons(min(servers))[name], "that image does not fit")
+    world.addons = updated(world.addons, {name: image})
 
 
 @handles("node/upgrade:keep_hand_edits")
@@ -66,8 +81,12 @@ def upgrade_apiserver(world: World, machine: Machine, version: str, first: bool,
 
 
 @handles("node/upgrade:control_plane")
-def upgrade_controllers(world: World, machine: Machine, version: str, **_: object) -> None:
+def upgrade_controllers(
+    world: World, machine: Machine, version: str, kubelet_settings: dict[str, int], **_: object
+) -> None:
     require_api(world, machine)
+    machine.kubelet_settings = frozenset(kubelet_settings.items())
+    machine.note(*[ADMIN] * machine.kube_vip)
     machine.versions, world.version = updated(machine.versions, dict.fromkeys(PLANE, version)), version
 
 
@@ -75,12 +94,14 @@ def upgrade_controllers(world: World, machine: Machine, version: str, **_: objec
 def pass_upgrade_gate(world: World, machine: Machine, **_: object) -> None:
     require(all(map(machine.runs, PLANE)), "a component does not start")
     machine.unmark("upgrading")
+    machine.unmark("preflight")
 
 
 @handles("node/upgrade:kubelet_configuration")
-def configure_kubelet(world: World, machine: Machine, **_: object) -> None:
+def configure_kubelet(world: World, machine: Machine, kubelet_settings: dict[str, int], **_: object) -> None:
     require(world.serving and not machine.pods, "it is no worker of a cluster that serves")
     require(numbers(dict(machine.programs)["kubeadm"])[:2] == numbers(world.version)[:2], "kubeadm is off")
+    machine.kubelet_settings = frozenset(kubelet_settings.items())
 
 
 @handles("node/change:restart_kubelet_apart")

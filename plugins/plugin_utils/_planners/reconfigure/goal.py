@@ -15,7 +15,7 @@ from ..._picture import Host
 from ..._preflight import ill_health
 from ..._settings import Settings
 from ..._steps import Call, Plan, Step, listing, unroll
-from .. import rolling, unfinished
+from .. import kubespray, rolling, unfinished
 from . import encryption, wishes
 from .refusals import refusals
 
@@ -45,7 +45,10 @@ def plan(cluster: Cluster) -> Plan:
     reasons = reasons or list(dict.fromkeys([*refusals(cluster), *encryption.refusals(cluster)]))
     rules = [encryption.accept, _change, _retire_files, _record]
     result = Plan(refusals=reasons) if reasons else unroll(cluster, rules)
-    warnings = list(rolling.advice(cluster, result.steps))
+    warnings = [
+        *rolling.advice(cluster, result.steps),
+        *kubespray.after_reconfiguration(cluster, result.steps),
+    ]
     if settings.etcd_mounts:
         warnings.append("kubeadm-config has no place for etcd's mounts. To keep them, add a kubeadm patch.")
     return replace(result, warnings=warnings, partial=bool(result.steps) and not cluster.picture.api)

@@ -74,10 +74,8 @@ def etcd_minor(host: Host) -> tuple[int, int] | None:
 
 
 def minor(version: str) -> tuple[int, int] | None:
-    try:
-        return Version.parse(version)[:2]
-    except ValueError:
-        return None
+    found = Version.of(version)
+    return found and found[:2]
 
 
 def choose(cluster: Cluster) -> Source:

@@ -45,10 +45,7 @@ def control_plane(cluster: Cluster, but: str = "") -> str:
 
 def version_of(host: Host) -> Version | None:
     """Of its API server, if the image's tag has one."""
-    try:
-        return Version.parse(host.pods[APISERVER].version)
-    except ValueError:
-        return None
+    return Version.of(host.pods[APISERVER].version)
 
 
 def signer(cluster: Cluster) -> str:

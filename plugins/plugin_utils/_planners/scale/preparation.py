@@ -8,6 +8,7 @@ from dataclasses import replace
 from ....module_utils import _flags
 from ....module_utils._addresses import endpoint_url, port_of, url
 from ....module_utils._host.donor import has_own_client_certificate
+from ....module_utils._host.installers.programs import VERSION
 from ....module_utils._host.marks import JOINING, MEMBER_PREFIX
 from ....module_utils._pods.manifest import APISERVER
 from ....module_utils._pods.own_address import in_flags
@@ -16,7 +17,7 @@ from ..._picture import Member
 from ..._steps import Call, Step, listing
 from ..._versions import Version
 from .. import programs
-from . import changes, donors, setups
+from . import changes, donors, kubelet_flags, setups
 
 # What an interrupted run prepared serves the next run for this long.
 _FRESH_SECONDS = 600
@@ -63,7 +64,9 @@ def fetch_for_return(cluster: Cluster, name: str | None) -> list[Call]:
 def _kubernetes_programs(cluster: Cluster, but: str = "") -> dict[str, str]:
     donor = cluster.host(donors.control_plane(cluster, but))
     wanted = ["kubeadm", "kubelet", *(["kubectl"] if donor.programs.get("kubectl") else [])]
-    return dict.fromkeys(wanted, donor.pods[APISERVER].version)
+    # A vendor's image has a suffix, as in v1.33.4_vendor.1, that no release of the programs has.
+    release = VERSION.match(donor.pods[APISERVER].version)
+    return dict.fromkeys(wanted, release[0] if release else donor.pods[APISERVER].version)
 
 
 def _etcd_version(cluster: Cluster, but: Member | None = None) -> str:
@@ -132,10 +135,11 @@ def _equip(cluster: Cluster, name: str) -> Call | None:
     gifts, tainted, node_ips = [], False, [address]
     if as_plane:
         donor = donors.control_plane(cluster)
-        params = {
+        params: dict[str, object] = {
             "name": cluster.member_name(name),
             "address": address,
             "patches": cluster.settings.kubeadm_patches,
+            "kubelet_flags": kubelet_flags.for_joining(cluster, name, donor),
         }
         gifts.append({"host": donor, "action": "control_plane", "params": params})
         if has_own_client_certificate(
@@ -153,7 +157,8 @@ def _equip(cluster: Cluster, name: str) -> Call | None:
     proofs = [proof for proof, made in ((member_proof, as_member), (plane_proof, as_plane)) if made]
     host.marks.update(dict.fromkeys(proofs, 0))
     own = {"host": name, "name": node_name, "node_ips": node_ips, "tainted": tainted, "proofs": proofs}
-    return Call("node/equip", name, {"gifts": gifts, "params": {**own, "timeout": cluster.settings.timeout}})
+    own |= {"ignored": cluster.waived_checks(name), "timeout": cluster.settings.timeout}
+    return Call("node/equip", name, {"gifts": gifts, "params": own})
 
 
 def _show_equipped(cluster: Cluster, name: str, donor: str) -> None:

@@ -13,9 +13,9 @@ from ..._inventory import Inventory
 from ..._preflight import ill_health
 from ..._settings import Settings
 from ..._steps import Plan, Step, unroll
-from .. import drains, rolling, unfinished
+from .. import drains, kubespray, other_pods, rolling, unfinished
 from ..scale import followers
-from . import hand_edits, preparation, steps, versions
+from . import addons, hand_edits, preparation, steps, versions
 from .refusals import refusals, unreadable_versions, warnings
 
 
@@ -65,14 +65,26 @@ def plan(cluster: Cluster) -> Plan:
     left = versions.remaining(cluster)
     # kubeadm's choice of etcd decides whether etcd is upgraded, and whether it is pinned.
     undecided = cluster.stacked and not all(versions.default_tag(cluster, each) for each in left)
+    undecided = undecided or addons.undecided(cluster)
     said = [*warnings(cluster, result.steps), *rolling.advice(cluster, result.steps)]
     said += drains.warnings(cluster, steps.drained(cluster))
+    said += [*addons.warnings(cluster), *kubespray.after_upgrade(cluster, result.steps)]
     return replace(result, partial=undecided and bool(result.steps), warnings=said)
 
 
 def _repoint_apiserver(cluster: Cluster) -> Step | None:
     """Only for a node that had no upgrade to mend it in."""
     return followers.repoint_apiserver(cluster) if cluster.inventory.limit is None else None
+
+
+def _restart_other_pods(cluster: Cluster) -> Step | None:
+    """kubeadm has renewed the kubeconfigs of the nodes that it has upgraded."""
+    for target in versions.remaining(cluster)[:1]:
+        within = filter(cluster.inventory.includes, cluster.control_plane)
+        return other_pods.restart(
+            cluster, [n for n in within if not versions.control_plane_lags(cluster, n, target)]
+        )
+    return None
 
 
 def _uncordon(cluster: Cluster) -> Step | None:
@@ -82,11 +94,14 @@ def _uncordon(cluster: Cluster) -> Step | None:
 # In order of precedence.
 RULES = (
     preparation.fetch,
+    preparation.preflight,
     hand_edits.keep,
     followers.record_endpoints,
     steps.etcd,
     steps.pin_etcd,
     steps.control_plane,
+    _restart_other_pods,
+    addons.upgrade,
     steps.kubelets,
     _repoint_apiserver,
     _uncordon,

@@ -1,34 +1,49 @@
-"""What the live manifests have and kubeadm would drop: list it, and keep it if the user says so."""
+"""What kubeadm would drop from manifests and kubelets: list it, and keep it if the user says so."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ....module_utils._addresses import substitute
+from ....module_utils._errors import Refused
 from ....module_utils._kube import configuration
 from ..._cluster import Cluster
 from ..._steps import Call, Step, listing
-from . import versions
+from . import kubelet_edits, versions
 
 _KINDS = ("flags", "mounts", "environment")
+# Host, component, kind, name and value.
+_Edit = tuple[str, str, str, str, Any]
 
 
 def described(cluster: Cluster) -> list[str]:
+    return _described([*_edits(cluster), *_of_kubelets(cluster)])
+
+
+def _described(edits: Iterable[_Edit]) -> list[str]:
     hosts: dict[str, list[str]] = {}
-    for name, component, kind, key, value in _edits(cluster):
+    for name, component, kind, key, value in edits:
         hosts.setdefault(f"{component}: {_words(kind, key, value)}", []).append(name)
     return [f"{edit} (on {listing(names)})" for edit, names in hosts.items()]
 
 
 def refusals(cluster: Cluster) -> Iterator[str]:
     choice = cluster.settings.hand_edits
+    unreadable = list(_unreadable(cluster))
+    yield from unreadable
+    if unreadable:
+        return
     if choice == "stop" and described(cluster):
         yield (
             f"kubeadm would drop these hand edits: {'; '.join(described(cluster))}. Set "
-            "quorate_hand_edits=keep "
-            "to write them into kubeadm-config, for every node, or quorate_hand_edits=drop to lose them."
+            "quorate_hand_edits=drop to lose them, or quorate_hand_edits=keep. A manifest's edits then go "
+            "into kubeadm-config, for every node, and a kubelet's settings stay on their own node."
         )
+    for name, _component, _kind, key, _value in _of_kubelets(cluster) if choice == "keep" else ():
+        if key == "staticPodURLHeader":
+            yield f"{name}: the kubelet's {key} may be secret, and is not kept. Write it as a kubeadm patch."
     for name, component, kind, key, value in _edits(cluster) if choice == "keep" else ():
         obstacle = _obstacle(cluster, name, component, kind, key, value)
         if obstacle:
@@ -43,7 +58,7 @@ def keep(cluster: Cluster) -> Step | None:
     names = sorted({edit[0] for edit in _edits(cluster)})
     if cluster.settings.hand_edits != "keep" or not names:
         return None
-    diff, patches = [f"+ {edit}" for edit in described(cluster)], cluster.settings.kubeadm_patches
+    diff, patches = [f"+ {edit}" for edit in _described(_edits(cluster))], cluster.settings.kubeadm_patches
     for name in names:
         cluster.host(name).hand_edits = {}
     calls = [Call.private("node/upgrade", name, "keep_hand_edits", patches=patches) for name in names]
@@ -51,8 +66,33 @@ def keep(cluster: Cluster) -> Step | None:
     return Step("keep_hand_edits", "", title, "from then on every node gets them", [calls], diff=diff)
 
 
-def _edits(cluster: Cluster) -> Iterator[tuple[str, str, str, str, Any]]:
-    """Host, component, kind, name and value, on the nodes that kubeadm is yet to upgrade."""
+def _rewritten(cluster: Cluster) -> list[str]:
+    """The nodes whose kubelet configuration kubeadm is yet to write."""
+    return [
+        name
+        for last in versions.remaining(cluster)[-1:]
+        for name in versions.kubelet_hosts(cluster)
+        if (versions.control_plane_lags if name in cluster.control_plane else versions.kubelet_lags)(
+            cluster, name, last
+        )
+    ]
+
+
+def _unreadable(cluster: Cluster) -> Iterator[str]:
+    for name in _rewritten(cluster):
+        try:
+            kubelet_edits.of(cluster, name)
+        except Refused as error:
+            yield f"{name}: hand edits of the kubelet cannot be looked for. {error}"
+
+
+def _of_kubelets(cluster: Cluster) -> Iterator[_Edit]:
+    for name in _rewritten(cluster):
+        yield from ((name, "kubelet", "settings", *edit) for edit in kubelet_edits.of(cluster, name).items())
+
+
+def _edits(cluster: Cluster) -> Iterator[_Edit]:
+    """Of manifests, on the nodes that kubeadm is yet to upgrade."""
     left = versions.remaining(cluster)
     for name in cluster.control_plane if left else ():
         if cluster.inventory.includes(name) and versions.control_plane_lags(cluster, name, left[-1]):
@@ -64,6 +104,8 @@ def _edits(cluster: Cluster) -> Iterator[tuple[str, str, str, str, Any]]:
 
 
 def _words(kind: str, key: str, value: Any) -> str:
+    if kind == "settings":
+        return f"{key}: {json.dumps(value)}"
     if kind == "flags":
         return " ".join(f"--{key}={each}" for each in value)
     return {"mounts": f"the mount {key}", "environment": f"the variable {key}"}.get(kind, key)

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from ....module_utils._host.marks import PREFLIGHT, UPGRADING
 from ..._cluster import Cluster
 from ..._steps import Call, Step, listing
 from ..._versions import Version
 from .. import programs
-from . import versions
+from . import addons, versions
+
+# A preflight that an interrupted run has passed serves the next run for this long.
+_FRESH_SECONDS = 600
 
 
 def kubernetes_programs(cluster: Cluster, name: str, version: Version) -> dict[str, str]:
@@ -17,21 +21,22 @@ def kubernetes_programs(cluster: Cluster, name: str, version: Version) -> dict[s
 def fetch(cluster: Cluster) -> Step | None:
     threads: dict[str, list[Call]] = {}
     what, timeout = [], 4 * cluster.settings.timeout
-    left = versions.remaining(cluster)
+    left, addon_images = versions.remaining(cluster), list(addons.images(cluster).values())
     for target in left:
         for name in versions.kubelet_hosts(cluster):
             host, in_plane = cluster.host(name), name in cluster.control_plane
             lags = versions.kubelet_lags(cluster, name, target) or in_plane
-            if not lags or f"kubernetes-{target}" in host.targets:
+            facts = host.targets.get(f"kubernetes-{target}")
+            # A record of the first release says nothing of the add-ons.
+            if not lags or (facts is not None and ("addons" in facts or not in_plane)):
                 continue
             lack = kubernetes_programs(cluster, name, target)
-            images = Call.private(
-                "node/upgrade", name, "prepare_kubernetes", version=str(target), timeout=timeout
-            )
+            wish = {"version": str(target), "running_addons": addon_images, "timeout": timeout}
+            images = Call.private("node/upgrade", name, "prepare_kubernetes", **wish)
             note = Call.private("node/upgrade", name, "note", target=f"kubernetes-{target}")
             calls = [*(programs.fetch(cluster, name, lack) if lack else ()), images if in_plane else note]
             threads.setdefault(name, []).extend(calls)
-            host.targets[f"kubernetes-{target}"] = {}
+            host.targets[f"kubernetes-{target}"] = {"addons": ""}
             what.append(f"Kubernetes {target}")
     for step in versions.whole_etcd_path(cluster):
         for name, running in versions.of_members(cluster).items():
@@ -53,6 +58,31 @@ def fetch(cluster: Cluster) -> Step | None:
     subject = listing(dict.fromkeys(what))
     title = f"Fetch {subject} on {listing(sorted(threads))}"
     return Step("fetch", subject, title, "so that no download can fail halfway", list(threads.values()))
+
+
+def preflight(cluster: Cluster) -> Step | None:
+    """Before etcd changes. kubeadm runs it again with the first node, and from then on is past it."""
+    target = next(iter(versions.remaining(cluster)), None)
+    able = [n for n in cluster.serving() if n in cluster.control_plane and cluster.inventory.includes(n)]
+    if not target or not able or ("preflight", str(target)) in cluster.done:
+        return None
+    proof, hosts = f"{PREFLIGHT} {target}", list(map(cluster.host, cluster.control_plane))
+    begun = any(
+        UPGRADING in h.marks or max(versions.of_control_plane(cluster, h.name)) >= target for h in hosts
+    )
+    if begun or any(host.marks.get(proof, _FRESH_SECONDS) < _FRESH_SECONDS for host in hosts):
+        return None
+    name = able[0]
+    cluster.host(name).marks[proof] = 0
+    params = {"version": str(target), "ignored": cluster.waived_checks(name)}
+    call = Call.private("node/upgrade", name, "preflight", **params, timeout=4 * cluster.settings.timeout)
+    return Step(
+        "preflight",
+        str(target),
+        f"Run the preflight of kubeadm {target}",
+        "before anything changes",
+        [[call]],
+    )
 
 
 def sharing_patches(cluster: Cluster) -> tuple[str, list[str]]:

@@ -28,9 +28,7 @@ def unreadable_versions(cluster: Cluster) -> Iterator[str]:
     if versions.pinned_tag(cluster):
         tags["etcd in kubeadm-config"] = versions.pinned_tag(cluster)
     for what, tag in tags.items():
-        try:
-            Version.parse(tag)
-        except ValueError:
+        if not Version.of(tag):
             yield f"The image of {what} has no version in its tag ({tag!r}). Give it a tag with one."
 
 
@@ -63,12 +61,17 @@ def warnings(cluster: Cluster, steps: Sequence[Step]) -> Iterator[str]:
         others = [
             n.name
             for n in cluster.api.nodes.values()
-            if n.name not in listed and n.version and Version.parse(n.version) < asked[-1]
+            if n.name not in listed and (Version.of(n.version) or asked[-1]) < asked[-1]
         ]
         unjoined = [n for n in inventory.workers if inventory.includes(n) and not cluster.node_of(n)]
         # A worker outside --limit is not asked which Node it is.
         if others and inventory.limit is None:
             yield f"These Nodes are in no group of the inventory, and stay as they are: {listing(others)}."
+        odd = [
+            node.name for node in cluster.api.nodes.values() if node.version and not Version.of(node.version)
+        ]
+        if odd:
+            yield f"These Nodes report no version number, and stay as they are: {listing(odd)}."
         if unjoined:
             yield f"These workers have no Node, so there is nothing to upgrade: {listing(unjoined)}."
         behind = _servers_left_behind(cluster, asked[-1])
@@ -117,7 +120,7 @@ def _skew(cluster: Cluster) -> Iterator[str]:
     if max(servers.values()).minor - min(servers.values()).minor > 1:
         found = listing(f"{version} on {name}" for name, version in servers.items())
         yield f"The API servers are more than one minor version apart: {found}. Bring the oldest up by hand."
-    kubelets = {node.name: Version.parse(node.version) for node in cluster.api.nodes.values() if node.version}
+    kubelets = {node.name: own for node in cluster.api.nodes.values() if (own := Version.of(node.version))}
     ours = {node.name for name in versions.kubelet_hosts(cluster) if (node := cluster.node_of(name))}
     ahead = [each for each in cluster.settings.kube_version if each >= min(servers.values())] or [target]
     too_old = [
@@ -205,6 +208,11 @@ def _to_3_6(cluster: Cluster, before: Version, running: dict[str, Version]) -> I
         )
     for name in running:
         flags = current_flags(cluster.host(name), "etcd")
+        if not cluster.stacked:
+            # etcd only warns of a variable that it does not know, as Kubespray's ETCD_PROXY=off is.
+            flags = {
+                flag: on for flag, on in flags.items() if on[-1].lower() not in ("off", "false", "0", "")
+            }
         gone = [f"--{flag}" for flag in flags if flag in _GONE_IN_3_6 or flag.startswith("proxy-")]
         if gone:
             yield f"{name}: etcd 3.6 has no {listing(gone)}. Remove that first, with reconfigure.yml."

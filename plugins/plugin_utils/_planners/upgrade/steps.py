@@ -12,7 +12,7 @@ from ..._picture import Node
 from ..._steps import Call, Step, listing
 from ..._versions import Version
 from .. import drains, programs, rolling, service, snapshot
-from . import preparation, versions
+from . import kubelet_edits, preparation, versions
 
 
 def etcd(cluster: Cluster) -> Step | None:
@@ -171,12 +171,17 @@ def _member(cluster: Cluster, name: str, before: Version, version: Version) -> S
 
 def _node(cluster: Cluster, name: str, target: Version, first: bool) -> Step:
     host, notice = cluster.host(name), service.outage_notice(cluster, name)
-    params = {"version": str(target), "first": first, "patches": cluster.settings.kubeadm_patches}
+    servers = cluster.fitting_servers(cluster.etcd_servers(name), name, cluster.etcd.voters)
+    params = {"version": str(target), "first": first, **_for_kubeadm(cluster, name)}
+    # External members come from kubeadm-config.
+    params["etcd_servers"] = servers if cluster.stacked else []
     upgrade = Call.private("node/upgrade", name, "control_plane", **params, **service.gate(cluster))
     lack = programs.lacking(cluster, name, {"kubeadm": str(target)})
     install = programs.install(cluster, name, lack, fetched=True) if lack else []
     reason = f"it runs {min(versions.of_control_plane(cluster, name))}"
-    servers = cluster.fitting_servers(cluster.etcd_servers(name), name, cluster.etcd.voters)
+    for certificate in host.certificates if host.has_ca_key else ():
+        if not certificate.is_ca and not certificate.path.endswith("/kubelet.conf"):
+            certificate.age = -1
     host.programs.update(lack)
     host.marks.pop(UPGRADING, None)
     host.hand_edits, host.install_interrupted = {}, False
@@ -198,13 +203,8 @@ def _kubelet(cluster: Cluster, name: str, target: Version) -> list[Call]:
         raise AssertionError(f"{name} has no Node.")
     server = next((each for each in cluster.serving() if each != name), name)
     lack = preparation.kubernetes_programs(cluster, name, target)
-    configure = Call.private(
-        "node/upgrade",
-        name,
-        "kubelet_configuration",
-        patches=settings.kubeadm_patches,
-        timeout=settings.timeout,
-    )
+    given = {} if in_plane else _for_kubeadm(cluster, name)
+    configure = Call.private("node/upgrade", name, "kubelet_configuration", **given, timeout=settings.timeout)
     wait = {"version": str(target), "timeout": settings.timeout}
     restart = [Call.private("node/change", name, "restart_kubelet", **wait)]
     if _stops_pods(cluster, name, target):
@@ -223,6 +223,14 @@ def _kubelet(cluster: Cluster, name: str, target: Version) -> list[Call]:
     cluster.host(name).programs.update(lack)
     node.version, node.ready, node.our_cordon = str(target), True, False
     return calls
+
+
+def _for_kubeadm(cluster: Cluster, name: str) -> dict[str, object]:
+    return {
+        "patches": cluster.settings.kubeadm_patches,
+        "kubelet_settings": kubelet_edits.kept(cluster, name),
+        "ignored": cluster.waived_checks(name),
+    }
 
 
 def _stops_pods(cluster: Cluster, name: str, target: Version) -> bool:

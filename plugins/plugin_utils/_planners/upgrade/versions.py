@@ -20,15 +20,14 @@ def of_control_plane(cluster: Cluster, name: str) -> list[Version]:
 
 def of_kubelet(cluster: Cluster, name: str) -> Version | None:
     node = cluster.node_of(name)
-    return Version.parse(node.version) if node and node.version else None
+    return Version.of(node.version) if node else None
 
 
 def of_member(cluster: Cluster, name: str) -> Version | None:
     """What it reports or, if it is down, what it is set to run."""
     host, member = cluster.host(name), cluster.member_of(name)
     configured = host.pods["etcd"].version if "etcd" in host.pods else host.programs.get("etcd")
-    found = (member and member.version) or configured
-    return Version.parse(found) if found else None
+    return Version.of((member and member.version) or configured)
 
 
 def of_members(cluster: Cluster) -> dict[str, Version]:
@@ -36,8 +35,7 @@ def of_members(cluster: Cluster) -> dict[str, Version]:
 
 
 def recorded(cluster: Cluster) -> Version | None:
-    found = cluster.api.configuration.get("kubernetesVersion")
-    return Version.parse(found) if found else None
+    return Version.of(cluster.api.configuration.get("kubernetesVersion"))
 
 
 def control_plane_lags(cluster: Cluster, name: str, target: Version) -> bool:

@@ -1,0 +1,80 @@
+"""Static pods beside the control plane that mount a single file, as kube-vip does with admin.conf.
+
+Such a mount keeps showing the old file after it is replaced, and only a new container sees the new one.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+from pathlib import Path
+from typing import Any
+
+from .._errors import Refused, TimedOut
+from .._wait import Deadline, NotYet, wait_for
+from . import manifest, process, shape
+
+_STOPPING_SECONDS = 30
+# How long a new container must last, since one that rejects its file ends at once.
+_PROVING_SECONDS = 5
+
+
+def describe(node_name: str) -> dict[str, dict[str, Any]]:
+    """By name, those that run: the files that they mount, and the age of their oldest container."""
+    found = {}
+    for name, pod in _pods().items():
+        sources = [
+            each["hostPath"]["path"] for each in pod["spec"].get("volumes") or () if each.get("hostPath")
+        ]
+        files = [os.path.normpath(path) for path in sources if os.path.isfile(path)]
+        running = _containers(pod, node_name) if files else []
+        if running:
+            found[name] = {"files": files, "age": max(each.age for each in running)}
+    return found
+
+
+def restart(name: str, node_name: str, timeout: float) -> dict[str, Any]:
+    """End the pod's containers, for the kubelet to start again. Its manifest is not ours to change."""
+    pod = _pods().get(name)
+    if not pod:
+        raise Refused(f"The static pod {name} is gone. Run again.")
+    old = {each.identity for each in _containers(pod, node_name)}
+
+    def end(how: signal.Signals, seconds: float) -> None:
+        def gone() -> None:
+            if old & {each.identity for each in _containers(pod, node_name)}:
+                raise NotYet("it still runs")
+
+        for each in _containers(pod, node_name):
+            with contextlib.suppress(ProcessLookupError):
+                if each.identity in old:
+                    os.kill(each.pid, how)
+        wait_for(f"the old {name} to stop", gone, Deadline(seconds))
+
+    def proved() -> None:
+        ages = [each.age for each in _containers(pod, node_name)]
+        if len(ages) < len(old) or min(ages, default=0) < _PROVING_SECONDS:
+            raise NotYet(f"no container has lasted {_PROVING_SECONDS} s; see its log in /var/log/pods")
+
+    try:
+        end(signal.SIGTERM, _STOPPING_SECONDS)
+    except TimedOut:
+        end(signal.SIGKILL, timeout)
+    wait_for(f"a new {name}", proved, Deadline(timeout))
+    return {"changed": True}
+
+
+def _pods() -> dict[str, Any]:
+    return {
+        name: pod
+        for _path, name, pod in manifest.further()
+        if name not in manifest.COMPONENTS and not any(shape.pod_mistakes(pod))
+    }
+
+
+def _containers(pod: Any, node_name: str) -> list[process.Process]:
+    """The first process of each. The kubelet puts a container's ID into the name of the link to its log."""
+    name, namespace = pod["metadata"]["name"], pod["metadata"].get("namespace") or "default"
+    links: list[Path] = [*process.CONTAINER_LOGS.glob(f"{name}-{node_name}_{namespace}_*.log")]
+    return list(filter(None, (process.first_in(link.stem.rpartition("-")[2]) for link in links)))

@@ -1,0 +1,39 @@
+"""Static pods beside the control plane, such as kube-vip, that mount a certificate which has been renewed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from .._cluster import Cluster
+from .._steps import Call, Step, listing
+from . import endpoint
+
+
+def stale(cluster: Cluster, names: Iterable[str]) -> list[tuple[str, str, list[str]]]:
+    """The host, the pod, and the files that are newer than it."""
+    return [
+        (host.name, pod, newer)
+        for host in map(cluster.host, names)
+        for pod, seen in host.other_pods.items()
+        if (newer := [c.path for c in host.certificates if c.path in seen["files"] and c.age < seen["age"]])
+    ]
+
+
+def restart(cluster: Cluster, names: Iterable[str]) -> Step | None:
+    """One at a time. The holder of a floating address goes last, so that the address moves once."""
+    for name, pod, files in sorted(stale(cluster, names), key=lambda e: endpoint.floats_on(cluster, e[0]))[
+        :1
+    ]:
+        cluster.host(name).other_pods[pod]["age"] = -1
+        params = {"name": pod, "node_name": cluster.node_name(name), "timeout": cluster.settings.timeout}
+        call = Call.private("node/change", name, "restart_other_pod", **params)
+        moves = f"The address of {cluster.api.endpoint} may move away from {name}, which takes some seconds."
+        return Step(
+            "reload",
+            f"{pod} on {name}",
+            f"Restart the static pod {pod} on {name}",
+            f"it has not read the new {listing(files)}",
+            [[call]],
+            notice=moves if endpoint.floats_on(cluster, name) else "",
+        )
+    return None

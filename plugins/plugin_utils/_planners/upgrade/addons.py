@@ -1,0 +1,90 @@
+"""kube-proxy and CoreDNS follow kubeadm's choice of image, where they are kubeadm's."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from ....module_utils._kube.addons import COREDNS, KUBE_PROXY
+from ..._cluster import Cluster
+from ..._steps import Call, Step
+from ..._versions import Version
+from . import versions
+
+_SECTIONS = {KUBE_PROXY: "proxy", COREDNS: "dns"}
+
+
+def images(cluster: Cluster) -> dict[str, str]:
+    """What runs, of those that may follow."""
+    if cluster.settings.keep_addons:
+        return {}
+    return {
+        name: addon["image"]
+        for name, addon in _seen(cluster).items()
+        if not addon["foreign"]
+        and not cluster.api.configuration.get(_SECTIONS[name], {}).get("disabled")
+        and not (name == COREDNS and cluster.is_kubespray)
+    }
+
+
+def upgrade(cluster: Cluster) -> Step | None:
+    """Once every API server is there, since kube-proxy may lead none, and before any node is drained."""
+    target = next(iter(versions.remaining(cluster)), None)
+    if not target or any(versions.control_plane_lags(cluster, n, target) for n in cluster.control_plane):
+        return None
+    for name, running in images(cluster).items():
+        subject, wanted = f"{name} for {target}", _choice(cluster, name, target)
+        if ("upgrade_addon", subject) in cluster.done or (wanted is not None and not _lags(running, wanted)):
+            continue
+        for host in cluster.seen:
+            if wanted and name in host.addons:
+                host.addons[name]["image"] = wanted
+        params = {"name": name, "image": wanted or "", "timeout": cluster.settings.timeout}
+        call = Call.private("apiserver/cluster", cluster.serving()[0], "upgrade_addon", **params)
+        title = f"Upgrade {name} to {_tag(wanted) if wanted else f'the choice of kubeadm {target}'}"
+        return Step(
+            "upgrade_addon", subject, title, f"it runs {_tag(running)}; only its image changes", [[call]]
+        )
+    return None
+
+
+def undecided(cluster: Cluster) -> bool:
+    left = versions.remaining(cluster)
+    return any(_choice(cluster, name, target) is None for name in images(cluster) for target in left)
+
+
+def warnings(cluster: Cluster) -> Iterator[str]:
+    for target in versions.remaining(cluster)[-1:] if not cluster.settings.keep_addons else ():
+        for name, addon in _seen(cluster).items():
+            wanted = _choice(cluster, name, target)
+            if name not in images(cluster):
+                yield f"{name} stays at {addon['image']}, since kubeadm does not manage it."
+            elif wanted is not None and not _is_comparable(addon["image"], wanted):
+                yield f"{name} stays at {addon['image']}, which is no image of kubeadm's."
+
+
+def _seen(cluster: Cluster) -> dict[str, dict[str, Any]]:
+    return next(filter(None, (host.addons for host in cluster.seen)), {})
+
+
+def _choice(cluster: Cluster, name: str, target: Version) -> str | None:
+    """None until that kubeadm has been fetched."""
+    for host in cluster.seen:
+        facts = host.targets.get(f"kubernetes-{target}", {})
+        if facts.get("etcd_tag") and "addons" in facts:
+            return next((each for each in facts["addons"].split() if f"/{name}:" in each), "")
+    return None
+
+
+def _is_comparable(running: str, wanted: str) -> bool:
+    """Another repository may hold another build, and a digest is a pin."""
+    same = running.rpartition(":")[0] == wanted.rpartition(":")[0]
+    return same and bool(Version.of(_tag(running)) and Version.of(_tag(wanted)))
+
+
+def _lags(running: str, wanted: str) -> bool:
+    return _is_comparable(running, wanted) and Version.parse(_tag(running)) < Version.parse(_tag(wanted))
+
+
+def _tag(image: str) -> str:
+    return image.rpartition(":")[2]

@@ -1,0 +1,71 @@
+"""Which settings of a kubelet count as its node's own, and that none of them leaves the node if secret."""
+
+import pytest
+
+from plugins.module_utils._pods.kubelet_settings import shareable
+from tests.model.stories import ALL, sets
+from tests.model.upgrade_stories import fetched, old
+
+SHARED = """\
+kind: KubeletConfiguration
+evictionHard: {memory.available: 100Mi, nodefs.available: 10%}
+healthzPort: 10248
+logging: {flushFrequency: 0, options: {json: {infoBufferSize: "0"}}, verbosity: 0}
+syncFrequency: 1m
+"""
+EVICTION = "evictionHard: {memory.available: 1Gi, nodefs.available: 10%}"
+
+
+def kept(own, **patches):
+    asked = fetched(old(hand_edits="keep")).odd(ALL, sets(cluster_kubelet=SHARED))
+    plan = asked.odd(["w1"], sets(kubelet_configuration=own, kubelet_patches=patches)).plan()
+    assert not plan.refusals, plan.refusals
+    (call,) = (c for c in plan.steps[-1].threads[0] if c.args["action"] == "kubelet_configuration")
+    return call.args["params"]["kubelet_settings"]
+
+
+@pytest.mark.parametrize(
+    "own",
+    [
+        SHARED,
+        SHARED.replace("\n", "\r\n"),
+        f"# Why.\n---\n{SHARED}",
+        '{"healthzPort": 10248}',
+        "syncFrequency: 1m0s\ncrashLoopBackOff: {}\nimageMaximumGCAge: 0s\nlogging: {options: {text: {}}}",
+        "resolvConf: /run/systemd/resolve/resolv.conf\ncontainerRuntimeEndpoint: unix:///run/crio/crio.sock",
+    ],
+)
+def test_what_any_kubeadm_writes_is_no_edit(own):
+    assert kept(own) == {}
+
+
+@pytest.mark.parametrize(
+    ("own", "edits"),
+    [
+        (f"{SHARED}maxPods: 200", {"maxPods": 200}),
+        ("healthzPort: 0", {"healthzPort": 0}),
+        ("failSwapOn: false", {"failSwapOn": False}),
+        ("resolvConf: /etc/ours.conf", {"resolvConf": "/etc/ours.conf"}),
+        ("syncFrequency: 30s", {"syncFrequency": "30s"}),
+        (EVICTION, {"evictionHard": {"memory.available": "1Gi", "nodefs.available": "10%"}}),
+    ],
+)
+def test_an_edit_is_kept(own, edits):
+    assert kept(own) == edits
+
+
+@pytest.mark.parametrize(
+    "patch",
+    [
+        "evictionHard: {memory.available: 2Gi}",
+        "podPidsLimit: 9\n---\nevictionHard: {memory.available: 1Gi}\n",
+        '[{"op": "add", "path": "/evictionHard/memory.available", "value": "1Gi"}]',
+    ],
+)
+def test_what_a_patch_sets_is_asked_for(patch):
+    assert kept(f"{EVICTION}\nmaxPods: 200", kubeletconfiguration=patch) == {"maxPods": 200}
+
+
+def test_a_header_stays_on_its_node():
+    text = "maxPods: 1\nstaticPodURLHeader:\n  Authorization:\n  - Bearer secret\nsyncFrequency: 1m\n"
+    assert shareable(text) == "maxPods: 1\nstaticPodURLHeader: hidden\nsyncFrequency: 1m\n"
