@@ -28,6 +28,41 @@ _RACES = {
 _DELAYS = {"reloading nginx": 10}
 
 
+# A static pod that mounts the administrator's kubeconfig, as kube-vip does.
+READER = {
+    "apiVersion": "v1",
+    "kind": "Pod",
+    "metadata": {"name": "kube-reader", "namespace": "kube-system"},
+    "spec": {
+        "hostNetwork": True,
+        "containers": [
+            {
+                "name": "reader",
+                "image": "registry.k8s.io/pause:3.10",
+                "volumeMounts": [{"name": "kubeconfig", "mountPath": "/mounted.conf"}],
+            }
+        ],
+        "volumes": [{"name": "kubeconfig", "hostPath": {"path": "/etc/kubernetes/admin.conf"}}],
+    },
+}
+
+
+def reader_sees(name):
+    return Node(name).run(
+        "sh", "-c", "for p in $(pgrep -x pause); do cat /proc/$p/root/mounted.conf; done", check=False
+    )
+
+
+def kubelet_settings(name):
+    """As its process has them."""
+    return json.loads(cluster.kubectl("get", f"--raw=/api/v1/nodes/{name}/proxy/configz"))["kubeletconfig"]
+
+
+def confirmation():
+    (error,) = (each for each in play("restore.yml").report["errors"] if "quorate_restore_confirm=" in each)
+    return {"quorate_restore_confirm": error.rpartition("=")[2].rstrip(".")}
+
+
 def host(name):
     address = network.server_of(name).removesuffix(":6443")
     return testinfra.get_host(
@@ -176,7 +211,18 @@ def assert_unnoticed(figures):
     print(figures)
     assert figures.requests > 50
     assert (figures.lost_writes, figures.missed_events) == (0, 0), str(figures)
-    failures = [sample for sample in figures.samples if sample[3]]
+    _assert_only_races([sample for sample in figures.samples if sample[3]], figures)
+
+
+def assert_clients_unharmed(figures):
+    """Those on client-go: the controller, and the pod."""
+    print(figures)
+    assert min(figures.tries.values()) > 50
+    assert (figures.leases_lost, figures.missed_events) == (0, 0), figures
+    _assert_only_races(figures.failures, figures)
+
+
+def _assert_only_races(failures, figures):
     races = [_race_of(start, error) for start, _, _, error in failures]
     assert all(races), f"{figures}\n{_timeline(failures)}"
     SHORTFALLS.extend(f"a request failed in the instant of: {race}" for race in races)

@@ -1,8 +1,9 @@
 ---
-# Stacked: one node grows to three, and then the first node is replaced.
+# Stacked, with add-ons: one node is upgraded and grows to three, the first is replaced, and a backup is restored.
 scenario:
   test_sequence:
     - create
+    - verify tests/upgraded
     - side_effect
     - converge
     - idempotence
@@ -11,4 +12,5 @@ scenario:
     - converge
     - idempotence
     - verify tests/replaced
+    - verify tests/restored
     - destroy

@@ -9,3 +9,4 @@
         - [group, kube_control_plane, cp2, cp3, cp4]
         - [group, quorate_remove, cp1]
         - [probe, start]
+        - [client]

@@ -8,3 +8,4 @@
       loop:
         - [group, kube_control_plane, cp1, cp2, cp3]
         - [probe, start]
+        - [client]

@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from . import cluster, inventory, probe
+from . import client, cluster, inventory, probe
 from .network import ENDPOINT
 from .shell import REPOSITORY, LabError
 from .spec import Spec
@@ -50,6 +50,7 @@ def main() -> int:
     load.add_argument("verb", choices=("start", "stop"))
     load.add_argument("--server", default=ENDPOINT, help="where the clients go")
     load.add_argument("--on", default="", help="the node in whose network they are")
+    commands.add_parser("client", help="start the client-go client, in a lab with add-ons")
     group = commands.add_parser("group", help="set the hosts of an inventory group")
     group.add_argument("name")
     group.add_argument("hosts", nargs="*")
@@ -59,7 +60,9 @@ def main() -> int:
     args = parser.parse_args()
     match args.command:
         case "up":
-            sized = Spec.sized(args.layout, args.nodes, args.spare, args.version.removeprefix("v"))
+            sized = Spec.sized(
+                args.layout, args.nodes, args.spare, args.version.removeprefix("v"), addons=True
+            )
             cluster.up(Spec.read(args.spec) if args.spec else sized)
             print(f"The lab is up. Its inventory is {inventory.PATH}")
         case "down":
@@ -70,6 +73,8 @@ def main() -> int:
             return demo()
         case "probe":
             probe.start(server=args.server, on=args.on) if args.verb == "start" else print(probe.stop())
+        case "client":
+            client.start()
         case "group":
             inventory.edit({args.name: args.hosts})
         case "kubectl":

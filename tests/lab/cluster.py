@@ -7,7 +7,19 @@ import shutil
 
 import yaml
 
-from . import external_etcd, host, images, inventory, kubeadm, network, packages, probe, programs, rootfs
+from . import (
+    client,
+    external_etcd,
+    host,
+    images,
+    inventory,
+    kubeadm,
+    network,
+    packages,
+    probe,
+    programs,
+    rootfs,
+)
 from .node import Node
 from .shell import RUNTIME, LabError, progress, run, wait_until, write
 from .spec import Spec
@@ -51,6 +63,9 @@ def up(spec: Spec) -> None:
         _start_keepalived(Node(name), priority=200 - position)
     kubeadm.create(spec)
     wait_until("all nodes and pods to be ready", _settled, 180)
+    if spec.addons:
+        kubectl("apply", "-f", str(rootfs.FILES / "workload.yaml"))
+        kubectl("rollout", "status", "daemonset/workload", "--timeout=25s")
     inventory.create(spec)
 
 
@@ -61,10 +76,13 @@ def provision(name: str) -> Node:
     store = (
         None
         if name.startswith("etcd")
-        else images.store(versions, [spec.etcd_version, *spec.later_etcd_versions])
+        else images.store(versions, [spec.etcd_version, *spec.later_etcd_versions], spec.addons)
     )
     binds = {kubeadm.APT_MOUNT: packages.apt_repository(versions)} if spec.apt else {}
     node.create(images=store, hostname=spec.hostnames.get(name, name), binds=binds)
+    if spec.addons:
+        # CoreDNS does not start without a server to forward to. Nothing listens there.
+        write(node.path("/etc/resolv.conf"), f"nameserver {network.GATEWAY}\n")
     node.start()
     return node
 
@@ -81,6 +99,7 @@ def down() -> None:
         return
     with progress("removing the lab"):
         probe.kill()
+        client.kill()
         for node in Node.existing():
             node.destroy()
         network.destroy()
@@ -110,4 +129,5 @@ def _settled() -> bool:
     spec = current()
     ready = "jsonpath={.items[*].status.conditions[?(@.type=='Ready')].status}"
     expected = len(spec.control_plane) * (4 if spec.etcd else 5) + len(spec.workers) * (1 + spec.kubespray)
+    expected += (len(spec.control_plane) + len(spec.workers) + 2) * spec.addons
     return kubectl("get", "nodes,pods", "-n", "kube-system", "-o", ready).split() == ["True"] * expected

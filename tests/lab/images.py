@@ -4,22 +4,27 @@ from __future__ import annotations
 
 import hashlib
 import io
+import itertools
 import json
 import re
 import tarfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import programs, rootfs
+from plugins.module_utils._pods.manifest import CONTROL_PLANE
+
+from . import golang, programs, rootfs
 from .node import Node
 from .shell import cached, run
 
 _LOADER = "/lib64/ld-linux-x86-64.so.2"
-_SERVERS = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
+CLIENT = "registry.k8s.io/lab-client:1"
 
 
-def store(kubernetes: Sequence[str], etcd: Sequence[str]) -> Path:
-    """A copy of /var/lib/containerd with the control plane's images in these versions."""
+def store(kubernetes: Sequence[str], etcd: Sequence[str], addons: bool) -> Path:
+    """A copy of /var/lib/containerd with the images of these versions. The add-ons' take a Go build."""
+
+    extras = _of_addons(kubernetes) if addons else {}
 
     def build(target: Path) -> None:
         run("gcc", "-Os", "-static", "-o", target / "pause", rootfs.FILES / "pause.c")
@@ -27,7 +32,10 @@ def store(kubernetes: Sequence[str], etcd: Sequence[str]) -> Path:
         for version in etcd:
             images[f"etcd:{version}-0"] = [programs.etcd(version) / name for name in ("etcd", "etcdctl")]
         for version in kubernetes:
-            images.update({f"{name}:v{version}": [programs.kubernetes(version) / name] for name in _SERVERS})
+            images.update(
+                {f"{name}:v{version}": [programs.kubernetes(version) / name] for name in CONTROL_PLANE}
+            )
+        images.update(extras)
         builder = Node("worker99")
         builder.create(hostname="builder")
         try:
@@ -41,15 +49,41 @@ def store(kubernetes: Sequence[str], etcd: Sequence[str]) -> Path:
         finally:
             builder.destroy()
 
-    recipe = hashlib.sha256(Path(__file__).read_bytes() + (rootfs.FILES / "pause.c").read_bytes()).hexdigest()
+    sources = Path(__file__).read_bytes() + (rootfs.FILES / "pause.c").read_bytes() + repr(extras).encode()
+    recipe = hashlib.sha256(sources).hexdigest()
     name = "-".join(["images", *sorted(kubernetes), "etcd", *sorted(etcd), recipe[:8]])
     return cached(name, build) / "store"
+
+
+def _of_addons(kubernetes: Sequence[str]) -> dict[str, list[Path]]:
+    images = {CLIENT.partition("/")[2]: [golang.client()]}
+    for version in kubernetes:
+        directory = programs.kubernetes(version)
+        listed = run(directory / "kubeadm", "config", "images", "list", f"--kubernetes-version={version}")
+        (dns,) = re.findall(r"coredns:v(\S+)", listed)
+        images[f"coredns/coredns:v{dns}"] = [golang.coredns(dns)]
+        images[f"kube-proxy:v{version}"] = [directory / "kube-proxy"]
+    return images
+
+
+def _iptables(further_libraries: Sequence[str]) -> dict[str, Path]:
+    """The nodes' own, since one version may not read the rules of another. With it come their libraries."""
+    root, program = rootfs.tree(), "/usr/sbin/xtables-nft-multi"
+    extensions = [f"/{path.relative_to(root)}" for path in root.glob("usr/lib/*/xtables/*.so")]
+    libraries = re.findall(r"=> (/\S+)", run("chroot", root, "ldd", program, *extensions))
+    names = {path: path for path in (_LOADER, *libraries, *further_libraries, *extensions)}
+    for family, verb in itertools.product(("ip", "ip6"), ("", "-save", "-restore")):
+        names[f"/usr/local/bin/{family}tables{verb}"] = program
+    real = run("chroot", root, "realpath", *names.values()).split()
+    return {inside: root / path[1:] for inside, path in zip(names, real, strict=True)}
 
 
 def _write_archive(path: Path, tag: str, binaries: Sequence[Path]) -> None:
     files = {f"/usr/local/bin/{binary.name}": binary for binary in binaries}
     libraries = re.findall(r"=> (/\S+)", run("ldd", *binaries, check=False))
     files.update({library: Path(library) for library in (_LOADER, *libraries)})
+    if "kube-proxy" in tag:
+        files.update(_iptables(libraries))
     layer = io.BytesIO()
     with tarfile.open(fileobj=layer, mode="w", dereference=True) as tar:
         for inside, source in files.items():

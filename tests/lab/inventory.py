@@ -29,13 +29,18 @@ ProxyUseFdpass yes
 """,
     )
     (RUNTIME / "ssh").mkdir()
-    balanced = spec.endpoint == network.ENDPOINT
-    hook = str(rootfs.FILES / "balancer_hook.yml") if balanced else ""
-    variables: dict[str, object] = {
-        "ansible_ssh_common_args": f"-F {RUNTIME}/ssh_config -o ControlPath={RUNTIME}/ssh/%h",
+    balanced = spec.endpoint == network.ENDPOINT and not spec.stock
+    tuning = {
         "ansible_ssh_args": "-o ControlMaster=auto -o ControlPersist=600s",
         "ansible_pipelining": True,
         "ansible_python_interpreter": "/usr/bin/python3",
+    }
+    hook = str(rootfs.FILES / "balancer_hook.yml") if balanced else ""
+    variables: dict[str, object] = {
+        "ansible_ssh_common_args": f"-F {RUNTIME}/ssh_config -o ControlPath={RUNTIME}/ssh/%h",
+        **({} if spec.stock else tuning),
+        # A node cannot read the configuration of the host's kernel.
+        "quorate_ignore_preflight_errors": ["SystemVerification"],
         "quorate_install_method": "apt" if spec.apt else "directory",
         "quorate_install_directory": str(CACHE),
         "quorate_lb_hook_before": hook,

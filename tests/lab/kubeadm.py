@@ -29,12 +29,22 @@ _KUBELET = {
 }
 
 
+# It leaves the limits of connection tracking alone, which belong to the host.
+_PROXY = {
+    "apiVersion": "kubeproxy.config.k8s.io/v1alpha1",
+    "kind": "KubeProxyConfiguration",
+    "conntrack": {"maxPerCore": 0, "tcpEstablishedTimeout": "0s", "tcpCloseWaitTimeout": "0s"},
+}
+
+
 def create(spec: Spec) -> None:
     first, *others = map(Node, spec.control_plane)
     token = f"{secrets.token_hex(3)}.{secrets.token_hex(8)}"
     key = base64.b64encode(secrets.token_bytes(32)).decode()
     with progress(f"kubeadm init on {first.name}"):
         _prepare(spec, first, key)
+        if spec.intermediate_cas:
+            _make_intermediate_cas(first)
         _balance(first)
         init(spec, first, spec.endpoint, token)
         shutil.copy(first.path("/etc/kubernetes/admin.conf"), KUBECONFIG)
@@ -43,6 +53,9 @@ def create(spec: Spec) -> None:
             _prepare(spec, node, key)
             _join(spec, node, first, token)
     first.run("kubeadm", "token", "delete", token)
+    # With no hook to add them, the balancer must know them beforehand.
+    for name in spec.spares if spec.stock else ():
+        _balance(Node(name))
     if spec.kubespray:
         kubespray.finish(spec, KUBECONFIG)
 
@@ -55,7 +68,25 @@ def init(spec: Spec, node: Node, endpoint: str, token: str) -> None:
         "localAPIEndpoint": {"advertiseAddress": node.address},
         "nodeRegistration": _registration(spec, node),
     }
-    _kubeadm(node, "init", start, _cluster(spec, endpoint), _KUBELET)
+    _kubeadm(node, "init", start, _cluster(spec, endpoint), _KUBELET, *[_PROXY] * spec.addons)
+
+
+def _make_intermediate_cas(node: Node) -> None:
+    def make(stem: str, *signer: str) -> None:
+        node.path(stem).parent.mkdir(parents=True, exist_ok=True)
+        own = (
+            "-subj",
+            f"/CN={stem.replace('/', ' ').strip()}",
+            "-keyout",
+            f"{stem}.key",
+            "-out",
+            f"{stem}.crt",
+        )
+        node.run("openssl", "req", "-x509", "-noenc", "-days", "3650", *own, *signer)
+
+    make("/root/company")
+    for name in ("ca", "front-proxy-ca", "etcd/ca"):
+        make(f"/etc/kubernetes/pki/{name}", "-CA", "/root/company.crt", "-CAkey", "/root/company.key")
 
 
 def _balance(node: Node) -> None:
@@ -193,9 +224,9 @@ def _cluster(spec: Spec, endpoint: str) -> dict[str, Any]:
             "extraVolumes": volumes,
         },
         "etcd": {"external": external} if spec.etcd else {"local": local},
-        # Neither has an image on a machine without a registry.
-        "dns": {"disabled": True},
-        "proxy": {"disabled": True},
+        "dns": {"disabled": not spec.addons},
+        "proxy": {"disabled": not spec.addons},
+        "networking": {"podSubnet": network.PODS} if spec.addons else {},
     }
     if ":" in network.address_of(spec.control_plane[0]):
         config["networking"] = {"serviceSubnet": "fd77:1::/112"}

@@ -10,6 +10,7 @@ NAMESPACE = "quorate-lab"
 GATEWAY = "10.77.0.1"
 ENDPOINT = "10.77.0.2:6443"
 FLOATING = "10.77.0.100"
+PODS = "10.88.0.0/16"
 _GATEWAY6 = "fd77::1"
 INSIDE = ("ip", "netns", "exec", NAMESPACE)
 _FIRST_ADDRESS = {"lb": 2, "cp": 10, "etcd": 30, "worker": 50}
@@ -41,6 +42,18 @@ def create() -> None:
         f"addr add {_GATEWAY6}/64 dev br0 nodad",
         "link set br0 up",
     )
+    # The gateway routes between the nodes' pods.
+    run(*INSIDE, "sh", "-c", "echo 1 > /proc/sys/net/ipv4/ip_forward")
+
+
+def for_pods(address: str) -> dict[str, object]:
+    """A node's CNI configuration. With no bridge, all of a pod's traffic passes kube-proxy's rules."""
+    ipam = {"type": "host-local", "subnet": _pods_of(address), "routes": [{"dst": "0.0.0.0/0"}]}
+    return {"cniVersion": "1.0.0", "name": "lab", "plugins": [{"type": "ptp", "ipam": ipam}]}
+
+
+def _pods_of(address: str) -> str:
+    return f"10.88.{re.split('[.:]', address)[-1]}.0/24"
 
 
 def attach(name: str, address: str) -> None:
@@ -59,7 +72,10 @@ def attach(name: str, address: str) -> None:
     _configure(
         namespace, "link set eth0 up", f"addr add {address}/{network}", f"route add default via {gateway}"
     )
-    run("ip", "netns", "exec", namespace, "sh", "-c", f"echo 1 > /proc/sys/net/{forwarding}")
+    for setting in {"ipv4/ip_forward", forwarding}:
+        run("ip", "netns", "exec", namespace, "sh", "-c", f"echo 1 > /proc/sys/net/{setting}")
+    if ":" not in address:
+        _configure(NAMESPACE, f"route replace {_pods_of(address)} via {address}")
 
 
 def detach(name: str) -> None:

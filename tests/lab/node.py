@@ -58,6 +58,7 @@ class Node:
         write(self.path("/etc/hostname"), f"{hostname}\n")
         write(self.path("/etc/hosts"), f"127.0.0.1 localhost\n::1 localhost\n{self.address} {hostname}\n")
         write(self.path("/home/ops/.ssh/authorized_keys"), (RUNTIME / "id_ed25519.pub").read_text())
+        write(self.path("/etc/cni/net.d/10-lab.conflist"), json.dumps(network.for_pods(self.address)))
         if images:
             self._copy_images(images)
             self.enable("containerd")

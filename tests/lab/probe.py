@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 import json
-import os
-import signal
-import subprocess
 import sys
 import time
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from . import network, witness
+from .background import Background
 from .kubeadm import KUBECONFIG
-from .shell import OUTPUT, REPOSITORY, RUNTIME, LabError, wait_until, write
+from .shell import OUTPUT, RUNTIME, LabError, wait_until, write
 
-_PID = RUNTIME / "probe.pid"
-_LOG = RUNTIME / "probe.log"
+_PROBE = Background("probe", sign="tests.lab.load")
 _RESULT = RUNTIME / "probe.json"
 
 
@@ -49,31 +45,19 @@ class Figures:
 
 def start(clients: int = 6, *, server: str = network.ENDPOINT, on: str = "") -> None:
     """With `on`, the clients are in that node's network."""
-    if _running():
-        raise LabError("The probe is running already.")
     started = _RESULT.with_suffix(".started")
     for path in (_RESULT, started):
         path.unlink(missing_ok=True)
-    with _LOG.open("w") as log:
-        arguments = map(str, (KUBECONFIG, _RESULT, clients, server))
-        inside = ("ip", "netns", "exec", network.namespace_of(on)) if on else network.INSIDE
-        command = [*inside, sys.executable, "-m", "tests.lab.load", *arguments]
-        process = subprocess.Popen(
-            command, cwd=REPOSITORY, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
-        )
-    _PID.write_text(str(process.pid))
+    inside = ("ip", "netns", "exec", network.namespace_of(on)) if on else network.INSIDE
+    _PROBE.start(*inside, sys.executable, "-m", "tests.lab.load", KUBECONFIG, _RESULT, str(clients), server)
     wait_until("the probe to start", started.exists, 30)
 
 
 def stop(name: str = "probe") -> Figures:
     """End the probe, and keep its figures as .lab/NAME.json."""
-    pid = _running()
-    if not pid:
-        raise LabError("The probe is not running.")
-    os.kill(pid, signal.SIGTERM)
-    wait_until("the probe to end", lambda: not _running())
+    _PROBE.stop()
     if not _RESULT.exists():
-        raise LabError(f"The probe could not read its writes back:\n{_LOG.read_text()[-2000:]}")
+        raise LabError(f"The probe could not read its writes back:\n{_PROBE.log.read_text()[-2000:]}")
     write(OUTPUT / f"{name}.json", _RESULT.read_text())
     return Figures(**json.loads(_RESULT.read_text()))
 
@@ -85,15 +69,4 @@ def sweep(member: str) -> None:
 
 
 def kill() -> None:
-    if pid := _running():
-        os.kill(pid, signal.SIGKILL)
-        wait_until("the probe to end", lambda: not _running())
-
-
-def _running() -> int | None:
-    """The probe's process ID, unless it has ended or the ID has gone to another process."""
-    try:
-        pid = int(_PID.read_text())
-        return pid if b"tests.lab.load" in Path(f"/proc/{pid}/cmdline").read_bytes() else None
-    except OSError:
-        return None
+    _PROBE.kill()

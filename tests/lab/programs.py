@@ -10,7 +10,7 @@ from pathlib import Path
 from .shell import LabError, cached, run, write
 
 ETCD_SUITES = {"3.4.23": "bookworm", "3.5.16": "trixie", "3.5.30": "forky"}
-KUBERNETES = ("kubeadm", "kubelet", "kubectl", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
+SERVERS = ("kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy")
 
 
 def debian_mirror() -> str:
@@ -61,7 +61,7 @@ def etcd(version: str) -> Path:
 
 
 def kubernetes(version: str) -> Path:
-    """A directory with kubeadm, kubelet, kubectl and the control plane's servers."""
+    """A directory with kubeadm, kubelet, kubectl and the servers."""
 
     async def fetch(prefix: Path) -> None:
         import rattler.exceptions
@@ -79,7 +79,7 @@ def kubernetes(version: str) -> Path:
     def build(target: Path) -> None:
         with tempfile.TemporaryDirectory(dir=target) as name:
             asyncio.run(fetch(Path(name)))
-            for program in KUBERNETES:
+            for program in ("kubeadm", "kubelet", "kubectl", *SERVERS):
                 shutil.copy(Path(name, "env/bin", program), target)
 
-    return cached(f"kubernetes-{version}", build)
+    return cached(f"kubernetes-{version}", build, holding=SERVERS)

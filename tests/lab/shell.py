@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -63,17 +63,18 @@ def wait_until(
         time.sleep(interval)
 
 
-def cached(name: str, build: Callable[[Path], None]) -> Path:
+def cached(name: str, build: Callable[[Path], None], holding: Sequence[str] = ()) -> Path:
     """A directory in the cache, built on first use. An interrupted build is never taken for a whole one."""
     target, partial = CACHE / name, CACHE / f"{name}.partial"
     CACHE.mkdir(parents=True, exist_ok=True)
     with (CACHE / f"{name}.lock").open("w") as guard:
         fcntl.flock(guard, fcntl.LOCK_EX)
-        if not target.exists():
+        if not all((target / each).exists() for each in (".", *holding)):
             shutil.rmtree(partial, ignore_errors=True)
             partial.mkdir()
             with progress(f"building {name}"):
                 build(partial)
+            shutil.rmtree(target, ignore_errors=True)
             partial.rename(target)
     return target
 

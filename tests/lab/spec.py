@@ -26,6 +26,12 @@ class Spec:
     apt: bool = False
     # Encrypt Secrets and keep an audit log, so that the API server mounts files of its own.
     mounted_files: bool = False
+    # Let kubeadm install kube-proxy and CoreDNS, and run a pod on each worker that uses both.
+    addons: bool = False
+    # Ansible's own SSH settings and choice of Python, no pipelining, and no hooks.
+    stock: bool = False
+    # Have a company's root sign kubeadm's three CAs.
+    intermediate_cas: bool = False
     # Follow Kubespray's conventions. The workers take turns at nginx and haproxy.
     kubespray: bool = False
     # The controlPlaneEndpoint, or nothing for a cluster without one.
@@ -45,13 +51,15 @@ class Spec:
         return cls(**yaml.safe_load(path.read_text()))
 
     @classmethod
-    def sized(cls, layout: str, nodes: int, spare: int, version: str) -> Spec:
+    def sized(cls, layout: str, nodes: int, spare: int, version: str, addons: bool = False) -> Spec:
         kinds = ("cp", "etcd") if layout == "external" else ("cp",)
         return cls(
             control_plane=[f"cp{n + 1}" for n in range(nodes)],
             etcd=[f"etcd{n + 1}" for n in range(nodes) if "etcd" in kinds],
             spares=[f"{kind}{nodes + n + 1}" for kind in kinds for n in range(spare)],
+            workers=["worker1"] * addons,
             version=version,
+            addons=addons,
         )
 
     @property

@@ -8,7 +8,7 @@ from tests import checks
 from tests.lab import cluster, inventory, kubeadm, network, programs, witness
 from tests.lab.ansible import Play, play
 from tests.lab.node import Node
-from tests.lab.shell import write
+from tests.lab.shell import run, write
 
 CP1, CP2, CP3 = map(Node, ("cp1", "cp2", "cp3"))
 
@@ -111,6 +111,48 @@ def test_an_alarm():
     checks.await_health()
 
 
+def test_what_kubeadms_preflight_finds(unharmed):
+    forwarding = ("ip", "netns", "exec", network.namespace_of("cp2"), "tee", "/proc/sys/net/ipv4/ip_forward")
+    run(*forwarding, stdin="0")
+    CP2.run("systemd-run", "--unit=squatter", "python3", "-m", "http.server", "6443", "--directory=/srv")
+    try:
+        checks.failed(play("scale.yml"), "cp2: kubeadm's preflight", "ip_forward", "[Port-6443]")
+    finally:
+        run(*forwarding, stdin="1")
+        CP2.run("systemctl", "stop", "squatter")
+
+
+def test_what_kubeadm_does_not_look_for(unharmed):
+    """Swap, an endpoint whose name only cp1 knows, and a plugin's socket in a mounted directory."""
+    write(CP2.path("/root/swaps"), "Filename Type Size Used Priority\n/swap.img file 1024 0 -2\n")
+    CP2.run("mount", "--bind", "/root/swaps", "/proc/swaps")
+    CP1.run("tee", "-a", "/etc/hosts", stdin=f"{network.address_of('lb')} kubernetes\n")
+    CP1.run(
+        "python3", "-c", "import socket; socket.socket(socket.AF_UNIX).bind('/etc/kubernetes/pki/kms.sock')"
+    )
+    kubelet = ("kube-system", "kubelet-config", "kubelet")
+    record = ("kube-system", "kubeadm-config", "ClusterConfiguration")
+    settings = checks.edit_configmap(*kubelet, lambda text: text.replace("failSwapOn: false\n", ""))
+    config = checks.edit_configmap(*record, lambda text: text.replace(network.ENDPOINT, "kubernetes:6443"))
+    try:
+        findings = (
+            "Swap is on (/swap.img)",
+            "cannot resolve kubernetes",
+            "needs /etc/kubernetes/pki/kms.sock",
+        )
+        checks.failed(play("scale.yml"), "cp2: This host cannot join yet", *findings)
+        CP2.run("tee", "-a", "/etc/hosts", stdin="10.77.0.99 kubernetes\n")
+        outcome = play("scale.yml", quorate_ignore_preflight_errors="SystemVerification,swap,Paths")
+        checks.failed(outcome, "waiting for the API to answer this host at https://kubernetes:6443")
+        assert "Swap is on" not in outcome.output and "kms.sock" not in outcome.output
+    finally:
+        CP2.run("umount", "/proc/swaps")
+        CP1.run("rm", "/etc/kubernetes/pki/kms.sock")
+        checks.edit_configmap(*kubelet, lambda _: settings)
+        checks.edit_configmap(*record, lambda _: config)
+    assert checks.invocations("etcd_learner_add", "cp1") == 0
+
+
 def test_an_address_on_a_second_interface(unharmed):
     CP2.run("ip", "link", "add", "second", "type", "veth", "peer", "name", "nowhere")
     CP2.run(
@@ -139,11 +181,11 @@ def test_traffic_blocked_one_way(unharmed, deaf, phrase):
 
 @pytest.mark.parametrize("deaf", ["cp2", "cp1"])
 def test_traffic_blocked_after_preflight(unharmed, deaf):
-    run = Play("scale.yml", quorate_timeout=25)
-    run.await_output(": Add cp2 to etcd as a learner")
+    joining = Play("scale.yml", quorate_timeout=25)
+    joining.await_output(": Add cp2 to etcd as a learner")
     network.block(deaf, 'iifname "eth0" tcp dport 2380')
     try:
-        checks.failed(run.finish(), "to be fit to vote", "It was undone.")
+        checks.failed(joining.finish(), "to be fit to vote", "It was undone.")
     finally:
         network.unblock(deaf)
     checks.assert_cleaned("cp2")

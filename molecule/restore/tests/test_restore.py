@@ -22,11 +22,6 @@ def fetched(tmp_path_factory):
     return tmp_path_factory.mktemp("fetched")
 
 
-def confirmation():
-    (error,) = (each for each in play("restore.yml").report["errors"] if "quorate_restore_confirm=" in each)
-    return {"quorate_restore_confirm": error.rpartition("=")[2].rstrip(".")}
-
-
 def password(tmp_path):
     """From a file, as one would from a vault, so that it is in no argument."""
     (tmp_path / "password.yml").write_text(f"quorate_backup_password: !unsafe {json.dumps(PASSWORD)}")
@@ -90,7 +85,7 @@ def test_no_restore_without_confirmation_past_a_quorum_or_from_a_cut_backup(fetc
         "still has quorum",
     )
     Node("cp1").run("sh", "-c", f"cp -a {path} /root/cut; truncate -s -4096 /root/cut/snapshot.db")
-    wishes = {"quorate_restore_despite_quorum": True, **confirmation()}
+    wishes = {"quorate_restore_despite_quorum": True, **checks.confirmation()}
     checks.refused(
         play("restore.yml", "--check", quorate_restore_from="/root/cut", **wishes), "altered or cut short"
     )
@@ -108,7 +103,11 @@ def test_an_interrupted_restore_of_a_fetched_backup_is_finished_and_no_old_watch
     revision = checks.get("secret", "after")["metadata"]["resourceVersion"]
     old, kubelet = witness.ask("cp1").members, checks.pid("worker1", "kubelet")
     (copy,) = fetched.glob("cp1/*.quorate")
-    wishes = {"quorate_restore_from": str(copy), "quorate_restore_despite_quorum": True, **confirmation()}
+    wishes = {
+        "quorate_restore_from": str(copy),
+        "quorate_restore_despite_quorum": True,
+        **checks.confirmation(),
+    }
     run = Play("restore.yml", password(tmp_path), quorate_lock_ttl=3, **wishes)
     run.await_output("etcd_member : Start it")
     run.kill()
@@ -130,7 +129,7 @@ def test_a_restore_whose_api_servers_fail_is_no_success_and_has_a_way_back():
     remember("kept")
     old = witness.ask("cp1").members
     wishes = {"quorate_restore_from": backups("cp1")[0], "quorate_restore_despite_quorum": True}
-    wishes |= confirmation()
+    wishes |= checks.confirmation()
     run = Play("restore.yml", quorate_lock_ttl=3, **wishes)
     run.await_output("etcd_member : Start it")
     run.kill()
@@ -162,7 +161,7 @@ def test_a_second_backup_wins_over_an_interrupted_one_and_its_nodes_are_put_righ
     cluster.kubectl("delete", "node", "cp3")
     checks.converged(play("backup.yml"))
     (second,) = set(backups("cp1")) - {first}
-    wishes = {"quorate_restore_despite_quorum": True, **confirmation()}
+    wishes = {"quorate_restore_despite_quorum": True, **checks.confirmation()}
     run = Play("restore.yml", quorate_lock_ttl=3, quorate_restore_from=first, **wishes)
     run.await_output("etcd_member : Start it")
     run.kill()
@@ -201,7 +200,7 @@ def test_two_of_three_are_lost_for_good():
     remember("last")
     for name in ("cp1", "cp2"):
         Node(name).destroy()
-    wishes = {"quorate_restore_from": "survivor", **confirmation()}
+    wishes = {"quorate_restore_from": "survivor", **checks.confirmation()}
     checks.refused(play("restore.yml", **wishes), "cp1 could not be inspected")
     inventory.edit({"quorate_remove": ["cp1", "cp2"]})
     assert checks.converged(play("restore.yml", **wishes))[0] == "withdraw"
@@ -221,7 +220,7 @@ def test_external_etcd_is_backed_up_and_restored():
     Node("etcd3").destroy()
     inventory.edit({"quorate_remove": ["etcd3"]})
     wishes = {"quorate_restore_from": backups("etcd1")[0], "quorate_restore_despite_quorum": True}
-    checks.converged(play("restore.yml", **wishes, **confirmation()))
+    checks.converged(play("restore.yml", **wishes, **checks.confirmation()))
     checks.assert_voters("etcd1", "etcd2")
     checks.await_health()
     assert remembered() == {"before"}

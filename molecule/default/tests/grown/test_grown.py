@@ -3,13 +3,17 @@ import base64
 import pytest
 
 from tests import checks
-from tests.lab import cluster, network, probe, witness
+from tests.lab import client, cluster, network, probe, witness
 
 NODES = ("cp1", "cp2", "cp3")
 
 
 def test_no_client_noticed():
     checks.assert_unnoticed(probe.stop("grow"))
+
+
+def test_nor_did_the_pod_or_the_controller():
+    checks.assert_clients_unharmed(client.stop("grow"))
 
 
 def test_three_nodes_vote_and_serve():

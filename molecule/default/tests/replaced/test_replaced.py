@@ -2,7 +2,7 @@ import sys
 from pathlib import Path
 
 from tests import checks
-from tests.lab import inventory, network, probe
+from tests.lab import client, inventory, network, probe
 from tests.lab.ansible import play
 from tests.lab.node import Node
 from tests.lab.shell import REPOSITORY, run, wait_until
@@ -12,6 +12,10 @@ NODES = ("cp2", "cp3", "cp4")
 
 def test_no_client_noticed():
     checks.assert_unnoticed(probe.stop("replace"))
+
+
+def test_nor_did_the_pod_or_the_controller():
+    checks.assert_clients_unharmed(client.stop("replace"))
 
 
 def test_the_replacement_votes_and_serves():
