@@ -193,6 +193,7 @@ def refusals() -> Stories:
         "Hand edits, and no choice": _edited(ALL[:2], "v", "4"),
         "A kubelet's setting, and no choice": with_max_pods(),
         "A kubelet's file is damaged": old().odd(["w1"], sets(kubelet_configuration="maxPods: [")),
+        "A worker's file is no text": old().odd(["w1"], sets(errors=["config.yaml is not UTF-8 text."])),
         "A kubelet's secret setting": old(hand_edits="keep").odd(
             ["w1"], sets(kubelet_configuration="staticPodURLHeader: hidden")
         ),

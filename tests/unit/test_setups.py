@@ -10,7 +10,7 @@ import pytest
 from plugins.plugin_utils import _settings
 from plugins.plugin_utils._picture import Host
 from plugins.plugin_utils._steps import Plan
-from tests.model import drive, setup_stories
+from tests.model import drive, setup_stories, upgrade_stories
 from tests.model.explore import Explorer
 from tests.model.setup_stories import flag, keyless, kubespray, setting, three
 from tests.model.situation import Situation
@@ -238,3 +238,11 @@ def test_kubesprays_waivers_count_only_on_its_clusters() -> None:
         asked.add(4).set(ignore_preflight_errors=("Swap",))
         asked.variables("cp4", kubeadm_ignore_preflight_errors="['Mem', 'NumCPU']")
         assert call_of(asked.plan(), "node/equip")["params"]["ignored"] == ["Swap", *theirs]
+
+
+def test_an_upgrade_that_the_first_release_has_fetched_for_learns_of_the_addons() -> None:
+    asked = upgrade_stories.with_addons(upgrade_stories.old(workers=0))
+    first_release = {"kubernetes-1.33.4": {"etcd_tag": "3.5.16-0", "etcd_minimum": ""}}
+    steps = asked.odd(ALL, lambda host: host.targets.update(first_release)).plan().steps
+    assert steps[0].title == "Fetch Kubernetes 1.33.4 on cp1"
+    assert [step.kind for step in steps].count("upgrade_addon") == 2

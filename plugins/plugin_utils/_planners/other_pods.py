@@ -15,6 +15,7 @@ def stale(cluster: Cluster, names: Iterable[str]) -> list[tuple[str, str, list[s
         (host.name, pod, newer)
         for host in map(cluster.host, names)
         for pod, seen in host.other_pods.items()
+        if ("reload", f"{pod} on {host.name}") not in cluster.done
         if (newer := [c.path for c in host.certificates if c.path in seen["files"] and c.age < seen["age"]])
     ]
 

@@ -80,7 +80,11 @@ def _rewritten(cluster: Cluster) -> list[str]:
 
 def _unreadable(cluster: Cluster) -> Iterator[str]:
     for name in _rewritten(cluster):
+        host = cluster.host(name)
         try:
+            # A worker's other errors are no obstacle. This one has cost the whole answer on the upgrade.
+            if host.errors and not host.free_bytes:
+                raise Refused(host.errors[-1])
             kubelet_edits.of(cluster, name)
         except Refused as error:
             yield f"{name}: hand edits of the kubelet cannot be looked for. {error}"

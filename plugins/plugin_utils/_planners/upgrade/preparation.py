@@ -26,9 +26,9 @@ def fetch(cluster: Cluster) -> Step | None:
         for name in versions.kubelet_hosts(cluster):
             host, in_plane = cluster.host(name), name in cluster.control_plane
             lags = versions.kubelet_lags(cluster, name, target) or in_plane
-            facts = host.targets.get(f"kubernetes-{target}")
-            # A record of the first release says nothing of the add-ons.
-            if not lags or (facts is not None and ("addons" in facts or not in_plane)):
+            # A record of the first release says nothing of the add-ons. One host can find that out.
+            asked_again = host.serves and addon_images and not _knows_addons(cluster, target)
+            if not lags or (f"kubernetes-{target}" in host.targets and not asked_again):
                 continue
             lack = kubernetes_programs(cluster, name, target)
             wish = {"version": str(target), "running_addons": addon_images, "timeout": timeout}
@@ -58,6 +58,10 @@ def fetch(cluster: Cluster) -> Step | None:
     subject = listing(dict.fromkeys(what))
     title = f"Fetch {subject} on {listing(sorted(threads))}"
     return Step("fetch", subject, title, "so that no download can fail halfway", list(threads.values()))
+
+
+def _knows_addons(cluster: Cluster, target: Version) -> bool:
+    return any("addons" in host.targets.get(f"kubernetes-{target}", {}) for host in cluster.seen)
 
 
 def preflight(cluster: Cluster) -> Step | None:
