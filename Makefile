@@ -14,7 +14,7 @@ SANITY_VENV ?= .venv-sanity
 
 SCENARIOS := $(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml))
 # As many as fit in CI.
-QUICK_SCENARIOS := default bad_joiner
+QUICK_SCENARIOS := default
 
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/playbooks/collections

@@ -12,6 +12,8 @@ import pytest
 from plugins.module_utils._errors import Refused
 from plugins.module_utils._etcd import local
 from plugins.module_utils._host import observation, restart
+from plugins.module_utils._kube.nodes import CONTROL_PLANE_ROLE
+from plugins.module_utils._pods import apiserver
 from plugins.module_utils._pods.gate import Gate
 from plugins.plugin_utils._picture import Host, read_host
 from tests.integration import scaffold
@@ -154,3 +156,12 @@ def test_an_api_server_behind_nat_is_asked_where_it_listens(verdicts: Any) -> No
 def test_an_api_server_that_is_proved_down_or_is_the_only_one_may_stop(verdicts: Any) -> None:
     assert verdicts["lease lapsed"] == verdicts["no process"] == "may stop"
     assert verdicts["alone"].startswith("This is the only API server")
+
+
+def test_behind_nat_a_nodes_own_address_is_no_other_api_server(tls: Any, tmp_path: Path) -> None:
+    with scaffold.bare_apiserver("1.33.4", tls, tmp_path) as kube:
+        for name, address in (("own", "127.0.0.1"), ("other", "127.0.0.9")):
+            metadata = {"name": name, "labels": {CONTROL_PLANE_ROLE: ""}}
+            status = {"addresses": [{"type": "InternalIP", "address": address}]}
+            kube.call("POST", "/api/v1/nodes", {"metadata": metadata, "status": status})
+        assert apiserver._others(kube, "https://127.0.0.99:6443") == {"https://127.0.0.9:6443"}

@@ -34,9 +34,11 @@ class Figures:
 
 
 def start() -> None:
+    """Returns once the controller has its lease, and the pod's lookups and calls work."""
     _CONTROLLER.start(*network.INSIDE, golang.client(), KUBECONFIG)
     wait_until("the client to take its lease", lambda: _names(_of_controller(), "lease taken"), 60)
     wait_until("the pod's lookups to work", lambda: _names(_of_pod(time.time() - 3), "lookup"), 60)
+    wait_until("the pod's calls to work", lambda: _names(_of_pod(time.time() - 3), "call"), 60)
 
 
 def stop(name: str) -> Figures:

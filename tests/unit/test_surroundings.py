@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import pytest
 import yaml
 
-from plugins.module_utils._host import proxy_lists, surroundings
+from plugins.module_utils._host import observation, proxy_lists, surroundings
 from plugins.module_utils._host.installers import units
 
 NGINX = """
@@ -183,3 +184,16 @@ def test_kube_vip_and_kubesprays_kubelet(tmp_path: Path) -> None:
     ]
     write(tmp_path / "systemd/kubelet.service.d/10-kubeadm.conf", units.KUBEADM_DROP_IN)
     assert not seen(tmp_path)["kubespray_kubelet"]
+
+
+@pytest.mark.parametrize(
+    ("python", "package"),
+    [("/usr/bin/python3", "python3-pyyaml"), ("/usr/bin/python3.99", "python3.99dist(pyyaml)")],
+)
+def test_pyyaml_is_asked_for_the_python_that_runs(
+    python: str, package: str, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setattr(observation, "sys", SimpleNamespace(executable=python, version_info=(3, 99, 0)))
+    monkeypatch.setattr(observation, "find_program", lambda name: None)
+    monkeypatch.setattr(observation._yaml, "HAS_YAML", False)
+    assert observation._missing_packages() == [package]
