@@ -25,7 +25,8 @@ _COREDNS_CHECKS = ("CoreDNSUnsupportedPlugins", "CoreDNSMigration")
 
 def preflight(version: str, ignored: Sequence[str], timeout: float) -> dict[str, Any]:
     """The checks of `kubeadm upgrade apply`, while nothing has changed yet (invariant 14)."""
-    program, checks = targets.staged_kubeadm(version), _ignored(version, ignored)
+    # The images that are needed have been fetched. kubeadm would also ask for an etcd that is not to run.
+    program, checks = targets.staged_kubeadm(version), [*_ignored(version, ignored), "ImagePull"]
     if _has_phases(version):
         wish = {"kubernetesVersion": f"v{version}", "etcdUpgrade": False}
         document = {"apiVersion": "kubeadm.k8s.io/v1beta4", "kind": "UpgradeConfiguration", "apply": wish}
@@ -69,7 +70,8 @@ def control_plane(
         keep_if_commented(path_of(component))
     marks.put(marks.UPGRADING, *([] if kube.get(_ANONYMOUS_ACCESS) else [marks.NO_ANONYMOUS]))
     arguments = [*(("apply", f"v{version}", "--yes") if first else ("node",)), "--etcd-upgrade=false"]
-    arguments += kubeadm.ignoring(_ignored(version, ignored))
+    # That check has passed in the preflight. Now a controller manager may be restarting after etcd's upgrade.
+    arguments += kubeadm.ignoring([*_ignored(version, ignored), kubeadm.JOB_CHECK])
     arguments += ["--skip-phases=addon"] if _has_phases(version) else []
     try:
         with upgrade_patches.options(patches, ours) as patching:

@@ -16,6 +16,7 @@ from .._pods import kubelet_settings
 from .._pods.manifest import Manifest
 from .._yaml import dump_yaml
 
+JOB_CHECK = "CreateJob"
 WAIVER = "or waive a check by its name, in quorate_ignore_preflight_errors"
 
 
@@ -69,9 +70,13 @@ def dry_run(documents: Sequence[Any], *phases: str, program: str = "kubeadm") ->
 
 def preflight(*argv: str, ignored: Sequence[str], timeout: float) -> dict[str, str]:
     """Run a command that is only kubeadm's checks. Returns its warnings, by the names of their checks."""
-    done = attempt(*argv, *ignoring(ignored), timeout=timeout)
-    output = (done.stdout + done.stderr).decode(errors="replace")
-    errors = _findings("ERROR", output)
+    # kubeadm gives its Job 15 s, and a controller manager that has restarted waits as long for its lease.
+    for _try in range(2):
+        done = attempt(*argv, *ignoring(ignored), timeout=timeout)
+        output = (done.stdout + done.stderr).decode(errors="replace")
+        errors = _findings("ERROR", output)
+        if list(errors) != [JOB_CHECK]:
+            break
     if errors:
         raise Refused(f"kubeadm's preflight has failed: {in_words(errors)} Mend that, {WAIVER}.")
     if done.returncode:
