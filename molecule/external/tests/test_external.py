@@ -83,12 +83,16 @@ def test_a_dead_member_is_replaced_at_its_address_with_no_restart():
     pids = [checks.pid(name) for name in ("cp2", "cp3")]
     Node("etcd3").destroy()
     cluster.provision("etcd3")
-    # An API server takes most of a minute to give up its connection to a host that died.
-    wait_until("the API servers to recover", lambda: "rpc error" not in play("scale.yml", "--check").output)
-    checks.refused(play("scale.yml"), f"quorate_remove_members={old}")
-    checks.refused(
-        play("scale.yml", quorate_remove_members="etcd3"), "a second run could remove the replacement"
-    )
+    # An API server has connections to the dead host for each kind of object, and gives each up only when a
+    # request fails on it. So the probe's own must fail before the run is judged.
+    with checks.load("external-host-died", failures_allowed=True):
+        wait_until(
+            "the API servers to recover", lambda: "rpc error" not in play("scale.yml", "--check").output
+        )
+        checks.refused(play("scale.yml"), f"quorate_remove_members={old}")
+        checks.refused(
+            play("scale.yml", quorate_remove_members="etcd3"), "a second run could remove the replacement"
+        )
     with checks.load("external-same-address"):
         checks.converged(play("scale.yml", quorate_remove_members=old))
     assert_everything_follows(["etcd1", "etcd2", "etcd3"], ["cp2", "cp3"])
