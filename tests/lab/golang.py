@@ -11,7 +11,7 @@ from .shell import LabError, cached, run
 _SOURCE = Path(__file__).parent / "go"
 # The module file that pins each. All have one client-go, so that it is compiled once: 0.32, the last
 # with which these build.
-_COREDNS = {"1.11.3": "coredns-1.11.3.mod", "1.12.0": "go.mod"}
+_COREDNS = {"1.11.3": "coredns-1.11.3.mod", "1.12.0": "go.mod", "1.12.1": "coredns-1.12.1.mod"}
 
 
 def client() -> Path:
@@ -20,7 +20,7 @@ def client() -> Path:
 
 def coredns(version: str) -> Path:
     if version not in _COREDNS:
-        raise LabError(f"The lab has no CoreDNS {version}, so add-ons need Kubernetes 1.31 to 1.33.")
+        raise LabError(f"The lab has no CoreDNS {version}, so add-ons need Kubernetes 1.31 to 1.34.")
     return _program("coredns", _COREDNS[version])
 
 
