@@ -5,6 +5,7 @@ from tests import checks
 from tests.lab import cluster, probe, witness
 from tests.lab.ansible import Play, play
 from tests.lab.node import Node
+from tests.lab.shell import wait_until
 
 NODES = ("cp1", "cp2", "cp3")
 FILE = "/etc/kubernetes/encryption/config.yaml"
@@ -71,7 +72,7 @@ def test_a_key_that_is_needed_is_not_dropped():
         checks.refused(play("reconfigure.yml", **wishes), phrase)
 
 
-def test_an_interrupted_change_of_key_is_finished_and_the_old_keys_then_go():
+def test_an_interrupted_change_of_key_is_finished():
     providers = (key("b", "aescbc"), key("a"), IDENTITY)
     only_the_file = {"quorate_files": {FILE: content(*providers)}}
     with checks.load("encryption-key"):
@@ -82,9 +83,13 @@ def test_an_interrupted_change_of_key_is_finished_and_the_old_keys_then_go():
     assert stored_as("rotated").startswith(b"k8s:enc:aescbc:v1:b:")
     assert_only_the_users_file_is_left(*providers)
 
+
+def test_the_old_keys_then_go():
     probe.sweep("cp1")
+    # An API server may list them from its cache for a moment longer.
+    wait_until("the probe's Secrets to go", lambda: not checks.get("secrets", "--selector=probe")["items"])
     cluster.kubectl("replace", "-f", "-", stdin=json.dumps(checks.get("secrets", "-A")))
-    assert checks.converged(play("reconfigure.yml", **wish(providers[0]))) == ["reconfigure"] * 3
+    assert checks.converged(play("reconfigure.yml", **wish(key("b", "aescbc")))) == ["reconfigure"] * 3
     assert len(checks.get("secrets")["items"]) == 3
 
 
