@@ -50,10 +50,11 @@ def place(signed: Mapping[str, str], timeout: float) -> dict[str, Any]:
 
 def renew_member(timeout: float) -> None:
     """The certificates of a stacked member, which rereads them. Like kubeadm, only with their CA's key."""
+    own = set(certificates.of_member())
     requests = [
         {"path": leaf.path, "pem": leaf.pem().decode(), "ca": leaf.ca, "names": []}
         for leaf in certificates.leaves()
-        if leaf in set(certificates.of_member()) and Path(donor.pki_key_of(leaf.ca)).exists()
+        if leaf in own and Path(donor.pki_key_of(leaf.ca)).exists()
     ]
     place(sign(requests)["signed"], timeout)
 

@@ -31,12 +31,12 @@ def plan(cluster: Cluster, dead: Collection[str] = ()) -> Plan:
     if first:
         return first
     mended = rolling.mended_by_restart(cluster, _stale(cluster))
+    # The endpoint may lack a name, or be the address of a kube-vip whose certificate has expired.
+    may_return = cluster.settings.apiserver_names or other_pods.stale(cluster, cluster.wanted)
 
     def tolerates(finding: Condition) -> bool:
         if finding.type == "CertificatesValid":
             return finding.reason == "Expired"
-        # The endpoint may lack a name, or be the address of a kube-vip whose certificate has expired.
-        may_return = cluster.settings.apiserver_names or other_pods.stale(cluster, cluster.wanted)
         return rescue or bool(finding.reason == "EndpointUnreachable" and may_return) or mended(finding)
 
     reasons = [*not_one_cluster(cluster), *rolling.membership_is_settled(cluster, but=dead)]

@@ -35,9 +35,9 @@ def refusals(cluster: Cluster) -> Iterator[str]:
     yield from unreadable
     if unreadable:
         return
-    if choice == "stop" and described(cluster):
+    if choice == "stop" and (edits := described(cluster)):
         yield (
-            f"kubeadm would drop these hand edits: {'; '.join(described(cluster))}. Set "
+            f"kubeadm would drop these hand edits: {'; '.join(edits)}. Set "
             "quorate_hand_edits=drop to lose them, or quorate_hand_edits=keep. A manifest's edits then go "
             "into kubeadm-config, for every node, and a kubelet's settings stay on their own node."
         )

@@ -29,11 +29,8 @@ def of(cluster: Cluster, name: str) -> dict[str, Any]:
 
 
 def kept(cluster: Cluster, name: str) -> dict[str, Any]:
-    """For the call in which kubeadm writes the file. The draft shows that done."""
-    edits = of(cluster, name) if cluster.settings.hand_edits == "keep" else {}
-    if not edits:
-        cluster.host(name).kubelet_configuration = None
-    return edits
+    """For the call in which kubeadm writes the file."""
+    return of(cluster, name) if cluster.settings.hand_edits == "keep" else {}
 
 
 @functools.lru_cache(maxsize=64)
