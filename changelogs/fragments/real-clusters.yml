@@ -26,6 +26,8 @@ bugfixes:
   - upgrade-cluster.yml - a Node or a ``kubernetesVersion`` without a version number ended in a traceback.
   - A kubelet with another ``healthzPort`` failed its gate, and an API server behind NAT counted as dead.
   - A component that kept exiting could go unnoticed for a minute before its rollback, and its Node turned NotReady.
+  - A kubelet's ``--root-dir`` and ``podLogsDir`` were not followed, so a component that kept exiting was noticed late.
+  - With etcd in Docker, each look at a host tried to start a container.
   - A second CRI socket on a host failed joins and upgrades.
   - A joining node's kubelet lacked the patches and flags of its peers.
   - A static pod that mounts a renewed kubeconfig, as kube-vip does, kept the old certificate.

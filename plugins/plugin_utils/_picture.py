@@ -121,6 +121,7 @@ class LocalMember:
     has_ca_key: bool = True
     age: float | None = None
     pending: bool = False
+    in_docker: bool = False
 
 
 @dataclass

@@ -105,6 +105,12 @@ def _closed_to_us(cluster: Cluster) -> Iterator[str]:
     urls = {h.name: h.etcd.settings.get("advertise-client-urls", "") for h in cluster.seen if h.etcd}
     if urls and all(each and "https://" not in each for each in urls.values()):
         yield f"{listing(urls)}: etcd serves its clients without TLS, which is not supported. Turn that on."
+    apart = [h.name for h in cluster.seen if h.etcd and h.etcd.settings.get("listen-client-http-urls")]
+    if apart:
+        yield (
+            f"{listing(apart)}: with --listen-client-http-urls, etcd's JSON gateway is not at the URLs that "
+            "the members advertise. This is not supported. Remove that setting, one member at a time."
+        )
 
 
 def quorum_not_lost(cluster: Cluster) -> Iterator[str]:

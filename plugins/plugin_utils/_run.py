@@ -111,7 +111,7 @@ class Run:
         cluster = Cluster(picture, self.inventory, self.settings, done)
         others = [h for h in cluster.seen if h.lock and h.lock["live"] and h.lock["run"] != self.id]
         if others and (self.report.check_mode or self.goal.read_only):
-            self._warn([f"Another run holds the lock on {others[0].name}, so this may soon be out of date."])
+            self.warn([f"Another run holds the lock on {others[0].name}, so this may soon be out of date."])
         elif others and not self._waited:
             self._waited = True
             params = {"run": self.id, "timeout": self.settings.timeout + self.settings.lock_ttl}
@@ -164,7 +164,7 @@ class Run:
             return look if stirred or any(map(nodes.is_recovering, hosts)) else None
         late = [host.name for host in hosts if overtime < nodes.back_off(host)]
         why = "a component lost its lease or its API server. The kubelet may take 5 minutes to restart it."
-        self._warn([f"{name}: {why}" for name in late])
+        self.warn([f"{name}: {why}" for name in late])
         return replace(look, at_least=_WAITING_TURNS) if late else None
 
     def _follow(self, plan: Plan, now: float) -> Turn | None:
@@ -212,7 +212,7 @@ class Run:
         return max((point for point in _safe_points(plan) if point <= budget), default=0)
 
     def _show(self, plan: Plan) -> None:
-        self._warn(plan.warnings)
+        self.warn(plan.warnings)
         keys = repr([step.key for step in (*self._done, *plan.steps)])
         if plan.steps and keys != self._shown:
             self.messages.append(_report.describe(plan, self.with_diff))
@@ -220,7 +220,7 @@ class Run:
         if not self._done:
             self.report.digest, self.report.plan = plan.digest, list(map(_report.entry, plan.steps))
 
-    def _warn(self, warnings: Sequence[str]) -> None:
+    def warn(self, warnings: Sequence[str]) -> None:
         new = [warning for warning in warnings if warning not in self.report.warnings]
         self.report.warnings += new
         self.messages += [f"Warning: {warning}" for warning in new]

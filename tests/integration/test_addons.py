@@ -78,7 +78,7 @@ def test_an_addon_whose_new_pod_fails_gets_its_old_image_back(kube):
 
 def test_a_rollout_that_cannot_begin_is_named_and_stops_no_upgrade(kube):
     pod(kube, "old", OLD)
-    (warning,) = addons.upgrade("coredns", NEW, 1)["warnings"]
+    (warning,) = addons.upgrade("coredns", NEW, 1)["cautions"]
     assert "has not begun" in warning
     assert images(kube) == ["own:1", NEW]
 

@@ -21,7 +21,7 @@ from plugins.module_utils._etcd import datadir, restore, snapshot, stored
 from plugins.module_utils._etcd.storage import wal
 from plugins.module_utils._host import backup, export
 from plugins.module_utils._kube.kubeconfig import Kubeconfig
-from plugins.module_utils._pods import process
+from plugins.module_utils._pods import logs, process
 """
 _KUBECONFIG = """
 current-context: a
@@ -59,7 +59,7 @@ def outcome(directory, expression):
         (_LOG, "wal.Tail(Path('member/wal'), 0)", _IRREGULAR),
         ("member/snap/db", "restore.progress('.')", "None"),
         ("member/snap/db", "stored.members(Path('.'))", "[]"),
-        ("0.log", "process.last_lines(Path('0.log'))", "[]"),
+        ("0.log", "logs.last_lines(Path('0.log'))", "[]"),
         ("ca.crt", "Kubeconfig(Path('admin.conf')).pem('certificate-authority')", _IRREGULAR),
         ("pipe.pem", "_https.Tls('pipe.pem', '{tls.cert}', '{tls.key}').context()", _IRREGULAR),
         ("pipe.pem", "_https.Tls('{tls.ca}', 'pipe.pem', '{tls.key}').context()", _IRREGULAR),

@@ -17,7 +17,7 @@ from plugins.module_utils._pods import apiserver
 from plugins.module_utils._pods.gate import Gate
 from plugins.plugin_utils._picture import Host, read_host
 from tests.integration import scaffold
-from tests.integration.etcd_cluster import HOST, EtcdCluster, Node, Relay, url_of
+from tests.integration.etcd_cluster import HOST, EtcdCluster, Node, Relay, unused_url, url_of
 from tests.lab.shell import run, wait_until
 from tests.model.situation import cluster as modelled
 from tests.model.stories import ALL
@@ -165,3 +165,25 @@ def test_behind_nat_a_nodes_own_address_is_no_other_api_server(tls: Any, tmp_pat
             status = {"addresses": [{"type": "InternalIP", "address": address}]}
             kube.call("POST", "/api/v1/nodes", {"metadata": metadata, "status": status})
         assert apiserver._others(kube, "https://127.0.0.99:6443") == {"https://127.0.0.9:6443"}
+
+
+def test_http_at_a_port_of_its_own_is_named_and_is_no_lost_quorum(etcd, monkeypatch):
+    cluster = etcd(0)
+    node = cluster.node()
+    cluster.overrides = {"listen-client-http-urls": unused_url()}
+    node.start(cluster.initial_cluster(), "new")
+    wait_until("a write", lambda: node.ctl("put", "Kubernetes", "is served"), 30)
+    be_on(node, monkeypatch)
+    seen = read_host("any", observation._survey())
+
+    def as_seen(host):
+        host.survey, host.survey_error = seen.survey, seen.survey_error
+        host.etcd.settings.update(cluster.overrides)
+
+    asked = modelled("stacked", 3).odd(ALL, as_seen)
+    assert "restore.yml" not in " ".join(map(str, asked.play("health").plan().conditions))
+    for each in (
+        asked.add(4),
+        asked.play("restore", restore_from="survivor", restore_confirm="kubernetes-ca"),
+    ):
+        assert "with --listen-client-http-urls" in each.plan().refusals[0]

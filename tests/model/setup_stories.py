@@ -232,6 +232,13 @@ def refusals() -> Stories:
         "The JSON gateway is off, and a restore is asked for": three()
         .odd(ALL, _closed)
         .play("restore", restore_from="survivor", restore_confirm="kubernetes-ca"),
+        "etcd runs in Docker, and a member is added": three("external")
+        .add(4)
+        .odd(["etcd1", "etcd2", "etcd3"], lambda host: setattr(host.etcd, "in_docker", True)),
+        "etcd serves HTTP at a port of its own": three()
+        .odd(ALL, sets(survey=None))
+        .odd(ALL, setting("listen-client-http-urls", "https://127.0.0.1:2382"))
+        .play("restart", components="etcd"),
         "etcd has no TLS": three()
         .odd(ALL, sets(survey=None))
         .odd(ALL, setting("advertise-client-urls", "http://10.0.0.1:2379"))

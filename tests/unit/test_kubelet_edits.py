@@ -1,5 +1,7 @@
 """Which settings of a kubelet count as its node's own, and that none of them leaves the node if secret."""
 
+import json
+
 import pytest
 
 from plugins.module_utils._pods.kubelet_settings import shareable
@@ -66,6 +68,20 @@ def test_what_a_patch_sets_is_asked_for(patch):
     assert kept(f"{EVICTION}\nmaxPods: 200", kubeletconfiguration=patch) == {"maxPods": 200}
 
 
-def test_a_header_stays_on_its_node():
-    text = "maxPods: 1\nstaticPodURLHeader:\n  Authorization:\n  - Bearer secret\nsyncFrequency: 1m\n"
-    assert shareable(text) == "maxPods: 1\nstaticPodURLHeader: hidden\nsyncFrequency: 1m\n"
+@pytest.mark.parametrize(
+    "text",
+    [
+        "---\nmaxPods: 1\nstaticPodURLHeader:\n  Authorization:\n  - Bearer secret\n",
+        '{"maxPods": 1, "staticPodURLHeader": {"Authorization": ["Bearer secret"]}}',
+        '  "staticPodURLHeader": {Authorization: [Bearer secret]}\n  maxPods: 1',
+    ],
+)
+def test_a_header_stays_on_its_node(text):
+    shared = shareable(text, "a file")
+    assert "secret" not in shared and json.loads(shared)["maxPods"] == 1
+    assert shared != shareable(text.replace("secret", "another"), "a file")
+
+
+def test_a_header_in_a_json_patch_stays_on_its_node():
+    patch = '[{"op": "add", "path": "/staticPodURLHeader/Authorization", "value": ["Bearer secret"]}]'
+    assert shareable(patch, "a file") == '[{"path": "/staticPodURLHeader/Authorization"}]'

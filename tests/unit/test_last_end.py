@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from plugins.module_utils._pods import process
+from plugins.module_utils._pods import kubelet_settings, logs
 
 # No process of this name runs.
 COMPONENT = "not-a-program"
@@ -12,15 +12,17 @@ COMPONENT = "not-a-program"
 @pytest.fixture
 def start(tmp_path, monkeypatch):
     """Leaves the files that containerd and the kubelet keep of a container."""
-    logs, links = tmp_path / "pods" / f"kube-system_{COMPONENT}-cp1_0a" / COMPONENT, tmp_path / "containers"
-    logs.mkdir(parents=True)
+    pod, links = tmp_path / "pods" / f"kube-system_{COMPONENT}-cp1_0a" / COMPONENT, tmp_path / "containers"
+    pod.mkdir(parents=True)
     links.mkdir()
-    monkeypatch.setattr(process, "_POD_LOGS", tmp_path / "pods")
-    monkeypatch.setattr(process, "CONTAINER_LOGS", links)
-    monkeypatch.setattr(process, "_STATES", [(f"{tmp_path}/{{}}.status", "ExitCode")])
+    (tmp_path / "kubelet.yaml").write_text(f"podLogsDir: {tmp_path}/pods\n")
+    flags = {"config": [f"{tmp_path}/kubelet.yaml"], "root-dir": [f"{tmp_path}/root"]}
+    monkeypatch.setattr(kubelet_settings, "flags", lambda: flags)
+    monkeypatch.setattr(logs, "CONTAINER_LOGS", links)
+    monkeypatch.setattr(logs, "_STATES", [(f"{tmp_path}/{{}}.status", "ExitCode")])
 
     def leave(number, line="", code=None, finished=1):
-        log = logs / f"{number}.log"
+        log = pod / f"{number}.log"
         log.write_text(line and f"2026-01-01T00:00:00Z stderr F {line}\n")
         os.utime(log, (number, number))
         # The kubelet links the log only once the container has started.
@@ -33,14 +35,14 @@ def start(tmp_path, monkeypatch):
 
 def test_there_is_no_exit_code_until_the_runtime_has_learnt_of_the_end(start):
     start(0, "connection refused", code=0, finished=0)
-    assert process.last_end(COMPONENT)["exit_code"] is None
+    assert logs.last_end(COMPONENT)["exit_code"] is None
 
 
 @pytest.mark.parametrize("state", [{}, {"code": 0, "finished": 0}])
 def test_a_container_that_has_no_process_yet_has_not_ended(start, state):
     start(0, "leaderelection lost", 1)
     start(1, **state)
-    assert process.last_end(COMPONENT) == {
+    assert logs.last_end(COMPONENT) == {
         "restarts": 1,
         "exit_code": 1,
         "last_lines": ["leaderelection lost"],
@@ -51,7 +53,7 @@ def test_a_container_that_has_no_process_yet_has_not_ended(start, state):
 def test_the_newest_end_counts_even_if_it_was_silent(start, line, code):
     start(0, "leaderelection lost", 1)
     start(1, line, code)
-    assert process.last_end(COMPONENT) == {
+    assert logs.last_end(COMPONENT) == {
         "restarts": 1,
         "exit_code": code,
         "last_lines": [line] if line else [],
@@ -72,4 +74,11 @@ def test_the_newest_end_counts_even_if_it_was_silent(start, line, code):
 def test_the_cause_of_an_exit_is_kept_whatever_follows_it(cause):
     noise = 'E1229 15:06:05.889001       1 reflector.go:200] "Failed to watch" err="context canceled"'
     farewells = ['I1229 15:06:05.889848       1 cleaner.go:91] "Shutting down CSR cleaner controller"'] * 40
-    assert process.telling_lines([noise, cause, noise, *farewells]) == [cause, *farewells[-8:]]
+    assert logs.telling_lines([noise, cause, noise, *farewells]) == [cause, *farewells[-8:]]
+
+
+def test_traces_are_looked_for_where_the_kubelet_keeps_them(start, tmp_path):
+    start(0, "serving")
+    (tmp_path / "root/pods/0a/containers" / COMPONENT).mkdir(parents=True)
+    log = tmp_path / f"pods/kube-system_{COMPONENT}-cp1_0a/{COMPONENT}/0.log"
+    assert logs.traces(COMPONENT) == [tmp_path / "root/pods/0a", log]

@@ -40,6 +40,8 @@ def only_through_a_bastion(tmp_path):
         network.block(name, f"ip saddr {network.GATEWAY} tcp dport 22", verdict="reject")
     yield f"-F {config} -o ControlPath={RUNTIME}/ssh/%h"
     for name in hosts:
+        # Each connection keeps a process that leads it through the bastion.
+        Node(name).hang_up()
         network.unblock(name)
 
 

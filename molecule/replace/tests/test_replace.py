@@ -114,8 +114,13 @@ def test_a_reinstalled_node_returns_past_its_own_dead_learner():
     witness.etcdctl("cp2", "member", "remove", old)
     add = ("member", "add", "cp3", "--learner", f"--peer-urls=https://{network.address_of('cp3')}:2380")
     wait_until("etcd to take the learner", lambda: witness.etcdctl("cp2", *add))
+    Node("cp3").path("/etc/hosts").write_text("127.0.0.1 localhost\n")
     with checks.load("dead-learner"):
-        assert checks.converged(play("scale.yml"))[0] == "drop_learner"
+        outcome = play("scale.yml")
+    assert checks.converged(outcome)[0] == "drop_learner"
+    assert any(
+        each.startswith("kubeadm's preflight on cp3: [Hostname]") for each in outcome.report["warnings"]
+    )
     assert_cluster("cp2", "cp3", "cp4")
 
 

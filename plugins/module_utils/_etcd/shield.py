@@ -39,7 +39,13 @@ def until_promoted(client_url: str) -> dict[str, Any]:
             os._exit(0)
     os.close(report)
     with os.fdopen(answer, "rb") as pipe:
-        return {"changed": pipe.read(1) == b"1"}
+        if pipe.read(1) == b"1":
+            return {"changed": True}
+    caution = (
+        f"{os.uname().nodename} has no working iptables, so its learner's port stayed open. API servers that "
+        "already list it may have failed some requests. Install iptables there."
+    )
+    return {"changed": False, "cautions": [caution]}
 
 
 def _await_end_of_learning(client_url: str) -> None:

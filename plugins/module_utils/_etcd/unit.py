@@ -8,7 +8,7 @@ from typing import Mapping
 from .._command import run
 from .._errors import QuorateError
 from .._files import read_record, read_text, write_atomically, write_record
-from .._pods import health, process
+from .._pods import health, logs, process
 from .._pods.gate import Crashed
 from .._pods.roll import JOURNAL_DIR, set_aside
 from .._wait import Deadline, NotYet, wait_for
@@ -68,7 +68,7 @@ def _restart(text: str, timeout: float) -> None:
         if state["SubState"] == "auto-restart" or (state["SubState"] == "failed" and not state["Job"]):
             match = f"_SYSTEMD_INVOCATION_ID={state['InvocationID']}"
             log = run("journalctl", match, "--lines=400", "--output=cat", "--no-pager").splitlines()
-            raise Crashed("etcd keeps exiting. Its last lines:\n" + "\n".join(process.telling_lines(log)))
+            raise Crashed("etcd keeps exiting. Its last lines:\n" + "\n".join(logs.telling_lines(log)))
         problem = health.member_problem() if process.find("etcd") else "no process runs"
         if problem:
             raise NotYet(f"{problem}; see `journalctl -u etcd`")

@@ -35,14 +35,15 @@ def upgrade(serves: bool, version: str, patches: str) -> dict[str, Any]:
     if version:
         answer["kubelet_configuration"] = kubelet_settings.kubeadm_configuration()
         answer["kubelet_patches"] = {
-            name: kubelet_settings.shareable(read_text(Path(patches, name)))
+            name: kubelet_settings.shareable(read_text(Path(patches, name)), Path(patches, name))
             for name in answer["patches"]
             if name.startswith("kubeletconfiguration") and name.endswith((".yaml", ".json"))
         }
     if serves and version:
         kube = Kube.local()
         answer["addons"] = addons.describe(kube)
-        answer["cluster_kubelet"] = kubelet_settings.shareable(records.kubelet_configuration_text(kube))
+        shared = records.kubelet_configuration_text(kube)
+        answer["cluster_kubelet"] = kubelet_settings.shareable(shared, "The ConfigMap kubelet-config")
     tags = {manifest.tag for manifest in map(roll.configured, CONTROL_PLANE) if manifest}
     if serves and version and tags != {f"v{version}"}:
         answer["hand_edits"] = rendering.hand_edits(records.cluster_configuration(kube), patches)

@@ -31,7 +31,7 @@ def by_kubeadm(
     # One that a package or Kubespray has started is restarted with its new configuration.
     expected += ["Port-10250"] if process.find("kubelet") else []
     warnings = kubeadm.pull_images(documents, images, timeout, ignored=[*expected, *ignored])
-    quiet = {check.lower() for check in (*expected, *ignored, "ImagePull", "Swap")}
+    quiet = {check.lower() for check in (*expected, *ignored, "ImagePull", "Swap", "Service-Kubelet")}
     return [kubeadm.in_words({check: text}) for check, text in warnings.items() if check.lower() not in quiet]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from .._command import run
-from .._pods import health, process
+from .._pods import health, logs, process
 from .._pods.gate import Gate
 from .._pods.manifest import COMPONENTS, Manifest
 from .._wait import Deadline, NotYet, wait_for
@@ -38,5 +38,5 @@ def await_pods(timeout: float, settle: float) -> dict[str, Any]:
     for manifest in filter(None, map(Manifest.read, COMPONENTS)):
         age = min((each.age for each in process.find(manifest.component)), default=0)
         gate = Gate(timeout, settle if age < 3 * settle else 0)
-        gate.await_running(manifest, (), process.logs(manifest.component))
+        gate.await_running(manifest, (), logs.of(manifest.component))
     return {"changed": False}

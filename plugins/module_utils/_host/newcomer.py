@@ -18,7 +18,7 @@ from .._etcd import service, sourcing
 from .._files import move_aside, read_text, timestamp, write_atomically
 from .._kube import kubeadm, kubeconfig, nodes
 from .._kube.client import Kube
-from .._pods import kubelet_settings, process, roll
+from .._pods import kubelet_settings, logs, process, roll
 from .._pods.gate import Gate
 from .._pods.manifest import (
     APISERVER,
@@ -73,7 +73,7 @@ def equip(
     if roll.parked("etcd") or service.PARKED_ENV.exists():
         service.require_no_data()
     marks.put(*proofs)
-    return {"changed": True, "warnings": [f"kubeadm's preflight on {host}: {each}" for each in warnings]}
+    return {"changed": True, "cautions": [f"kubeadm's preflight on {host}: {each}" for each in warnings]}
 
 
 def receive(sealed: Sequence[str]) -> dict[str, Any]:
@@ -143,7 +143,7 @@ def start_control_plane(name: str, etcd_servers: Sequence[str], timeout: float) 
 def finish(timeout: float, settle: float) -> dict[str, Any]:
     """The node has joined once its API server has stayed healthy for the load balancer to notice."""
     for manifest in filter(None, [Manifest.read(APISERVER)]):
-        Gate(timeout, settle).await_running(manifest, (), process.logs(APISERVER))
+        Gate(timeout, settle).await_running(manifest, (), logs.of(APISERVER))
     changed = marks.update(drop=list(marks.ages()))
     _CONFIGURATION.unlink(missing_ok=True)
     kubespray.finish()

@@ -19,7 +19,7 @@ from .._errors import QuorateError, Unreachable
 from .._etcd import datadir, local, service, stored, survey, unit
 from .._kube import kubeconfig, nodes, records
 from .._kube.client import Kube
-from .._pods import apiserver, health, manifest, other_pods, process, roll, shared_files
+from .._pods import apiserver, health, logs, manifest, other_pods, process, roll, shared_files
 from .._pods.manifest import APISERVER, COMPONENTS, KUBERNETES_DIR, Manifest
 from . import backup, certificates, donor, encryption_keys, marks, network, surroundings
 from .installers import programs
@@ -137,7 +137,7 @@ def _pod(found: Manifest) -> dict[str, Any]:
         "healthy": not problem,
         "problem": problem,
         "down": bool(problem) and component == APISERVER and apiserver.is_down(found),
-        **(process.last_end(component) if problem and not parked else {}),
+        **(logs.last_end(component) if problem and not parked else {}),
     }
 
 
@@ -156,6 +156,7 @@ def _member() -> dict[str, Any]:
             "running": bool(process.find("etcd")),
             "age": next((each.age for each in process.find("etcd")), None),
             "pending": unit.pending(),
+            "in_docker": etcd.kind == "systemd" and programs.starts_a_container(programs.home("etcd")),
             "has_ca_key": os.path.exists(donor.pki_key_of(etcd.tls.ca)),
         },
     }

@@ -12,7 +12,7 @@ from .._command import run
 from .._errors import QuorateError, Refused
 from .._etcd import local, restore, service
 from .._files import move_aside, sync_directory, timestamp, unused_name
-from .._pods import health, process, roll
+from .._pods import health, logs, process, roll
 from .._pods.gate import Gate
 from .._pods.manifest import CONTROL_PLANE
 from .._wait import Deadline, NotYet, wait_for
@@ -77,7 +77,7 @@ def found(
     def leads() -> None:
         problem = health.member_problem()
         if problem:
-            raise NotYet("\n".join([problem, *process.last_end("etcd").get("last_lines", ())]))
+            raise NotYet("\n".join([problem, *logs.last_end("etcd").get("last_lines", ())]))
 
     wait_for("the restored member", leads, Deadline(timeout))
     marks.update(put=[marks.FOUNDED], drop=[marks.BUILT])

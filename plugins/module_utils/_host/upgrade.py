@@ -11,7 +11,7 @@ from .._errors import QuorateError, Refused
 from .._kube import addons, kubeadm, records
 from .._kube.client import Kube
 from .._kube.kubeconfig import ADMIN, Kubeconfig
-from .._pods import apiserver, fence, health, process
+from .._pods import apiserver, fence, health, logs, process
 from .._pods.gate import Gate
 from .._pods.manifest import APISERVER, CONTROL_PLANE, Manifest, keep_if_commented, path_of
 from .._wait import Deadline, NotYet, wait_for
@@ -80,7 +80,7 @@ def control_plane(
         for component, manifest in _manifests().items():
             changed = manifest.pod["spec"] != before[component].pod["spec"]
             own_gate = gate if changed or unproven else Gate(timeout, settle=0)
-            own_gate.await_running(manifest, old[component] if changed else (), process.logs(component))
+            own_gate.await_running(manifest, old[component] if changed else (), logs.of(component))
             if _running(component) not in (version, "unknown") or not manifest.tag.startswith(f"v{version}"):
                 raise QuorateError(f"kubeadm has ended, but {component} is not {version}.")
         if Manifest.read("etcd"):

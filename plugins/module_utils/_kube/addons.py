@@ -65,7 +65,7 @@ def upgrade(name: str, image: str, timeout: float) -> dict[str, Any]:
     except TimedOut as error:
         if not new_pods():
             # A dead node or a lack of room holds the rollout up, and the old pods go on serving.
-            return {"changed": True, "warnings": [f"The rollout of {name} has not begun. {error}"]}
+            return {"changed": True, "cautions": [f"The rollout of {name} has not begun. {error}"]}
         _set_image(kube, name, before)
         raise QuorateError(
             f"{error}\nIt has {before} again. Mend that, or set quorate_keep_addons=true.", changed=True

@@ -12,7 +12,7 @@ from .._errors import QuorateError, Refused
 from .._kube import nodes
 from .._kube.client import Kube
 from .._kube.kubeconfig import Kubeconfig
-from . import listening, process, roll, standing
+from . import listening, logs, process, roll, standing
 from .gate import Gate
 from .manifest import APISERVER, CONTROL_PLANE, MANIFEST_DIR, Manifest, strays
 from .shape import PROBES
@@ -83,7 +83,7 @@ def await_serving(timeout: float, settle: float) -> dict[str, Any]:
     manifest = Manifest.read(APISERVER)
     if not manifest or not process.find(APISERVER):
         raise Refused("The API server does not run, so it stays out of the load balancer. Run again.")
-    Gate(timeout, settle).await_running(manifest, (), process.logs(APISERVER))
+    Gate(timeout, settle).await_running(manifest, (), logs.of(APISERVER))
     return {"changed": False}
 
 

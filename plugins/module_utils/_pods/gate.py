@@ -17,7 +17,7 @@ from .._command import run
 from .._errors import QuorateError, TimedOut
 from .._kube.kubeconfig import ADMIN
 from .._wait import Deadline, NotYet, wait_for
-from . import clients, fence, health, listening, process
+from . import clients, fence, health, listening, logs, process
 from .manifest import APISERVER, Manifest
 
 # How long requests may finish after an API server has closed its port.
@@ -111,13 +111,13 @@ class Gate:
         denial: dict[str, Deadline] = {}
 
         def new_logs() -> list[Path]:
-            return [log for log in process.logs(component) if log not in old_logs]
+            return [log for log in logs.of(component) if log not in old_logs]
 
         def passes() -> None:
             starts = new_logs()
             # The kubelet deletes a container's log as soon as its successor has ended too.
             every_start.update(starts)
-            written = process.last_lines(starts[-1]) if starts and len(every_start) > 1 else []
+            written = logs.last_lines(starts[-1]) if starts and len(every_start) > 1 else []
             running = [
                 each for each in process.find(component) if each.identity not in old and each.runs(wanted)
             ]
@@ -153,7 +153,7 @@ class Gate:
         try:
             wait_for(f"a healthy new {component}", passes, Deadline(self.timeout + settle), interval=0.3)
         except TimedOut as error:
-            lines = [line for log in new_logs()[-1:] for line in process.last_lines(log)]
+            lines = [line for log in new_logs()[-1:] for line in logs.last_lines(log)]
             raise TimedOut("\n".join([str(error), *lines])) from None
         finally:
             starting.close()

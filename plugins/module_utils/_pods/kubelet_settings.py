@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 import re
 from pathlib import Path
 from typing import Any
@@ -16,6 +18,8 @@ DIRECTORY = Path("/var/lib/kubelet")
 KUBEADM_CONFIGURATION = DIRECTORY / "config.yaml"
 _KUBEADM_FLAGS = DIRECTORY / "kubeadm-flags.env"
 DEFAULT_RUNTIME = "unix:///run/containerd/containerd.sock"
+# The one field that may hold a token.
+SECRET_FIELD = "staticPodURLHeader"
 
 
 def flags() -> _flags.Flags:
@@ -34,20 +38,48 @@ def runtime_endpoint() -> str:
     return str(found or (DEFAULT_RUNTIME if configuration else ""))
 
 
+def root() -> Path:
+    return Path(_flags.last(flags(), "root-dir", str(DIRECTORY)))
+
+
+def pod_logs() -> Path:
+    return Path(_configuration(flags()).get("podLogsDir") or "/var/log/pods")
+
+
 def kubeadm_configuration() -> str | None:
     """The text of the file that an upgrade writes anew, if the kubelet reads it."""
     reads = Path(_flags.last(flags(), "config", str(KUBEADM_CONFIGURATION))) == KUBEADM_CONFIGURATION
-    return shareable(read_text(KUBEADM_CONFIGURATION)) if reads and KUBEADM_CONFIGURATION.exists() else None
+    if not reads or not KUBEADM_CONFIGURATION.exists():
+        return None
+    return shareable(read_text(KUBEADM_CONFIGURATION), KUBEADM_CONFIGURATION)
 
 
-def shareable(text: str) -> str:
-    """A kubelet's configuration without the value of the one field that may hold a token."""
-    return re.sub(r"(?ms)^staticPodURLHeader:.*?(?=^\w|\Z)", "staticPodURLHeader: hidden\n", text)
+def documents(text: str, source: object) -> list[Any]:
+    """Those of a configuration or a patch, as kubeadm parts them."""
+    return [load_yaml(each, source) for each in re.split(r"(?m)^---.*\n", text)]
+
+
+def shareable(text: str, source: object) -> str:
+    """A configuration or a patch with a digest for the secret value. Only this takes PyYAML on a worker."""
+    if SECRET_FIELD not in text:
+        return text
+    hidden = [_hidden(each) for each in documents(text, source) if each]
+    return "\n---\n".join(json.dumps(each, default=str) for each in hidden)
+
+
+def _hidden(document: Any) -> Any:
+    if isinstance(document, list):
+        # Of a JSON patch, only the paths are compared.
+        return [{"path": each.get("path")} for each in document if isinstance(each, dict)]
+    if not isinstance(document, dict) or not document.get(SECRET_FIELD):
+        return document
+    value = json.dumps(document[SECRET_FIELD], sort_keys=True, default=str)
+    return {**document, SECRET_FIELD: hashlib.sha256(value.encode()).hexdigest()}
 
 
 def _configuration(given: _flags.Flags) -> dict[str, Any]:
     drop_ins = _flags.last(given, "config-dir")
     files = [Path(_flags.last(given, "config", str(KUBEADM_CONFIGURATION)))]
     files += sorted(Path(drop_ins).rglob("*.conf")) if drop_ins else []
-    documents = [load_yaml(read_text(path), path) for path in files if path.exists()]
-    return {key: value for each in documents if isinstance(each, dict) for key, value in each.items()}
+    found = [load_yaml(read_text(path), path) for path in files if path.exists()]
+    return {key: value for each in found if isinstance(each, dict) for key, value in each.items()}

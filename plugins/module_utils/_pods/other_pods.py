@@ -13,7 +13,7 @@ from typing import Any
 
 from .._errors import Refused, TimedOut
 from .._wait import Deadline, NotYet, wait_for
-from . import manifest, process, shape
+from . import logs, manifest, process, shape
 
 _STOPPING_SECONDS = 30
 # How long a new container must last, since one that rejects its file ends at once.
@@ -76,5 +76,5 @@ def _pods() -> dict[str, Any]:
 def _containers(pod: Any, node_name: str) -> list[process.Process]:
     """The first process of each. The kubelet puts a container's ID into the name of the link to its log."""
     name, namespace = pod["metadata"]["name"], pod["metadata"].get("namespace") or "default"
-    links: list[Path] = [*process.CONTAINER_LOGS.glob(f"{name}-{node_name}_{namespace}_*.log")]
+    links: list[Path] = [*logs.CONTAINER_LOGS.glob(f"{name}-{node_name}_{namespace}_*.log")]
     return list(filter(None, (process.first_in(link.stem.rpartition("-")[2]) for link in links)))

@@ -23,7 +23,7 @@ from .._files import (
     write_atomically,
     write_record,
 )
-from . import clients, comeback, fence, process
+from . import clients, comeback, fence, logs, process
 from .gate import Gate
 from .manifest import APISERVER, KUBERNETES_DIR, Manifest, path_of
 
@@ -115,7 +115,7 @@ def roll(
     if live and live.pod == wanted.pod and (changes or journal["replaces"] == live.text()):
         wanted = wanted.copy()
         wanted.annotate(_RESTARTED, str(time.time_ns()))
-    old_logs = process.logs(component)
+    old_logs = logs.of(component)
     token = clients.token_of(live, gate.kubeconfig) if live and component == APISERVER else ""
     try:
         for name, content in stale.items():
@@ -137,7 +137,7 @@ def _pass_open_gate(live: Manifest, gate: Gate) -> bool:
         return False
     unpark(live.component)
     try:
-        gate.await_running(live, (), process.logs(live.component))
+        gate.await_running(live, (), logs.of(live.component))
     finally:
         comeback.release(live.component)
     return True
@@ -150,7 +150,7 @@ def _swap(wanted: Manifest, old: list[str], gate: Gate) -> None:
     """
     component = wanted.component
     path, aside = path_of(component), path_of(component, PARKED_DIR)
-    traces, held = process.traces(component), False
+    traces, held = logs.traces(component), False
     with contextlib.ExitStack() as way_back:
         with fence.closed_port(component):
             wanted.write()
@@ -187,7 +187,7 @@ def _roll_back(failed: Manifest, journal: dict[str, Any], gate: Gate) -> str:
         # The process from before the change may still be running, if the manifest was never written.
         live = Manifest.read(component)
         replaced = [] if live and live.pod == previous.pod else _identities(component)
-        old_logs = process.logs(component)
+        old_logs = logs.of(component)
         with fence.closed_port(component) if replaced else contextlib.nullcontext():
             write_atomically(path_of(component), journal["previous"])
             gate.await_exit(component, replaced)

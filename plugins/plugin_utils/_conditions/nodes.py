@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ...module_utils._pods.logs import telling_lines
 from ...module_utils._pods.manifest import APISERVER
-from ...module_utils._pods.process import telling_lines
 from .._cluster import Cluster
 from .._picture import Host, Pod
 from .._steps import listing

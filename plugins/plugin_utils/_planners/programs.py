@@ -10,6 +10,12 @@ from .._steps import Call, Refusal, listing
 
 def lacking(cluster: Cluster, name: str, wanted: Mapping[str, str]) -> dict[str, str]:
     host = cluster.host(name)
+    wrapped = [h.name for h in cluster.seen if h.etcd and h.etcd.in_docker] if "etcd" in wanted else []
+    if wrapped:
+        raise Refusal(
+            f"{listing(wrapped)}: etcd runs in Docker, where members are neither added nor upgraded. "
+            "Have Kubespray move it to etcd_deployment_type: host first."
+        )
     return {p: v for p, v in wanted.items() if host.programs.get(p) != v or host.install_interrupted}
 
 

@@ -40,6 +40,14 @@ def installed_version(program: str) -> str | None:
     return version_at(program, home(program))
 
 
+def starts_a_container(path: Path | None) -> bool:
+    """Kubespray's etcd may be such a script. It would start one even to tell its version."""
+    if not path or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return bool(re.match(rb"(?s)#!.*\bdocker run\b.*--name\b", file.read(4096)))
+
+
 def interrupted() -> bool:
     """Whether an installation was cut off, so that it has work left even if the versions are right."""
     return APT_JOURNAL.exists()
@@ -61,7 +69,7 @@ def ask_version(program: str, path: Path) -> str:
 
 def version_at(program: str, path: Path | None) -> str | None:
     """None for a file that is missing or does not work. The answer is kept until the file changes."""
-    if not path or not path.is_file():
+    if not path or not path.is_file() or starts_a_container(path):
         return None
     status = path.stat()
     identity = [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]

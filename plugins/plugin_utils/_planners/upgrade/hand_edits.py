@@ -9,6 +9,7 @@ from typing import Any
 from ....module_utils._addresses import substitute
 from ....module_utils._errors import Refused
 from ....module_utils._kube import configuration
+from ....module_utils._pods.kubelet_settings import SECRET_FIELD
 from ..._cluster import Cluster
 from ..._steps import Call, Step, listing
 from . import kubelet_edits, versions
@@ -42,7 +43,7 @@ def refusals(cluster: Cluster) -> Iterator[str]:
             "into kubeadm-config, for every node, and a kubelet's settings stay on their own node."
         )
     for name, _component, _kind, key, _value in _of_kubelets(cluster) if choice == "keep" else ():
-        if key == "staticPodURLHeader":
+        if key == SECRET_FIELD:
             yield f"{name}: the kubelet's {key} may be secret, and is not kept. Write it as a kubeadm patch."
     for name, component, kind, key, value in _edits(cluster) if choice == "keep" else ():
         obstacle = _obstacle(cluster, name, component, kind, key, value)
@@ -109,7 +110,7 @@ def _edits(cluster: Cluster) -> Iterator[_Edit]:
 
 def _words(kind: str, key: str, value: Any) -> str:
     if kind == "settings":
-        return f"{key}: {json.dumps(value)}"
+        return key if key == SECRET_FIELD else f"{key}: {json.dumps(value)}"
     if kind == "flags":
         return " ".join(f"--{key}={each}" for each in value)
     return {"mounts": f"the mount {key}", "environment": f"the variable {key}"}.get(kind, key)

@@ -8,6 +8,7 @@ from typing import Any
 
 from ....module_utils import _flags
 from ....module_utils._errors import Refused
+from ....module_utils._pods.kubelet_settings import documents
 from ....module_utils._yaml import load_yaml
 from ..._cluster import Cluster
 
@@ -38,8 +39,7 @@ def _edits(own: str, shared: str, patches: tuple[tuple[str, str], ...]) -> dict[
     live = _mapping(own, "Its /var/lib/kubelet/config.yaml")
     fresh = _mapping(shared, "The ConfigMap kubelet-config")
     for file, text in patches:
-        for document in re.split(r"(?m)^---.*\n", text):
-            patch = load_yaml(document, f"Its patch {file}")
+        for patch in documents(text, f"Its patch {file}"):
             if isinstance(patch, list):
                 # What a JSON patch sets is asked for, whatever the node has now.
                 fields = {
