@@ -45,7 +45,7 @@ unit: $(TOOLS)
 	.venv/bin/pytest -q tests/unit
 
 integration: $(TOOLS)
-	.venv/bin/pytest -q tests/integration
+	.venv/bin/pytest -q tests/integration $(if $(ETCD),--etcd $(ETCD))
 
 # On an installed copy, outside the checkout: ansible-test passes over whatever git ignores.
 sanity: export PATH := $(abspath $(SANITY_VENV))/bin:$(PATH)

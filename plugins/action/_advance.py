@@ -61,7 +61,9 @@ class ActionModule(ActionBase):
         settings = _locate_files(settings, variables, problems)
         owner = f"{goal} by {getpass.getuser()} on {socket.gethostname()}, since {time.strftime('%F %T %Z')}"
         report = Report(goal, bool(self._task.check_mode), time.time())
-        run = Run(uuid.uuid4().hex, owner, inventory, settings, report, bool(self._task.diff))
+        run = Run(
+            uuid.uuid4().hex, owner, inventory, settings, report, bool(self._task.diff), _offered(settings)
+        )
         if inventory.limit is not None and not run.goal.honours_limit:
             problems.append("This playbook works on the whole cluster, so it refuses --limit. Leave it out.")
         if problems:
@@ -159,6 +161,16 @@ def _message(result: Mapping[str, Any]) -> str:
     details = (cause.get(key) for key in ("msg", "module_stderr", "stderr", "censored"))
     text = " ".join(str(detail).strip() for detail in details if detail).removeprefix("Task failed: ")
     return text[:3000].rstrip(".") + "."
+
+
+def _offered(settings: Settings) -> frozenset[str] | None:
+    if settings.install_method != "directory" or not settings.install_directory:
+        return None
+    files = [
+        *Path(settings.install_directory).glob("kubernetes-*/*"),
+        *Path(settings.install_directory).glob("etcd-*/etcd"),
+    ]
+    return frozenset(f"{path.parent.name}/{path.name}" for path in files if path.is_file())
 
 
 def _locate_files(settings: Settings, variables: Mapping[str, Any], problems: list[str]) -> Settings:

@@ -50,6 +50,14 @@ def _donor() -> Actions:
     }
 
 
+def _foresight() -> Actions:
+    from ._host import foresight
+
+    return {
+        "foresee": foresight.foresee,
+    }
+
+
 def _install() -> Actions:
     from ._host import install
 
@@ -158,12 +166,15 @@ def _renew() -> Actions:
 
 
 def _upgrade() -> Actions:
+    from ._etcd import v2_store
     from ._host import rendering, targets, upgrade
 
     return {
         "note": targets.note,
         "prepare_kubernetes": targets.prepare_kubernetes,
         "prepare_etcd": targets.prepare_etcd,
+        "migrate_configuration": targets.migrate_configuration,
+        "check_v2_store": v2_store.require_ready,
         "preflight": upgrade.preflight,
         "keep_hand_edits": rendering.keep_hand_edits,
         "control_plane": upgrade.control_plane,
@@ -175,6 +186,7 @@ AREAS = {
     "backup": _backup,
     "cluster": _cluster,
     "donor": _donor,
+    "foresight": _foresight,
     "install": _install,
     "join": _join,
     "lock": _locking,
@@ -186,4 +198,4 @@ AREAS = {
     "upgrade": _upgrade,
 }
 # These need no lock, and run in check mode too.
-UNGUARDED = ("lock", "observe")
+UNGUARDED = ("foresight", "lock", "observe")

@@ -24,6 +24,8 @@ class Cluster:
     settings: Settings
     # The kind and subject of each step that this run has taken, for work that leaves no trace.
     done: set[tuple[str, str]] = field(default_factory=set)
+    # The files in quorate_install_directory, such as `kubernetes-1.33.4/kubeadm`. None if it is not used.
+    offered: Collection[str] | None = None
 
     def __post_init__(self) -> None:
         kinds = {host.etcd.kind for host in self.picture.hosts.values() if host.etcd}

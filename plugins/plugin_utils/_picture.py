@@ -185,6 +185,8 @@ class Node:
     ready: bool = False
     version: str = ""
     our_cordon: bool = False
+    # Such as containerd://2.1.0.
+    runtime: str = ""
 
 
 @dataclass
@@ -263,6 +265,8 @@ class Host:
     recorded_members: list[str] = field(default_factory=list)
     # Answers to the questions of some goals; see module_utils/_host/answers.py.
     targets: dict[str, dict[str, str]] = field(default_factory=dict)
+    foresight: dict[str, dict[str, Any]] = field(default_factory=dict)
+    cgroup_v1: bool = False
     patches: dict[str, str] = field(default_factory=dict)
     free_bytes: dict[str, int] = field(default_factory=dict)
     hand_edits: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -270,6 +274,8 @@ class Host:
     kubelet_configuration: str | None = None
     kubelet_patches: dict[str, str] = field(default_factory=dict)
     cluster_kubelet: str = ""
+    other_kubelet_configurations: list[str] = field(default_factory=list)
+    kubeadm_kubelet_flags: list[str] = field(default_factory=list)
     addons: dict[str, dict[str, Any]] = field(default_factory=dict)
     deprecated_apis: list[dict[str, str]] = field(default_factory=list)
     default_flags: dict[str, list[str]] = field(default_factory=dict)

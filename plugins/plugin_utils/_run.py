@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from . import _ownership, _report
+from . import _ownership, _report, _untested
 from ._cluster import Cluster
 from ._conditions import nodes, output
 from ._conditions.model import ERROR
@@ -18,7 +18,7 @@ from ._inventory import Inventory
 from ._picture import Host
 from ._report import Report
 from ._settings import Settings
-from ._steps import Call, Plan, Step
+from ._steps import INQUIRY, Call, Plan, Step
 
 # Right after a step or an outage, a refusal may only mean that the cluster is still settling.
 _SETTLING_SECONDS = 90
@@ -52,6 +52,7 @@ class Run:
     settings: Settings
     report: Report
     with_diff: bool = False
+    offered: frozenset[str] | None = None
     # For the operator, since the last turn.
     messages: list[str] = field(default_factory=list)
 
@@ -66,6 +67,7 @@ class Run:
     _locked: bool = False
     _undoing: Step | None = None
     _partly_seen: bool = False
+    _inquiry: Step | None = None
 
     @property
     def goal(self) -> Goal:
@@ -108,7 +110,8 @@ class Run:
     def _decide(self, now: float) -> Turn | None:
         done = {step.key for step in self._done}
         picture = _ownership.picture(self._hosts, self.inventory)
-        cluster = Cluster(picture, self.inventory, self.settings, done)
+        cluster = Cluster(picture, self.inventory, self.settings, done, self.offered)
+        self.warn(list(_untested.warnings(cluster)))
         others = [h for h in cluster.seen if h.lock and h.lock["live"] and h.lock["run"] != self.id]
         if others and (self.report.check_mode or self.goal.read_only):
             self.warn([f"Another run holds the lock on {others[0].name}, so this may soon be out of date."])
@@ -126,6 +129,12 @@ class Run:
         partly_seen, self._partly_seen = self._partly_seen, False
         if partly_seen and not (plan.steps and plan.steps[0].kind in _ASIDE):
             return Turn("Observe the cluster", observe=self.inventory.core)
+        inquiry, self._inquiry = self._inquiry, None
+        if plan.steps and plan.steps[0].kind == INQUIRY:
+            if inquiry == plan.steps[0]:
+                return self._end("failed", [f"This step did not take effect: {inquiry.title}."])
+            inquiry = self._inquiry = plan.steps[0]
+            return Turn(inquiry.title, inquiry.threads, self.inventory.core)
         # A step that is planned again straight after it was taken has had no effect.
         stuck = plan.steps and self._done and _same(plan.steps[0], self._done[-1])
         wait = self._settle(cluster, now) if plan.refusals or stuck else None

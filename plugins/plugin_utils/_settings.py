@@ -55,6 +55,9 @@ class Settings:
     backup_dir: str = _setting(values.absolute_path, "/var/backups/quorate")
     #: Allow one of exactly two voters to restart
     allow_outage: bool = _setting(values.boolean, False)
+    #: Upgrade or restore with a version of Kubernetes or etcd that is newer than [the tested
+    #: ones](../README.md#requirements)
+    allow_untested: bool = _setting(values.boolean, False)
     #: The directory of kubeadm patches on the nodes
     kubeadm_patches: str = _setting(values.absolute_path, "/etc/kubernetes/patches")
     #: Checks to waive in an upgrade and on a joining node, by name, as kubeadm's `--ignore-preflight-errors`
@@ -74,8 +77,8 @@ class Settings:
     # -- Upgrade
     #: The Kubernetes version to reach, or a rising list
     kube_version: tuple[Version, ...] = _setting(values.versions, ())
-    #: The same for etcd. Unset, stacked etcd follows kubeadm's choice or your own `imageTag`, and external
-    #: etcd stays
+    #: The same for etcd; the [hops](upgrade.md#etcd) that it needs are added. Unset, stacked etcd
+    #: follows kubeadm's choice or your own `imageTag`, and external etcd stays
     etcd_version: tuple[Version, ...] = _setting(values.versions, ())
     #: Leave etcd at its version
     keep_etcd: bool = _setting(values.boolean, False)

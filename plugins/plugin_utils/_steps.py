@@ -13,6 +13,8 @@ from ._conditions.model import Condition
 # More steps than this for each host means a rule whose effect does not satisfy it.
 _STEPS_PER_HOST = 60
 UNDONE = "It was undone."
+# The kind of a step that only finds something out. It needs no lock, and is taken with --check too.
+INQUIRY = "inquire"
 
 
 @dataclass(frozen=True)

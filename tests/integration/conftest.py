@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.integration.etcd_cluster import EtcdCluster, make_pki
+from tests.integration.etcd_cluster import VERSIONS, EtcdCluster, make_pki
 from tests.lab import programs
 from tests.lab.shell import REPOSITORY
 
@@ -22,6 +22,18 @@ def pytest_addoption(parser):
     parser.addoption(
         "--replay", type=int, default=0, metavar="N", help="also replay the model's first N seeded traces"
     )
+    parser.addoption("--etcd", metavar="MINOR", help="only the tests on this etcd, such as 3.7")
+
+
+def pytest_collection_modifyitems(config, items):
+    """The newest etcd does not fit into CI, so it has a command of its own."""
+
+    def is_wanted(item):
+        version = str(item.callspec.params.get("version")) if hasattr(item, "callspec") else ""
+        return version.startswith(f"{minor}.") if minor else version != VERSIONS[-1] or replays
+
+    minor, replays = config.getoption("etcd"), config.getoption("replay")
+    items[:] = filter(is_wanted, items)
 
 
 @pytest.fixture(scope="session")
@@ -29,7 +41,7 @@ def tls(tmp_path_factory):
     return make_pki(tmp_path_factory.mktemp("pki"))
 
 
-@pytest.fixture(params=["3.4.23", "3.5.30"])
+@pytest.fixture(params=VERSIONS)
 def version(request):
     """A test of the collection's own logic, not of etcd's, overrides this with one version."""
     return request.param

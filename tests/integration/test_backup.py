@@ -20,7 +20,7 @@ from plugins.module_utils import _files, _lock
 from plugins.module_utils._errors import QuorateError, Refused, TimedOut
 from plugins.module_utils._host import backup, export, marks
 from tests.integration import scaffold
-from tests.integration.etcd_cluster import unused_url, url_of
+from tests.integration.etcd_cluster import VERSIONS, unused_url, url_of
 
 PASSWORD = "correct horse: bättery $taple"
 DAY = 86400
@@ -110,7 +110,8 @@ def mode(path):
     return stat.S_IMODE(Path(path).stat().st_mode)
 
 
-def test_a_backup_holds_the_data_and_the_keys_but_no_logs(host):
+@pytest.mark.parametrize("version", VERSIONS[1:])
+def test_a_backup_holds_the_data_and_the_keys_but_no_logs(host, version):
     wanted = {
         "kubernetes/pki/ca.key",
         "kubernetes/admin.conf",
@@ -138,7 +139,7 @@ def test_a_backup_holds_the_data_and_the_keys_but_no_logs(host):
         "kubernetes/parked/kube-apiserver.yaml",
         "kubernetes/manifests/etcd.yaml",
     }
-    assert (taken["revision"], taken["etcd_version"], taken["kubernetes_version"]) == (2, "3.5.30", "1.33.4")
+    assert (taken["revision"], taken["etcd_version"], taken["kubernetes_version"]) == (2, version, "1.33.4")
     assert mode(taken["path"]) == 0o700
     assert [mode(path) for path in Path(taken["path"]).iterdir()] == [0o600] * 3
     assert {**backup.check(taken["path"]), "changed": True, "expired": []} == taken

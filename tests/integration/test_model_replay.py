@@ -5,13 +5,13 @@ import collections
 import pytest
 
 from plugins.module_utils._etcd import membership
+from tests.integration.etcd_cluster import VERSIONS
 from tests.integration.replay import Difference, Replay
 from tests.model import etcd_rules, traces
 from tests.model.situation import cluster
 from tests.model.state import State
 
-VERSIONS = ("3.4.23", "3.5.30")
-QUICK = [("3.4.23", 2), ("3.5.30", 1)]
+QUICK = list(zip(VERSIONS, (2, 1, 2, 1), strict=True))
 
 
 def pytest_generate_tests(metafunc):
@@ -34,7 +34,7 @@ def test_etcd_and_the_modules_do_as_the_model_says(etcd, version, seed):
     assert len(outcomes) == 4 or (version, seed) not in QUICK
 
 
-@pytest.mark.parametrize("version", VERSIONS[1:])
+@pytest.mark.parametrize("version", VERSIONS[1:2])
 @pytest.mark.parametrize(
     ("owner", "rule", "stand_in", "problem"),
     [

@@ -15,13 +15,14 @@ from plugins.module_utils._etcd import datadir, restore, snapshot
 from plugins.module_utils._etcd.storage import wal
 from plugins.module_utils._etcd.storage.protobuf import encode
 from plugins.module_utils._https import Https
+from tests.integration.etcd_cluster import VERSIONS
 from tests.lab.shell import LabError, run, wait_until
 
 BUMP = 1_000_000_000
 QUICK = {"heartbeat_interval": 30, "election_timeout": 300}
 # The database is then written only when etcd starts or stops, so a kill leaves all else in the log.
 UNFLUSHED = {"backend_batch_interval": "1h", **QUICK}
-every_version = pytest.mark.parametrize("version", ["3.4.23", "3.5.16", "3.5.30"])
+every_version = pytest.mark.parametrize("version", ["3.5.16", *VERSIONS])
 one_version = pytest.mark.parametrize("version", ["3.5.30"])
 
 
@@ -139,7 +140,7 @@ def test_a_snapshot_becomes_a_cluster_that_others_can_join(etcd, tmp_path):
     assert revision(node) == last + BUMP + 2
 
 
-@pytest.mark.parametrize("version", ["3.5.16", "3.5.30"])
+@pytest.mark.parametrize("version", ["3.5.16", *VERSIONS[1:]])
 def test_the_result_agrees_with_etcdutl(etcd, tmp_path):
     cluster = etcd(1, **QUICK)
     for batch in range(20):

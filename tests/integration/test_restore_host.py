@@ -21,7 +21,7 @@ from plugins.module_utils._host import export, marks, recovery, restorable
 from plugins.module_utils._pods import health, manifest, process, roll
 from plugins.plugin_utils._settings import Settings
 from tests.integration import scaffold
-from tests.integration.etcd_cluster import make_pki
+from tests.integration.etcd_cluster import VERSIONS, make_pki
 from tests.integration.test_backup import PASSWORD, Host
 from tests.integration.test_restore import QUICK, b64, call, put, start, stop, values, write
 from tests.model.mending_stories import backed_up
@@ -187,6 +187,7 @@ def test_the_controller_opens_a_fetched_backup_before_any_host_is_asked(host, tm
     assert "altered or cut short" in read(PASSWORD)[1]
 
 
+@pytest.mark.parametrize("version", VERSIONS[1:])
 def test_a_second_backup_replaces_the_first_and_the_old_data_comes_back(host):
     taken = {}
     for word in ("first", "second", "today"):

@@ -30,7 +30,7 @@ def store(kubernetes: Sequence[str], etcd: Sequence[str], addons: bool) -> Path:
         run("gcc", "-Os", "-static", "-o", target / "pause", rootfs.FILES / "pause.c")
         images = {f"pause:{tag}": [target / "pause"] for tag in ("3.10", "3.10.1")}
         for version in etcd:
-            images[f"etcd:{version}-0"] = [programs.etcd(version) / name for name in ("etcd", "etcdctl")]
+            images[f"etcd:{version}-0"] = sorted(programs.etcd(version).iterdir())
         for version in kubernetes:
             images.update(
                 {f"{name}:v{version}": [programs.kubernetes(version) / name] for name in CONTROL_PLANE}

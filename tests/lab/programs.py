@@ -1,12 +1,14 @@
-"""etcd and Kubernetes binaries, from Debian and conda-forge."""
+"""etcd and Kubernetes binaries, from Debian and conda-forge, or else from their Go modules."""
 
 from __future__ import annotations
 
 import asyncio
 import shutil
 import tempfile
+from functools import partial
 from pathlib import Path
 
+from . import golang
 from .shell import LabError, cached, run, write
 
 ETCD_SUITES = {"3.4.23": "bookworm", "3.5.16": "trixie", "3.5.30": "forky"}
@@ -24,8 +26,11 @@ def debian_mirror() -> str:
 
 def etcd(version: str) -> Path:
     """A directory with etcd, etcdctl and (from 3.5) etcdutl."""
+    if version in golang.releases("etcd"):
+        return cached(f"etcd-{version}", partial(golang.release, f"etcd-{version}"))
     if version not in ETCD_SUITES:
-        raise LabError(f"The lab has no etcd {version}. Choose one of {', '.join(ETCD_SUITES)}.")
+        offered = ", ".join([*ETCD_SUITES, *golang.releases("etcd")])
+        raise LabError(f"The lab has no etcd {version}. Choose one of {offered}.")
 
     def build(target: Path) -> None:
         with tempfile.TemporaryDirectory() as name:
@@ -62,6 +67,8 @@ def etcd(version: str) -> Path:
 
 def kubernetes(version: str) -> Path:
     """A directory with kubeadm, kubelet, kubectl and the servers."""
+    if version in golang.releases("kubernetes"):
+        return cached(f"kubernetes-{version}", partial(golang.release, f"kubernetes-{version}"))
 
     async def fetch(prefix: Path) -> None:
         import rattler.exceptions

@@ -12,10 +12,27 @@ from plugins.module_utils._pods.encryption import FLAG, Rules, rules_of
 
 from .backups import restore as restore
 from .encryption import path_of, prefixes
-from .world import API, KUBEADM_FLAGS, PLANE, Machine, Named, World, kubeadm_addons, kubeadm_etcd, peer_url
+from .world import (
+    API,
+    KUBEADM_FLAGS,
+    PLANE,
+    Machine,
+    Named,
+    World,
+    kubeadm_addons,
+    kubeadm_etcd,
+    numbers,
+    peer_url,
+)
 
 SERVING, CLIENT = "/pki/apiserver.crt", "/pki/apiserver-kubelet-client.crt"
 Answer = dict[str, Any]
+# From which minor version on a kubelet rejects an argument, and in which words.
+REJECTED = {
+    "--pod-infra-container-image=": (35, "unknown flag"),
+    "--feature-gates=AppArmor=true": (33, "unrecognized feature gate"),
+    "--feature-gates=SidecarContainers=false": (33, "feature is locked to true"),
+}
 
 
 def of(component: str, named: Named) -> dict[str, str]:
@@ -44,7 +61,16 @@ def upgrade(world: World, machine: Machine, serves: bool, version: str, patches:
         kind, _, number = target.partition("-")
         if kind != "kubernetes" or not machine.pods:
             return {}
-        return {"etcd_tag": f"{kubeadm_etcd(number)}-0", "addons": " ".join(kubeadm_addons(number).values())}
+        return {"etcd_tag": f"{kubeadm_etcd(number)}-0"}
+
+    def said(number: str, arguments: tuple[str, ...]) -> Answer:
+        gone = {each: why for each, (since, why) in REJECTED.items() if numbers(number)[1] >= since}
+        return {
+            "basis": {},
+            "etcd_tag": f"{kubeadm_etcd(number)}-0",
+            "addons": kubeadm_addons(number),
+            "rejections": {each: gone.get(each, "") for each in arguments},
+        }
 
     edits = {
         component: {
@@ -58,6 +84,7 @@ def upgrade(world: World, machine: Machine, serves: bool, version: str, patches:
     }
     return {
         "targets": {target: facts(target) for target in machine.targets},
+        "foresight": {number: said(number, arguments) for number, arguments in machine.foreseen},
         "patches": {"kube-apiserver.yaml": "0a"} if machine.patched else {},
         "kubelet_configuration": json.dumps(dict(sorted(machine.kubelet_settings))) if version else None,
         "cluster_kubelet": "{}" if serves else "",

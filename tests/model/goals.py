@@ -32,6 +32,11 @@ def _version_changes(before: World, after: World, actor: str) -> Iterator[str]:
             yield f"5: {component} on {actor} goes from {was} to {now}"
         if component != "kubelet" and not before.has_fresh_snapshot:
             yield f"8: {component} is upgraded with no fresh snapshot"
+        least = (
+            {6: (3, 5, 32), 7: (3, 6, 11)}.get(now[1], ()) if component == "etcd" and now[1] > was[1] else ()
+        )
+        if any(numbers(m.version("etcd")) < least for m in before.machines.values() if m.data):
+            yield f"etcd on {actor} goes to {now} while a member is older than {least}"
         oldest = min(numbers(m.version(API)) for m in after.machines.values() if API in m.pods)
         if component == "kubelet" and now > oldest:
             yield f"the kubelet on {actor} is newer than an API server"

@@ -37,6 +37,7 @@ class Situation:
     listed: dict[str, Listed] = field(default_factory=dict)
     settings: Settings = field(default_factory=Settings)
     playbook: str = "scale"
+    offered: frozenset[str] | None = None
     # Edits to the hosts' reports, for oddities that the world does not model.
     oddities: list[tuple[str, Callable[[Host], object]]] = field(default_factory=list)
 
@@ -75,7 +76,9 @@ class Situation:
         inventory, goal = self.inventory, GOALS[self.playbook]
         names = sorted({*inventory.core, *goal.workers(inventory, self.settings)})
         hosts = {name: self.report(world or self.world, name, blind) for name in names}
-        seen = Cluster(_ownership.picture(hosts, inventory), inventory, self.settings, set(done))
+        seen = Cluster(
+            _ownership.picture(hosts, inventory), inventory, self.settings, set(done), self.offered
+        )
         further = [name for name in goal.further_workers(seen) if name not in hosts]
         hosts |= {name: self.report(world or self.world, name, blind) for name in further}
         return goal.plan(replace(seen, picture=_ownership.picture(hosts, inventory)) if further else seen)

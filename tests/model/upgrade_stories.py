@@ -5,11 +5,14 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
+from .calls import perform, split
 from .drive import until
 from .rolling_stories import with_kube_vip
 from .situation import Situation, blank, cluster
 from .stories import ALL, Stories, sets
 from .world import API, KUBEADM_FLAGS, PLANE, kubeadm_addons, kubeadm_etcd, updated
+
+_ACCEPTING = '[{"op": "add", "path": "/failCgroupV1", "value": false}]'
 
 
 def running(asked: Situation, name: str, **versions: str) -> Situation:
@@ -38,11 +41,47 @@ def old(
             etcd=etcd or kubeadm_etcd(at),
             **({"plane": at, "kubelet": at} if machine.kubelet else {}),
         )
-    return asked.play("upgrade", **{"kube_version": "1.33.4", **wish})
+    asked.play("upgrade", **{"kube_version": "1.33.4", **wish})
+    return asked.machine("cp1", foreseen=frozenset((str(each), ()) for each in asked.settings.kube_version))
+
+
+def asked_anew(asked: Situation) -> Situation:
+    """With the target's word on the flags and gates that the story has set."""
+    (inquiry,) = asked.plan().steps
+    for part in split(inquiry.threads):
+        perform(asked.world, part)
+    return asked
+
+
+def with_etcd_flags(asked: Situation, flags: dict[str, str]) -> Situation:
+    for machine in asked.world.machines.values():
+        named = {("etcd", name): value for name, value in flags.items() if machine.data}
+        machine.flags = updated(machine.flags, named)
+    return asked
+
+
+def to_1_37(layout: str = "stacked", size: int = 3, **wish: Any) -> Situation:
+    asked = old(
+        layout, size, workers=0, at="1.33.4", **{"kube_version": "1.34.3,1.35.4,1.36.3,1.37.2", **wish}
+    )
+    kubeadms = {
+        "experimental-initial-corrupt-check": "true",
+        "experimental-watch-progress-notify-interval": "5s",
+    }
+    return with_etcd_flags(asked, kubeadms)
+
+
+def _to_1_35(**wish: Any) -> Situation:
+    return old(size=1, at="1.34.3", kube_version="1.35.4", **wish)
+
+
+def _with_sandbox_flag(*from_kubeadm: str) -> Situation:
+    flag = "pod-infra-container-image"
+    asked = _to_1_35().odd(["cp1", "w1"], sets(kubelet_flags={flag: ["pause"]}))
+    return asked_anew(asked.odd(from_kubeadm, sets(kubeadm_kubelet_flags=[flag])))
 
 
 def fetched(asked: Situation) -> Situation:
-    """Only then is kubeadm's choice of etcd known, and the plan whole."""
     for machine in asked.world.machines.values():
         for version in map(str, asked.settings.kube_version):
             machine.targets |= {f"kubernetes-{version}"}
@@ -87,7 +126,40 @@ def plans() -> Stories:
     renamed.world.nodes["node-7"] = renamed.world.nodes.pop("w1")
     drifted = old("external").machine("cp2", etcd_servers=("https://10.0.1.1:2379",))
     return {
+        "Nothing is known of the target yet": old().machine("cp1", foreseen=frozenset()),
         "Nothing is fetched yet": old(),
+        "From 1.33 to 1.34, with the hop that etcd needs": old(at="1.33.4", workers=0, kube_version="1.34.1"),
+        "From 1.33 to 1.37": to_1_37(size=1).facts(
+            flags=frozenset({(("etcd", "experimental-memory-mlock"), "true")})
+        ),
+        "External etcd from 3.4 to 3.7": to_1_37(
+            "external", 1, etcd="3.4.30", kube_version=None, etcd_version="3.7.0"
+        ),
+        "etcd 3.7 passes over a variable": to_1_37(
+            "external", 1, etcd="3.7.0", kube_version=None, etcd_version="3.7.0"
+        ),
+        "The check of the v2 store is waived": old(
+            "external",
+            1,
+            etcd="3.5.32",
+            kube_version=None,
+            etcd_version="3.6.4",
+            ignore_preflight_errors="v2store",
+        ),
+        "v1beta3 is migrated": old(size=1, workers=0, at="1.36.3", etcd="3.7.0", kube_version="1.37.2").facts(
+            api_version="v1beta3"
+        ),
+        "cgroup v1 is accepted": _to_1_35()
+        .odd(["cp1", "w1"], sets(cgroup_v1=True))
+        .odd(
+            ["cp1"],
+            sets(kubelet_patches={"kubeletconfiguration+json.json": _ACCEPTING}),
+        )
+        .odd(["w1"], sets(kubelet_configuration=None, other_kubelet_configurations=["failCgroupV1: false"])),
+        "kubeadm's own obsolete flag": _with_sandbox_flag("cp1", "w1"),
+        "An untested version, with consent": old(
+            size=1, workers=0, at="1.37.2", kube_version="1.38.0", allow_untested=True
+        ),
         "Hooks: stacked": fetched(old()).hooks(),
         "A single node": fetched(old(size=1, workers=0)),
         "Two voters, with the outage allowed": fetched(old(size=2, workers=0, allow_outage=True)),
@@ -154,7 +226,29 @@ def refusals() -> Stories:
     keep = {"hand_edits": "keep"}
     return {
         "No version": old(kube_version=None),
-        "An unsupported version": old(kube_version="1.35.0"),
+        "An unsupported version": old(at="1.30.2", etcd="3.5.15", kube_version=None).play(
+            "upgrade", kube_version="1.30.9"
+        ),
+        "An untested version": old(at="1.37.2", kube_version="1.38.0"),
+        "A version that the directory lacks": replace(
+            old(kube_version="1.33.99", install_method="directory", install_directory="/srv/programs"),
+            offered=frozenset({"kubernetes-1.33.4/kubeadm"}),
+        ),
+        "The target cannot be asked": old(install_method="none").machine("cp1", foreseen=frozenset()),
+        "cgroup v1": _to_1_35().odd(["cp1", "w1"], sets(cgroup_v1=True)),
+        "cgroup v1, and its setting is dropped": _to_1_35(hand_edits="drop").odd(
+            ["w1"], sets(cgroup_v1=True, kubelet_configuration="failCgroupV1: false")
+        ),
+        "A removed flag in a kubelet's unit": _with_sandbox_flag("cp1"),
+        "Removed and locked feature gates": asked_anew(
+            _edited(ALL, "feature-gates", "kube:AppArmor=true,Known=true", hand_edits="keep").odd(
+                ["w1"], sets(other_kubelet_configurations=["featureGates: {SidecarContainers: false}"])
+            )
+        ),
+        "A removed flag of the API server": _edited(ALL, "cloud-provider", "external", hand_edits="keep"),
+        "An old container runtime": old(at="1.37.2", kube_version="1.38.0", allow_untested=True).odd(
+            ALL, lambda host: setattr(host.api.nodes["w1"], "runtime", "containerd://1.7.24~ds1")
+        ),
         "A worker is a control-plane node under another name": old().machine(
             "w1", hostname="cp3", address="10.0.0.3"
         ),
@@ -170,10 +264,14 @@ def refusals() -> Stories:
         "--limit to a worker, too early": old().only("cp1", "w1"),
         "etcd is to be kept and upgraded": old(keep_etcd=True, etcd_version="3.5.30"),
         "A downgrade of etcd": old(etcd_version="3.5.12"),
-        "An unsupported etcd": old(etcd_version="3.7.0"),
-        "A skipped minor of etcd": old("external", etcd="3.4.30", kube_version=None, etcd_version="3.6.4"),
+        "An unsupported etcd": old(etcd_version="4.0.0", allow_untested=True),
+        "A skipped minor of etcd": old(
+            "external", etcd="3.6.4", kube_version=None, etcd_version="3.9.0", allow_untested=True
+        ),
         "etcd is too old for kubeadm": old("external", etcd="3.4.30"),
-        "etcd is too old for 3.6": old(at="1.33.4", kube_version="1.34.1"),
+        "--limit leaves out a member that is too old for 3.6": old(at="1.33.4", kube_version="1.34.1").only(
+            "cp1"
+        ),
         "A flag that 3.6 lacks": old(etcd="3.5.32", etcd_version="3.6.4").machine(
             "cp1", flags=KUBEADM_FLAGS | {(("etcd", "enable-v2"), "true")}
         ),

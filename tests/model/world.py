@@ -15,6 +15,7 @@ CLUSTER_ID, KUBERNETES, ETCD = "c1", "1.33.4", "3.5.21"
 LOCAL = "https://127.0.0.1:2379"
 # The etcd that each minor version's kubeadm chooses, and the flags that it sets for the API server.
 KUBEADM_ETCD = {"1.31": "3.5.15", "1.32": "3.5.16", "1.33": ETCD, "1.34": "3.6.4"}
+KUBEADM_ETCD |= {"1.35": "3.6.6", "1.36": "3.6.8", "1.37": "3.7.0", "1.38": "3.7.0"}
 KUBEADM_FLAGS = frozenset({((API, "authorization-mode"), "Node,RBAC")})
 DAY = 86400
 ADMIN = "/etc/kubernetes/admin.conf"
@@ -95,6 +96,10 @@ class Machine:
     versions: frozenset[tuple[str, str]] = frozenset()
     staged: frozenset[tuple[str, str]] = frozenset()
     targets: frozenset[str] = frozenset()
+    # The versions whose programs it has asked, each with the arguments that it put to the kubelet.
+    foreseen: frozenset[tuple[str, tuple[str, ...]]] = frozenset()
+    # Whether its member holds data of the v2 API.
+    v2_data: bool = False
     patched: bool = False
     # Where its kubelet's own file differs from the ConfigMap.
     kubelet_settings: frozenset[tuple[str, int]] = frozenset()

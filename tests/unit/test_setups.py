@@ -241,8 +241,11 @@ def test_kubesprays_waivers_count_only_on_its_clusters() -> None:
 
 
 def test_an_upgrade_that_the_first_release_has_fetched_for_learns_of_the_addons() -> None:
-    asked = upgrade_stories.with_addons(upgrade_stories.old(workers=0))
+    asked = upgrade_stories.with_addons(upgrade_stories.old(workers=0)).machine("cp1", foreseen=frozenset())
     first_release = {"kubernetes-1.33.4": {"etcd_tag": "3.5.16-0", "etcd_minimum": ""}}
-    steps = asked.odd(ALL, lambda host: host.targets.update(first_release)).plan().steps
-    assert steps[0].title == "Fetch Kubernetes 1.33.4 on cp1"
+    steps = (
+        upgrade_stories.asked_anew(asked.odd(ALL, lambda host: host.targets.update(first_release)))
+        .plan()
+        .steps
+    )
     assert [step.kind for step in steps].count("upgrade_addon") == 2

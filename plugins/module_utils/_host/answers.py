@@ -19,7 +19,7 @@ from .._kube.client import Kube
 from .._kube.kubeconfig import KUBELET, Kubeconfig
 from .._pods import kubelet_settings, roll
 from .._pods.manifest import APISERVER, CONTROL_PLANE, KUBERNETES_DIR, Manifest
-from . import encryption_keys, rendering, restorable, targets
+from . import encryption_keys, foresight, rendering, restorable, targets
 
 _DEPRECATED = re.compile(r"(?m)^apiserver_requested_deprecated_apis\{(.*)\} 1$")
 # Programs, kubeadm's backups, and images.
@@ -29,11 +29,15 @@ _FILLED = (STATE_DIR, KUBERNETES_DIR, Path("/var/lib/containerd"), Path("/var/li
 def upgrade(serves: bool, version: str, patches: str) -> dict[str, Any]:
     answer: dict[str, Any] = {
         "targets": targets.read(),
+        "foresight": foresight.read(),
+        "cgroup_v1": not os.path.exists("/sys/fs/cgroup/cgroup.controllers"),
         "patches": rendering.patch_files(patches),
         "free_bytes": {str(path): free_bytes(path) for path in _FILLED if path == STATE_DIR or path.exists()},
     }
     if version:
         answer["kubelet_configuration"] = kubelet_settings.kubeadm_configuration()
+        answer["other_kubelet_configurations"] = kubelet_settings.other_configurations()
+        answer["kubeadm_kubelet_flags"] = kubelet_settings.only_from_kubeadm()
         answer["kubelet_patches"] = {
             name: kubelet_settings.shareable(read_text(Path(patches, name)), Path(patches, name))
             for name in answer["patches"]

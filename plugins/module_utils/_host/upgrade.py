@@ -6,6 +6,7 @@ import contextlib
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Mapping, Sequence
 
+from .. import _releases
 from .._command import run
 from .._errors import QuorateError, Refused
 from .._kube import addons, kubeadm, records
@@ -13,6 +14,7 @@ from .._kube.client import Kube
 from .._kube.kubeconfig import ADMIN, Kubeconfig
 from .._pods import apiserver, fence, health, logs, process
 from .._pods.gate import Gate
+from .._pods.kubelet_settings import remove_kubeadm_flags
 from .._pods.manifest import APISERVER, CONTROL_PLANE, Manifest, keep_if_commented, path_of
 from .._wait import Deadline, NotYet, wait_for
 from . import marks, rendering, renewal, targets, upgrade_patches
@@ -29,7 +31,7 @@ def preflight(version: str, ignored: Sequence[str], timeout: float) -> dict[str,
     program, checks = targets.staged_kubeadm(version), [*_ignored(version, ignored), "ImagePull"]
     if _has_phases(version):
         wish = {"kubernetesVersion": f"v{version}", "etcdUpgrade": False}
-        document = {"apiVersion": "kubeadm.k8s.io/v1beta4", "kind": "UpgradeConfiguration", "apply": wish}
+        document = {"apiVersion": kubeadm.V1BETA4, "kind": "UpgradeConfiguration", "apply": wish}
         with kubeadm.config_file([document]) as path:
             argv = (program, "upgrade", "apply", "phase", "preflight", "--yes", "--config", path)
             kubeadm.preflight(*argv, ignored=checks, timeout=timeout)
@@ -94,7 +96,7 @@ def control_plane(
 
 
 def kubelet_configuration(
-    patches: str, kubelet_settings: Mapping[str, Any], ignored: Sequence[str], timeout: float
+    version: str, patches: str, kubelet_settings: Mapping[str, Any], ignored: Sequence[str], timeout: float
 ) -> dict[str, Any]:
     """For a worker. On a control-plane node, kubeadm did this with the control plane."""
     if Manifest.read(APISERVER):
@@ -102,17 +104,21 @@ def kubelet_configuration(
     ours = {"kubeletconfiguration": upgrade_patches.for_kubelet(kubelet_settings)}
     with upgrade_patches.options(patches, ours) as patching:
         run("kubeadm", "upgrade", "node", *kubeadm.ignoring(ignored), *patching, timeout=timeout)
+    # Only one minor version's kubeadm takes each out, and a worker may skip that.
+    remove_kubeadm_flags(
+        [flag for row in _releases.kubernetes(version) for flag in row.obsolete_kubelet_flags]
+    )
     return {"changed": True}
 
 
 def _has_phases(version: str) -> bool:
     """Before 1.32, `upgrade apply` is one piece, and neither command can leave the add-ons out."""
-    return int(version.split(".")[1]) >= 32
+    return any(row.has_phases for row in _releases.kubernetes(version))
 
 
 def _ignored(version: str, by_the_user: Sequence[str]) -> list[str]:
     """kubeadm insists on the images of add-ons that the cluster does not have."""
-    absent = targets.read().get(f"kubernetes-{version}", {}).get("absent")
+    absent = targets.read().get(f"kubernetes-{version}", {}).get("absent", "unknown")
     return [*by_the_user, *_COREDNS_CHECKS, *(["ImagePull"] if absent else [])]
 
 

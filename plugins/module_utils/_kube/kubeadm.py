@@ -16,6 +16,7 @@ from .._pods import kubelet_settings
 from .._pods.manifest import Manifest
 from .._yaml import dump_yaml
 
+V1BETA4 = "kubeadm.k8s.io/v1beta4"
 JOB_CHECK = "CreateJob"
 WAIVER = "or waive a check by its name, in quorate_ignore_preflight_errors"
 
@@ -42,6 +43,35 @@ def node_configuration(cluster: dict[str, Any], apiserver: Manifest) -> dict[str
     """For phases on a node that has joined, in which its name plays no part."""
     address, port = apiserver.flag("advertise-address"), int(apiserver.flag("secure-port", "6443"))
     return init_configuration(cluster, "node", address, port, criSocket=kubelet_settings.runtime_endpoint())
+
+
+def for_images(cluster: Mapping[str, Any], version: str) -> dict[str, Any]:
+    """The little of a configuration that decides on images, in the form that every target reads."""
+    chosen = {key: cluster[key] for key in ("imageRepository", "dns") if key in cluster}
+    return {
+        "apiVersion": V1BETA4,
+        "kind": "ClusterConfiguration",
+        "kubernetesVersion": f"v{version}",
+        **chosen,
+    }
+
+
+def images(cluster: Mapping[str, Any], program: str) -> dict[str, str]:
+    """By name, such as `etcd`."""
+    with config_file([cluster], program) as path:
+        listed = run(program, "config", "images", "list", "--config", path).split()
+    if not listed:
+        raise QuorateError(f"{program} lists no images.")
+    return {image.rpartition("/")[2].partition(":")[0]: image for image in listed}
+
+
+def migrated(cluster: Mapping[str, Any]) -> Any:
+    """From v1beta3, by this host's kubeadm."""
+    with config_file([cluster]) as path:
+        documents = kubelet_settings.documents(
+            run("kubeadm", "config", "migrate", "--old-config", path), path
+        )
+    return next(each for each in documents if each and each["kind"] == "ClusterConfiguration")
 
 
 @contextmanager
@@ -98,12 +128,12 @@ def in_words(findings: Mapping[str, str]) -> str:
 
 def pull_images(
     documents: Sequence[Any],
-    images: Sequence[str],
+    needed: Sequence[str],
     timeout: float,
     program: str = "kubeadm",
     ignored: Sequence[str] = ("all",),
 ) -> dict[str, str]:
-    """Fetch the absent images, and fail if one of `images` is still absent. Returns kubeadm's warnings.
+    """Fetch the absent images, and fail if one of `needed` is still absent. Returns kubeadm's warnings.
 
     The preflight of `kubeadm init` is the one CRI client that every node has, and unlike `config images
     pull` it needs no registry for an image that is present. Its other checks are for an empty host.
@@ -114,9 +144,9 @@ def pull_images(
             warnings = preflight(*argv, ignored=[*ignored, "ImagePull"], timeout=timeout)
         except TimedOut:
             raise QuorateError(
-                f"Pulling {', '.join(images)} took more than {timeout:g} s. Check the registry."
+                f"Pulling {', '.join(needed)} took more than {timeout:g} s. Check the registry."
             ) from None
-    absent = [line for line in warnings.get("ImagePull", "").splitlines() if any(i in line for i in images)]
+    absent = [line for line in warnings.get("ImagePull", "").splitlines() if any(i in line for i in needed)]
     for fault in filter(None, (warnings.get("CRI"), *absent)):
         raise QuorateError(
             f"The control plane's images are not all here: {fault} "

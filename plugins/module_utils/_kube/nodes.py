@@ -30,6 +30,7 @@ def summary(node: Any) -> dict[str, Any]:
         "tainted": any(taint["key"] == CONTROL_PLANE_ROLE for taint in node["spec"].get("taints", ())),
         "ready": any(c["type"] == "Ready" and c["status"] == "True" for c in status.get("conditions", ())),
         "version": status.get("nodeInfo", {}).get("kubeletVersion", "").lstrip("v"),
+        "runtime": status.get("nodeInfo", {}).get("containerRuntimeVersion", ""),
         "our_cordon": _OUR_CORDON in node["metadata"].get("annotations", {}),
     }
 

@@ -81,6 +81,9 @@ def follow_membership(departed: Sequence[str], server: str, etcd_endpoints: Sequ
     def follow(config: dict[str, Any]) -> None:
         external = config.get("etcd", {}).get("external")
         if external and etcd_endpoints and set(external.get("endpoints", ())) != set(etcd_endpoints):
+            # kubeadm fills httpEndpoints from the endpoints. Where they differ, they are the user's.
+            if set(external.get("httpEndpoints", ())) == set(external.get("endpoints", ())) != set():
+                external["httpEndpoints"] = list(etcd_endpoints)
             external["endpoints"] = list(etcd_endpoints)
         for names in configuration.name_lists(config):
             names[:] = [name for name in names if name.lower() not in departed]

@@ -6,10 +6,10 @@ import hashlib
 import json
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, Sequence
 
 from .. import _envfile, _flags
-from .._files import read_text
+from .._files import read_text, write_atomically
 from .._yaml import load_yaml
 from . import process
 
@@ -17,6 +17,7 @@ DIRECTORY = Path("/var/lib/kubelet")
 # kubeadm writes these two. A kubelet that another tool has set up may read neither.
 KUBEADM_CONFIGURATION = DIRECTORY / "config.yaml"
 _KUBEADM_FLAGS = DIRECTORY / "kubeadm-flags.env"
+_VARIABLE = "KUBELET_KUBEADM_ARGS"
 DEFAULT_RUNTIME = "unix:///run/containerd/containerd.sock"
 # The one field that may hold a token.
 SECRET_FIELD = "staticPodURLHeader"
@@ -26,8 +27,27 @@ def flags() -> _flags.Flags:
     """Those of its process or, without one, those that kubeadm gave it."""
     for kubelet in process.find("kubelet"):
         return _flags.parse(kubelet.argv)
+    return _flags.parse(_kubeadm_arguments())
+
+
+def only_from_kubeadm() -> list[str]:
+    """The names of the flags that it has from kubeadm's file, and from nowhere else."""
+    running, written = flags(), _flags.parse(_kubeadm_arguments())
+    return [name for name, values in written.items() if running.get(name) == values]
+
+
+def remove_kubeadm_flags(names: Sequence[str]) -> None:
+    before = _kubeadm_arguments()
+    after = _flags.edit(before, dict.fromkeys(names))
+    if after != before:
+        write_atomically(
+            _KUBEADM_FLAGS, _envfile.edit(read_text(_KUBEADM_FLAGS), {_VARIABLE: " ".join(after)})
+        )
+
+
+def _kubeadm_arguments() -> list[str]:
     variables = _envfile.parse(read_text(_KUBEADM_FLAGS)) if _KUBEADM_FLAGS.exists() else {}
-    return _flags.parse(variables.get("KUBELET_KUBEADM_ARGS", "").split())
+    return variables.get(_VARIABLE, "").split()
 
 
 def runtime_endpoint() -> str:
@@ -54,6 +74,11 @@ def kubeadm_configuration() -> str | None:
     return shareable(read_text(KUBEADM_CONFIGURATION), KUBEADM_CONFIGURATION)
 
 
+def other_configurations() -> list[str]:
+    """The texts of the files that it reads and an upgrade leaves alone, in the order in which they count."""
+    return [shareable(read_text(path), path) for path in _files(flags()) if path != KUBEADM_CONFIGURATION]
+
+
 def documents(text: str, source: object) -> list[Any]:
     """Those of a configuration or a patch, as kubeadm parts them."""
     return [load_yaml(each, source) for each in re.split(r"(?m)^---.*\n", text)]
@@ -77,9 +102,13 @@ def _hidden(document: Any) -> Any:
     return {**document, SECRET_FIELD: hashlib.sha256(value.encode()).hexdigest()}
 
 
-def _configuration(given: _flags.Flags) -> dict[str, Any]:
+def _files(given: _flags.Flags) -> list[Path]:
     drop_ins = _flags.last(given, "config-dir")
     files = [Path(_flags.last(given, "config", str(KUBEADM_CONFIGURATION)))]
     files += sorted(Path(drop_ins).rglob("*.conf")) if drop_ins else []
-    found = [load_yaml(read_text(path), path) for path in files if path.exists()]
+    return [path for path in files if path.exists()]
+
+
+def _configuration(given: _flags.Flags) -> dict[str, Any]:
+    found = [load_yaml(read_text(path), path) for path in _files(given)]
     return {key: value for each in found if isinstance(each, dict) for key, value in each.items()}

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from pathlib import Path
 
+from ...module_utils._host.installers.staging import STAGING
 from .._cluster import Cluster
 from .._steps import Call, Refusal, listing
 
@@ -32,31 +34,54 @@ def install(cluster: Cluster, name: str, programs: Mapping[str, str], *, fetched
     return [call] if fetched else [*_copies(cluster, name, programs), call]
 
 
-def _copies(cluster: Cluster, name: str, programs: Mapping[str, str]) -> list[Call]:
+def files(
+    cluster: Cluster, name: str, programs: Mapping[str, str], place: Path = STAGING
+) -> list[dict[str, str]]:
+    """What the controller must copy to the host before these can be fetched."""
     settings = cluster.settings
-    if settings.install_method == "none":
+    if programs and settings.install_method == "none":
         raise Refusal(
             f"{name} needs {describe(programs)}, but quorate_install_method is none. "
             "Install that yourself, or choose another method."
         )
-    if settings.install_method != "directory":
+    if not programs or settings.install_method != "directory":
         return []
     if not settings.install_directory:
         raise Refusal("quorate_install_method is directory, so set quorate_install_directory too.")
-    files = [
-        {
-            "from": f"{settings.install_directory}/"
-            + (f"etcd-{version}/" if program == "etcd" else f"kubernetes-{version}/{program}"),
-            "to": f"/var/lib/quorate/staged/{program}-{version}/",
-        }
-        for program, version in programs.items()
+    homes = {p: f"{'etcd' if p == 'etcd' else 'kubernetes'}-{version}/" for p, version in programs.items()}
+    absent = [
+        home + p
+        for p, home in homes.items()
+        if cluster.offered is not None and home + p not in cluster.offered
     ]
-    return [Call("node/stage", name, {"files": files})]
+    if absent:
+        raise Refusal(
+            f"{name} needs {describe(programs)}, but {settings.install_directory} has no {listing(absent)}. "
+            "Put that there, or ask for a version that it has."
+        )
+    return [
+        # etcd's companions come with it.
+        {
+            "from": f"{settings.install_directory}/{home}{p * (p != 'etcd')}",
+            "to": f"{place}/{p}-{programs[p]}/",
+        }
+        for p, home in homes.items()
+    ]
 
 
-def _call(cluster: Cluster, name: str, action: str, **params: object) -> Call:
+def sourced(cluster: Cluster, action: str, params: Mapping[str, object]) -> dict[str, object]:
+    """The arguments of a call that may fetch."""
     settings = cluster.settings
     source = {"method": settings.install_method, "checksums": dict(settings.install_checksums)}
     # URLs may carry credentials.
     secrets = {"urls": dict(settings.install_urls), "repository": settings.package_repository}
-    return Call("node/install", name, {"action": action, "params": {**params, **source}, "secrets": secrets})
+    return {"action": action, "params": {**params, **source}, "secrets": secrets}
+
+
+def _copies(cluster: Cluster, name: str, programs: Mapping[str, str]) -> list[Call]:
+    copied = files(cluster, name, programs)
+    return [Call("node/stage", name, {"files": copied})] if copied else []
+
+
+def _call(cluster: Cluster, name: str, action: str, **params: object) -> Call:
+    return Call("node/install", name, sourced(cluster, action, params))

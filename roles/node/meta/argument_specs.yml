@@ -10,7 +10,7 @@ argument_specs:
           description: One call of a step.
           type: dict
           required: true
-        options:
+        options: &with_action
           <<: &every
             role: {type: str, required: true, description: This role.}
             tasks: {type: str, required: true, description: This entry point.}
@@ -79,4 +79,13 @@ argument_specs:
         <<: *call
         options:
           <<: *every
-          files: {type: list, elements: dict, required: true, description: Each with C(from) and C(to).}
+          files: &files {type: list, elements: dict, required: true, description: Each with C(from) and C(to).}
+  foresee:
+    short_description: Ask the programs of a version, from a temporary place
+    description: *private
+    options:
+      __quorate_call:
+        <<: *call
+        options:
+          <<: *with_action
+          files: *files

@@ -9,7 +9,7 @@ from plugins.module_utils._host.encryption_keys import ACCEPTING_FILE
 from plugins.module_utils._pods.encryption import with_writers
 
 from .. import encryption, guards
-from ..answers import SERVING
+from ..answers import SERVING, of
 from ..world import API, Machine, World, numbers, updated
 from .registry import handles, require, require_api
 from .service import pass_gates, require_another, unpark
@@ -65,6 +65,9 @@ def change(world: World, machine: Machine, component: str, tag: str = "", **give
         ready = {f"etcd-{version}"} & machine.targets or version == machine.version("etcd")
         require(ready, "that etcd was not fetched")
         require(numbers(version)[1] - numbers(machine.version("etcd"))[1] in (0, 1), "etcd does not start")
+        stale = any(name.startswith("experimental-") for name in of("etcd", machine.flags))
+        require(not (stale and numbers(version)[1] > 6), "etcd does not know a flag")
+        require(not (machine.v2_data and numbers(version)[1] > 5), "etcd panics")
         machine.versions = updated(machine.versions, {"etcd": version})
     start(machine, component)
 

@@ -15,6 +15,23 @@ def fetch(world: World, machine: Machine, programs: dict[str, str], **_: object)
     machine.staged |= set(programs.items())
 
 
+@handles("node/foresee:foresee")
+def foresee(world: World, machine: Machine, version: str, arguments: list[str], **_: object) -> None:
+    machine.foreseen = frozenset({**dict(machine.foreseen), version: tuple(arguments)}.items())
+
+
+@handles("node/upgrade:migrate_configuration")
+def migrate_configuration(world: World, machine: Machine) -> None:
+    require_api(world, machine)
+    world.api_version = "v1beta4"
+
+
+@handles("node/upgrade:check_v2_store")
+def check_v2_store(world: World, machine: Machine, timeout: float) -> None:
+    require(numbers(machine.version("etcd")) >= (3, 5, 32), "its etcdutl is too old")
+    require(not machine.v2_data, "the v2 store has content")
+
+
 @handles("node/equip:receive")
 def receive_patches(world: World, machine: Machine) -> None:
     machine.patched = True
@@ -43,6 +60,7 @@ def prepare_etcd(world: World, machine: Machine, version: str, tag: str, timeout
 def preflight(world: World, machine: Machine, version: str, **_: object) -> None:
     require_api(world, machine)
     require(f"kubernetes-{version}" in machine.targets, "kubeadm has not been fetched")
+    require(numbers(version)[1] < 37 or world.api_version != "v1beta3", "kubeadm does not read v1beta3")
     machine.mark(f"preflight {version}")
 
 
@@ -86,6 +104,7 @@ def upgrade_controllers(
 ) -> None:
     require_api(world, machine)
     machine.kubelet_settings = frozenset(kubelet_settings.items())
+    world.api_version = "v1beta4"
     machine.note(*[ADMIN] * machine.kube_vip)
     machine.versions, world.version = updated(machine.versions, dict.fromkeys(PLANE, version)), version
 

@@ -17,6 +17,17 @@ from .programs import COMPANIONS, ask_version, version_at
 STAGING = STATE_DIR / "staged"
 
 
+@contextmanager
+def elsewhere(place: Path) -> Iterator[None]:
+    """Meanwhile, programs are staged there."""
+    global STAGING  # pylint: disable=global-statement
+    usual, STAGING = STAGING, place
+    try:
+        yield
+    finally:
+        STAGING = usual
+
+
 def directory(program: str, version: str) -> Path:
     return STAGING / f"{program}-{version}"
 

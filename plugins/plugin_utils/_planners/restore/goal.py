@@ -11,6 +11,7 @@ from typing import Any
 
 from ....module_utils._host.marks import FOUNDER, RESTORING
 from ....module_utils._pods.manifest import APISERVER
+from ... import _untested
 from ..._cluster import Cluster
 from ..._preflight import not_one_cluster, quorum_not_lost
 from ..._settings import Settings
@@ -43,7 +44,7 @@ def plan(cluster: Cluster) -> Plan:
         return first
     if not has_begun(cluster) and (FINISH, "") in cluster.done:
         return Plan()
-    reasons = [*not_one_cluster(cluster), *_refusals(cluster)]
+    reasons = [*not_one_cluster(cluster), *_untested.refusals(cluster), *_refusals(cluster)]
     if reasons:
         return Plan(refusals=reasons)
     try:

@@ -34,23 +34,18 @@ def upgrade(cluster: Cluster) -> Step | None:
         return None
     for name, running in images(cluster).items():
         subject, wanted = f"{name} for {target}", _choice(cluster, name, target)
-        if ("upgrade_addon", subject) in cluster.done or (wanted is not None and not _lags(running, wanted)):
+        if ("upgrade_addon", subject) in cluster.done or not _lags(running, wanted):
             continue
         for host in cluster.seen:
-            if wanted and name in host.addons:
+            if name in host.addons:
                 host.addons[name]["image"] = wanted
-        params = {"name": name, "image": wanted or "", "timeout": cluster.settings.timeout}
+        params = {"name": name, "image": wanted, "timeout": cluster.settings.timeout}
         call = Call.private("apiserver/cluster", cluster.serving()[0], "upgrade_addon", **params)
-        title = f"Upgrade {name} to {_tag(wanted) if wanted else f'the choice of kubeadm {target}'}"
+        title = f"Upgrade {name} to {_tag(wanted)}"
         return Step(
             "upgrade_addon", subject, title, f"it runs {_tag(running)}; only its image changes", [[call]]
         )
     return None
-
-
-def undecided(cluster: Cluster) -> bool:
-    left = versions.remaining(cluster)
-    return any(_choice(cluster, name, target) is None for name in images(cluster) for target in left)
 
 
 def warnings(cluster: Cluster) -> Iterator[str]:
@@ -59,7 +54,7 @@ def warnings(cluster: Cluster) -> Iterator[str]:
             wanted = _choice(cluster, name, target)
             if name not in images(cluster):
                 yield f"{name} stays at {addon['image']}, since kubeadm does not manage it."
-            elif wanted is not None and not _is_comparable(addon["image"], wanted):
+            elif not _is_comparable(addon["image"], wanted):
                 yield f"{name} stays at {addon['image']}, which is no image of kubeadm's."
 
 
@@ -67,13 +62,8 @@ def _seen(cluster: Cluster) -> dict[str, dict[str, Any]]:
     return next(filter(None, (host.addons for host in cluster.seen)), {})
 
 
-def _choice(cluster: Cluster, name: str, target: Version) -> str | None:
-    """None until that kubeadm has been fetched."""
-    for host in cluster.seen:
-        facts = host.targets.get(f"kubernetes-{target}", {})
-        if facts.get("etcd_tag") and "addons" in facts:
-            return next((each for each in facts["addons"].split() if f"/{name}:" in each), "")
-    return None
+def _choice(cluster: Cluster, name: str, target: Version) -> str:
+    return str(versions.foreseen(cluster, target)["addons"].get(name, ""))
 
 
 def _is_comparable(running: str, wanted: str) -> bool:

@@ -15,7 +15,7 @@ from ..._settings import Settings
 from ..._steps import Plan, Step, unroll
 from .. import drains, kubespray, other_pods, rolling, unfinished
 from ..scale import followers
-from . import addons, hand_edits, preparation, steps, versions
+from . import addons, etcd_flags, foresight, hand_edits, preparation, rejected, steps, versions
 from .refusals import refusals, unreadable_versions, warnings
 
 
@@ -59,17 +59,17 @@ def plan(cluster: Cluster) -> Plan:
         # Without its patches, a node seems to have hand edits.
         return replace(unroll(cluster, [preparation.share_patches]), partial=True)
     reasons = reasons or list(hand_edits.refusals(cluster))
+    inquiry = None if reasons else foresight.ask(cluster)
+    if inquiry:
+        return inquiry
+    reasons = reasons or list(rejected.refusals(cluster))
     if reasons:
         return Plan(refusals=reasons)
     result = unroll(cluster, RULES)
-    left = versions.remaining(cluster)
-    # kubeadm's choice of etcd decides whether etcd is upgraded, and whether it is pinned.
-    undecided = cluster.stacked and not all(versions.default_tag(cluster, each) for each in left)
-    undecided = undecided or addons.undecided(cluster)
     said = [*warnings(cluster, result.steps), *rolling.advice(cluster, result.steps)]
     said += drains.warnings(cluster, steps.drained(cluster))
     said += [*addons.warnings(cluster), *kubespray.after_upgrade(cluster, result.steps)]
-    return replace(result, partial=undecided and bool(result.steps), warnings=said)
+    return replace(result, warnings=said)
 
 
 def _repoint_apiserver(cluster: Cluster) -> Step | None:
@@ -94,10 +94,12 @@ def _uncordon(cluster: Cluster) -> Step | None:
 # In order of precedence.
 RULES = (
     preparation.fetch,
+    preparation.migrate_configuration,
     preparation.preflight,
     hand_edits.keep,
     followers.record_endpoints,
     steps.etcd,
+    etcd_flags.record,
     steps.pin_etcd,
     steps.control_plane,
     _restart_other_pods,

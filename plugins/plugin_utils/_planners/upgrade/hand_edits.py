@@ -87,6 +87,7 @@ def _unreadable(cluster: Cluster) -> Iterator[str]:
             if host.errors and not host.free_bytes:
                 raise Refused(host.errors[-1])
             kubelet_edits.of(cluster, name)
+            kubelet_edits.future(cluster, name)
         except Refused as error:
             yield f"{name}: hand edits of the kubelet cannot be looked for. {error}"
 

@@ -23,7 +23,7 @@ def of(cluster: Cluster, name: str) -> dict[str, Any]:
     host = cluster.host(name)
     if host.kubelet_configuration is None:
         return {}
-    shared = next(filter(None, (each.cluster_kubelet for each in cluster.seen)), "")
+    shared = _shared(cluster)
     if host.kubelet_configuration == shared:
         return {}
     return dict(_edits(host.kubelet_configuration, shared, tuple(sorted(host.kubelet_patches.items()))))
@@ -32,6 +32,45 @@ def of(cluster: Cluster, name: str) -> dict[str, Any]:
 def kept(cluster: Cluster, name: str) -> dict[str, Any]:
     """For the call in which kubeadm writes the file."""
     return of(cluster, name) if cluster.settings.hand_edits == "keep" else {}
+
+
+def future(cluster: Cluster, name: str) -> dict[str, Any]:
+    """All that the kubelet's files will say after the upgrade. Raises Refused as `of` does."""
+    host, settings = cluster.host(name), {}
+    if host.kubelet_configuration is not None:
+        patched = _patched(_shared(cluster), tuple(sorted(host.kubelet_patches.items())))
+        settings = {**patched, **({} if cluster.settings.hand_edits == "drop" else of(cluster, name))}
+    for text in host.other_kubelet_configurations:
+        settings = _merged(settings, _parsed(text))
+    return settings
+
+
+def _shared(cluster: Cluster) -> str:
+    return next(filter(None, (each.cluster_kubelet for each in cluster.seen)), "")
+
+
+@functools.lru_cache(maxsize=64)
+def _parsed(text: str) -> Any:
+    found = load_yaml(text, "A file of its configuration")
+    return found if isinstance(found, dict) else {}
+
+
+@functools.lru_cache(maxsize=64)
+def _patched(shared: str, patches: tuple[tuple[str, str], ...]) -> Any:
+    settings = _parsed(shared)
+    for file, text in patches:
+        for patch in documents(text, f"Its patch {file}"):
+            for each in map(_as_merge, patch) if isinstance(patch, list) else [patch]:
+                settings = _merged(settings, each) if isinstance(each, dict) else settings
+    return settings
+
+
+def _as_merge(operation: Any) -> Any:
+    """One operation of a JSON patch. That is enough for fields that are no lists."""
+    if not isinstance(operation, dict) or operation.get("op") not in ("add", "replace", "remove"):
+        return None
+    keys = str(operation.get("path")).split("/")[:0:-1]
+    return functools.reduce(lambda inner, key: {key: inner}, keys, operation.get("value"))
 
 
 @functools.lru_cache(maxsize=64)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from ....module_utils import _releases
 from ....module_utils._host.marks import PREFLIGHT, UPGRADING
+from ....module_utils._kube import configuration
+from ....module_utils._kube.kubeadm import V1BETA4
 from ..._cluster import Cluster
 from ..._steps import Call, Step, listing
 from ..._versions import Version
 from .. import programs
-from . import addons, versions
+from . import addons, rejected, versions
 
 # A preflight that an interrupted run has passed serves the next run for this long.
 _FRESH_SECONDS = 600
@@ -26,9 +29,7 @@ def fetch(cluster: Cluster) -> Step | None:
         for name in versions.kubelet_hosts(cluster):
             host, in_plane = cluster.host(name), name in cluster.control_plane
             lags = versions.kubelet_lags(cluster, name, target) or in_plane
-            # A record of the first release says nothing of the add-ons. One host can find that out.
-            asked_again = host.serves and addon_images and not _knows_addons(cluster, target)
-            if not lags or (f"kubernetes-{target}" in host.targets and not asked_again):
+            if not lags or f"kubernetes-{target}" in host.targets:
                 continue
             lack = kubernetes_programs(cluster, name, target)
             wish = {"version": str(target), "running_addons": addon_images, "timeout": timeout}
@@ -36,7 +37,7 @@ def fetch(cluster: Cluster) -> Step | None:
             note = Call.private("node/upgrade", name, "note", target=f"kubernetes-{target}")
             calls = [*(programs.fetch(cluster, name, lack) if lack else ()), images if in_plane else note]
             threads.setdefault(name, []).extend(calls)
-            host.targets[f"kubernetes-{target}"] = {"addons": ""}
+            host.targets[f"kubernetes-{target}"] = {}
             what.append(f"Kubernetes {target}")
     for step in versions.whole_etcd_path(cluster):
         for name, running in versions.of_members(cluster).items():
@@ -60,8 +61,18 @@ def fetch(cluster: Cluster) -> Step | None:
     return Step("fetch", subject, title, "so that no download can fail halfway", list(threads.values()))
 
 
-def _knows_addons(cluster: Cluster, target: Version) -> bool:
-    return any("addons" in host.targets.get(f"kubernetes-{target}", {}) for host in cluster.seen)
+def migrate_configuration(cluster: Cluster) -> Step | None:
+    """Each `kubeadm upgrade apply` does this too, so only a cluster that was edited since needs it."""
+    for target in versions.remaining(cluster)[:1]:
+        rejects = any(row.rejects_v1beta3 for row in _releases.kubernetes(target))
+        if rejects and configuration.is_v1beta3(cluster.api.configuration):
+            cluster.api.configuration["apiVersion"] = V1BETA4
+            call = Call.private("node/upgrade", cluster.serving()[0], "migrate_configuration")
+            title = "Migrate kubeadm-config to v1beta4"
+            return Step(
+                "migrate_configuration", "", title, f"kubeadm {target} does not read v1beta3", [[call]]
+            )
+    return None
 
 
 def preflight(cluster: Cluster) -> Step | None:
@@ -78,7 +89,7 @@ def preflight(cluster: Cluster) -> Step | None:
         return None
     name = able[0]
     cluster.host(name).marks[proof] = 0
-    params = {"version": str(target), "ignored": cluster.waived_checks(name)}
+    params = {"version": str(target), "ignored": rejected.waived_checks(cluster, name, target)}
     call = Call.private("node/upgrade", name, "preflight", **params, timeout=4 * cluster.settings.timeout)
     return Step(
         "preflight",

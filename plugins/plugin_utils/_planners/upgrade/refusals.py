@@ -4,19 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from ....module_utils import _releases
 from ....module_utils._pods.manifest import APISERVER
+from ... import _untested
 from ..._cluster import Cluster
 from ..._steps import Step, listing
 from ..._versions import Version
-from ..rolling import current_flags
-from . import hand_edits, versions
-from .versions import ETCD_3_6
+from . import etcd_flags, hand_edits, versions
 
-KUBERNETES_MINORS = range(31, 35)
-ETCD_MINORS = range(4, 7)
-# From etcd's guide to upgrading to 3.6.
-_LEAST_BEFORE_3_6 = Version(3, 5, 32)
-_GONE_IN_3_6 = ("enable-v2", "experimental-enable-v2v3", "proxy")
 # kubeadm's manifests probe /livez and /readyz. A later kubeadm may ask for more, and then says so.
 _LEAST_ETCD = Version(3, 5, 11)
 _KUBELET_MINORS_BEHIND = 3
@@ -44,6 +39,7 @@ def refusals(cluster: Cluster) -> Iterator[str]:
     if settings.kube_version:
         yield from _path(cluster)
         yield from _skew(cluster)
+    yield from _untested.refusals(cluster, settings.kube_version, versions.whole_etcd_path(cluster))
     yield from _etcd(cluster)
     if versions.remaining(cluster):
         yield from _removed_apis(cluster)
@@ -79,6 +75,7 @@ def warnings(cluster: Cluster, steps: Sequence[Step]) -> Iterator[str]:
             yield (
                 f"--limit leaves out {listing(behind)}. Kubelets follow once every API server is {asked[-1]}."
             )
+    yield from _untested.warnings(cluster, asked, versions.whole_etcd_path(cluster))
     pin = versions.pinned_tag(cluster)
     told = any(kind.endswith("pin_etcd") for kind, _subject in (*cluster.done, *(step.key for step in steps)))
     if pin and pin == cluster.api.our_etcd_pin and not told:
@@ -91,8 +88,8 @@ def _path(cluster: Cluster) -> Iterator[str]:
     asked = cluster.settings.kube_version
     running = {name: versions.of_control_plane(cluster, name) for name in cluster.control_plane}
     for version in asked:
-        if version.major != 1 or version.minor not in KUBERNETES_MINORS:
-            span = f"1.{KUBERNETES_MINORS[0]} to 1.{KUBERNETES_MINORS[-1]}"
+        if version.major != 1 or version.minor < min(_releases.KUBERNETES):
+            span = f"1.{min(_releases.KUBERNETES)} to 1.{max(_releases.KUBERNETES)}"
             yield f"Kubernetes {version} is not supported. Choose a version from {span}."
             return
     newer = [f"{name} ({max(own)})" for name, own in running.items() if max(own) > asked[-1]]
@@ -166,19 +163,17 @@ def _etcd(cluster: Cluster) -> Iterator[str]:
     if newer:
         yield f"etcd {path[-1]} would be a downgrade of {listing(newer)}, which is not supported."
     now = min(running.values())
-    unknown_3_6 = [ETCD_3_6] if versions.expects_etcd_3_6(cluster) and max([now, *path]) < ETCD_3_6 else []
-    for step in [each for each in (*path, *unknown_3_6) if each > now]:
-        if step.major != 3 or step.minor not in ETCD_MINORS:
-            yield (
-                f"etcd {step} is not supported. Choose a version from 3.{ETCD_MINORS[0]} to "
-                f"3.{ETCD_MINORS[-1]}."
-            )
+    for step in [each for each in path if each > now]:
+        if step.major != 3 or step.minor < min(_releases.ETCD):
+            span = f"3.{min(_releases.ETCD)} to 3.{max(_releases.ETCD)}"
+            yield f"etcd {step} is not supported. Choose a version from {span}."
         elif step.minor - now.minor > 1:
             yield (
                 f"From etcd {now} to {step}, go through 3.{now.minor + 1}: list both in quorate_etcd_version."
             )
-        elif now < ETCD_3_6 <= step:
-            yield from _to_3_6(cluster, now, running)
+        elif step.minor > now.minor:
+            yield from _left_behind(cluster, step, running)
+            yield from etcd_flags.refusals(cluster, step)
         now = step
     final = {
         name: max([version, *path]) if cluster.inventory.includes(name) else version
@@ -195,27 +190,14 @@ def _etcd(cluster: Cluster) -> Iterator[str]:
             )
 
 
-def _to_3_6(cluster: Cluster, before: Version, running: dict[str, Version]) -> Iterator[str]:
-    if before < _LEAST_BEFORE_3_6:
-        old = listing(
-            f"{name} ({version})" for name, version in running.items() if version < _LEAST_BEFORE_3_6
-        )
+def _left_behind(cluster: Cluster, step: Version, running: dict[str, Version]) -> Iterator[str]:
+    least = Version(*max(_releases.etcd(step)[-1].after, (step.major, step.minor - 1, 0)))
+    old = [f"{n} ({own})" for n, own in running.items() if own < least and not cluster.inventory.includes(n)]
+    if old:
         yield (
-            f"This upgrade takes etcd to 3.6, for which every member must first run {_LEAST_BEFORE_3_6} or a "
-            f"later 3.5, and {old} does not. Get there first, with "
-            f"quorate_etcd_version={_LEAST_BEFORE_3_6}, or "
-            "upgrade Kubernetes and keep etcd 3.5, with quorate_keep_etcd=true."
+            f"Before any member goes to etcd {step}, all must run {least} or later, but --limit leaves out "
+            f"{listing(old)}. Widen it."
         )
-    for name in running:
-        flags = current_flags(cluster.host(name), "etcd")
-        if not cluster.stacked:
-            # etcd only warns of a variable that it does not know, as Kubespray's ETCD_PROXY=off is.
-            flags = {
-                flag: on for flag, on in flags.items() if on[-1].lower() not in ("off", "false", "0", "")
-            }
-        gone = [f"--{flag}" for flag in flags if flag in _GONE_IN_3_6 or flag.startswith("proxy-")]
-        if gone:
-            yield f"{name}: etcd 3.6 has no {listing(gone)}. Remove that first, with reconfigure.yml."
 
 
 def _removed_apis(cluster: Cluster) -> Iterator[str]:

@@ -4,23 +4,29 @@ from __future__ import annotations
 
 import itertools
 
+from ....module_utils import _releases
+from ....module_utils._etcd import v2_store
 from ....module_utils._host.marks import UPGRADING
 from ....module_utils._kube import configuration
+from ....module_utils._kube.kubeadm import V1BETA4
 from ....module_utils._pods.manifest import APISERVER, CONTROL_PLANE
 from ..._cluster import Cluster
 from ..._picture import Node
 from ..._steps import Call, Step, listing
 from ..._versions import Version
 from .. import drains, programs, rolling, service, snapshot
-from . import kubelet_edits, preparation, versions
+from . import etcd_flags, kubelet_edits, preparation, rejected, versions
 
 
 def etcd(cluster: Cluster) -> Step | None:
     running = versions.of_members(cluster)
     for version in versions.etcd_path(cluster, _target(cluster)):
         for name in rolling.hosts_of(cluster, "etcd"):
-            if running.get(name, version) < version and cluster.inventory.includes(name):
-                return _snapshot(cluster) or _member(cluster, name, running[name], version)
+            lags = running.get(name, version) < version
+            lags |= running.get(name) == version and etcd_flags.are_lost(cluster, name, version)
+            if lags and cluster.inventory.includes(name):
+                first = _check_v2_store(cluster, running, version) or _snapshot(cluster)
+                return first or _member(cluster, name, running[name], version)
     return None
 
 
@@ -148,22 +154,51 @@ def _snapshot(cluster: Cluster) -> Step | None:
     return None if taken else snapshot.ensure(cluster, "upgrade")
 
 
+def _check_v2_store(cluster: Cluster, running: dict[str, Version], version: Version) -> Step | None:
+    """On every member that has yet to leave it, before the first of them does."""
+
+    def leaves(each: Version) -> bool:
+        return any(row.leaves_v2_store for row in _releases.etcd(each))
+
+    names = [
+        name
+        for name, own in running.items()
+        if not leaves(own)
+        and rolling.is_up(cluster, name, "etcd")
+        and not {"all", v2_store.CHECK.lower()} & set(map(str.lower, cluster.waived_checks(name)))
+    ]
+    if not names or not leaves(version) or ("check_v2_store", "") in cluster.done:
+        return None
+    threads = [
+        [Call.private("node/upgrade", name, "check_v2_store", timeout=cluster.settings.timeout)]
+        for name in names
+    ]
+    title = f"Check the v2 store and the stored members on {listing(names)}"
+    return Step("check_v2_store", "", title, f"etcd {version} fails on what is left of either", threads)
+
+
 def _member(cluster: Cluster, name: str, before: Version, version: Version) -> Step:
     host, member = cluster.host(name), cluster.member_of(name)
     lack = {} if cluster.stacked else programs.lacking(cluster, name, {"etcd": str(version)})
+    flags = rolling.current_flags(host, "etcd")
+    moved = etcd_flags.changes(flags, version, cluster.stacked)
     step = rolling.restart(
         cluster,
         name,
         "etcd",
         kind="upgrade_etcd",
         title=f"Upgrade etcd on {name} to {version}",
-        reason=f"it runs {before}; followers go first",
-        change={"tag": versions.tag_of(cluster, version)} if cluster.stacked else {},
+        reason=f"it runs {before}; followers go first" + ("; its flags follow" if moved else ""),
+        change={"flags": moved, **({"tag": versions.tag_of(cluster, version)} if cluster.stacked else {})},
+        diff=etcd_flags.diff(flags, moved),
         first=programs.install(cluster, name, lack, fetched=True) if lack else (),
     )
     host.programs.update(lack)
+    after = {flag: values for flag, values in {**flags, **moved}.items() if values}
     if cluster.stacked:
-        host.pods["etcd"].tag = versions.tag_of(cluster, version)
+        host.pods["etcd"].tag, host.pods["etcd"].flags = versions.tag_of(cluster, version), after
+    elif host.etcd:
+        host.etcd.settings = {flag: values[-1] for flag, values in after.items()}
     if member:
         member.version = str(version)
     return step
@@ -172,7 +207,7 @@ def _member(cluster: Cluster, name: str, before: Version, version: Version) -> S
 def _node(cluster: Cluster, name: str, target: Version, first: bool) -> Step:
     host, notice = cluster.host(name), service.outage_notice(cluster, name)
     servers = cluster.fitting_servers(cluster.etcd_servers(name), name, cluster.etcd.voters)
-    params = {"version": str(target), "first": first, **_for_kubeadm(cluster, name)}
+    params = {"first": first, **_for_kubeadm(cluster, name, target)}
     # External members come from kubeadm-config.
     params["etcd_servers"] = servers if cluster.stacked else []
     upgrade = Call.private("node/upgrade", name, "control_plane", **params, **service.gate(cluster))
@@ -189,6 +224,8 @@ def _node(cluster: Cluster, name: str, target: Version, first: bool) -> Step:
     for component in CONTROL_PLANE:
         host.pods[component].tag, host.pods[component].healthy = f"v{target}", True
     cluster.api.configuration["kubernetesVersion"] = f"v{target}"
+    if first:
+        cluster.api.configuration["apiVersion"] = V1BETA4
     calls = [*install, *service.out_of_service(cluster, name, [upgrade])]
     title = f"Upgrade the control plane on {name} to {target}"
     subject, undo = f"{name} to {target}", service.back_in_service(cluster, name)
@@ -203,7 +240,7 @@ def _kubelet(cluster: Cluster, name: str, target: Version) -> list[Call]:
         raise AssertionError(f"{name} has no Node.")
     server = next((each for each in cluster.serving() if each != name), name)
     lack = preparation.kubernetes_programs(cluster, name, target)
-    given = {} if in_plane else _for_kubeadm(cluster, name)
+    given = {} if in_plane else _for_kubeadm(cluster, name, target)
     configure = Call.private("node/upgrade", name, "kubelet_configuration", **given, timeout=settings.timeout)
     wait = {"version": str(target), "timeout": settings.timeout}
     restart = [Call.private("node/change", name, "restart_kubelet", **wait)]
@@ -225,11 +262,12 @@ def _kubelet(cluster: Cluster, name: str, target: Version) -> list[Call]:
     return calls
 
 
-def _for_kubeadm(cluster: Cluster, name: str) -> dict[str, object]:
+def _for_kubeadm(cluster: Cluster, name: str, target: Version) -> dict[str, object]:
     return {
+        "version": str(target),
         "patches": cluster.settings.kubeadm_patches,
         "kubelet_settings": kubelet_edits.kept(cluster, name),
-        "ignored": cluster.waived_checks(name),
+        "ignored": rejected.waived_checks(cluster, name, target),
     }
 
 

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
+from typing import Any
+
+from ....module_utils import _releases
 from ....module_utils._host.marks import UPGRADING
 from ....module_utils._kube import configuration
 from ....module_utils._pods.manifest import CONTROL_PLANE
 from ..._cluster import Cluster
 from ..._versions import Version
-
-# The first Kubernetes whose kubeadm brings etcd 3.6.
-_WITH_ETCD_3_6 = Version(1, 34, 0)
-ETCD_3_6 = Version(3, 6, 0)
 
 
 def of_control_plane(cluster: Cluster, name: str) -> list[Version]:
@@ -74,10 +73,23 @@ def pinned_tag(cluster: Cluster) -> str:
     return str(configuration.section(cluster.api.configuration, "etcd").get("imageTag") or "")
 
 
+def basis(cluster: Cluster) -> dict[str, Any]:
+    """What kubeadm's choice of images depends on. Each kubeadm writes out other empty fields."""
+    config = cluster.api.configuration
+    return {key: config[key] for key in ("imageRepository", "dns") if config.get(key)}
+
+
+def foreseen(cluster: Cluster, target: Version | None) -> dict[str, Any]:
+    """What its programs have said; see module_utils/_host/foresight.py. Empty until they have been asked."""
+    known = [each for host in cluster.seen if (each := host.foresight.get(str(target)))]
+    fitting = (each for each in known if each["basis"] == basis(cluster))
+    return max(fitting, key=lambda each: len(each["rejections"]), default={})
+
+
 def default_tag(cluster: Cluster, target: Version | None) -> str:
-    """etcd's image for this Kubernetes by kubeadm's choice. Empty until that kubeadm has been fetched."""
+    """etcd's image for this Kubernetes by kubeadm's choice. Empty if that kubeadm was never asked."""
     known = (host.targets.get(f"kubernetes-{target}", {}).get("etcd_tag") for host in cluster.seen)
-    return next(filter(None, known), "")
+    return str(foreseen(cluster, target).get("etcd_tag") or next(filter(None, known), ""))
 
 
 def follows_kubeadm(cluster: Cluster) -> bool:
@@ -89,6 +101,26 @@ def follows_kubeadm(cluster: Cluster) -> bool:
 
 def etcd_path(cluster: Cluster, target: Version | None) -> list[Version]:
     """The versions that etcd goes through before Kubernetes goes to `target`."""
+    last = _wishes(cluster, target)[-1:]
+    return [each for each in whole_etcd_path(cluster) if last and each[:2] <= last[0][:2]]
+
+
+def whole_etcd_path(cluster: Cluster) -> list[Version]:
+    """With the hops that upstream requires. Of kubeadm's choices, only each minor's latest is visited."""
+    running = of_members(cluster).values()
+    targets: list[Version | None] = [*remaining(cluster)]
+    path = {each for target in targets or [None] for each in _wishes(cluster, target)}
+    if not path or not running:
+        return sorted(path)
+    for minor, row in _releases.ETCD.items():
+        reached = max([min(running), *(each for each in path if each.minor < minor)])
+        if row.hop and min(running).minor < minor <= max(path).minor and reached < row.after:
+            path.add(Version(*row.hop))
+    latest = {each[:2]: each for each in sorted(path)}
+    return sorted(each for each in path if each in cluster.settings.etcd_version or each == latest[each[:2]])
+
+
+def _wishes(cluster: Cluster, target: Version | None) -> list[Version]:
     running = of_members(cluster).values()
     if cluster.settings.etcd_version:
         return list(cluster.settings.etcd_version)
@@ -97,15 +129,6 @@ def etcd_path(cluster: Cluster, target: Version | None) -> list[Version]:
     tag = default_tag(cluster, target) if follows_kubeadm(cluster) else pinned_tag(cluster)
     # Like kubeadm, we leave alone an etcd that is newer than its choice.
     return [max(Version.parse(tag), *running)] if tag else []
-
-
-def whole_etcd_path(cluster: Cluster) -> list[Version]:
-    targets: list[Version | None] = [*remaining(cluster)]
-    return sorted({each for target in targets or [None] for each in etcd_path(cluster, target)})
-
-
-def expects_etcd_3_6(cluster: Cluster) -> bool:
-    return follows_kubeadm(cluster) and any(target >= _WITH_ETCD_3_6 for target in remaining(cluster))
 
 
 def tag_of(cluster: Cluster, version: Version) -> str:
