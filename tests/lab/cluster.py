@@ -45,6 +45,8 @@ def up(spec: Spec) -> None:
     rootfs.tree()
     for version in (spec.etcd_version, *spec.later_etcd_versions):
         programs.etcd(version)
+    for version in (spec.version, *spec.later_versions):
+        programs.kubernetes(version)
     RUNTIME.mkdir(mode=0o700)
     write(_SPEC, yaml.safe_dump(dataclasses.asdict(spec)))
     run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", RUNTIME / "id_ed25519")
@@ -76,7 +78,7 @@ def provision(name: str) -> Node:
     store = (
         None
         if name.startswith("etcd")
-        else images.store(versions, [spec.etcd_version, *spec.later_etcd_versions], spec.addons)
+        else images.store(versions, [spec.etcd_version, *spec.later_etcd_versions], spec.addons, spec.coredns)
     )
     binds = {kubeadm.APT_MOUNT: packages.apt_repository(versions)} if spec.apt else {}
     node.create(images=store, hostname=spec.hostnames.get(name, name), binds=binds)

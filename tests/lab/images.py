@@ -21,14 +21,14 @@ _LOADER = "/lib64/ld-linux-x86-64.so.2"
 CLIENT = "registry.k8s.io/lab-client:1"
 
 
-def store(kubernetes: Sequence[str], etcd: Sequence[str], addons: bool) -> Path:
+def store(kubernetes: Sequence[str], etcd: Sequence[str], addons: bool, coredns: str = "") -> Path:
     """A copy of /var/lib/containerd with the images of these versions. The add-ons' take a Go build."""
 
-    extras = _of_addons(kubernetes) if addons else {}
+    extras = _of_addons(kubernetes, coredns) if addons else {}
 
     def build(target: Path) -> None:
         run("gcc", "-Os", "-static", "-o", target / "pause", rootfs.FILES / "pause.c")
-        images = {f"pause:{tag}": [target / "pause"] for tag in ("3.10", "3.10.1")}
+        images = {f"pause:{tag}": [target / "pause"] for tag in ("3.10", "3.10.1", "3.10.2")}
         for version in etcd:
             images[f"etcd:{version}-0"] = sorted(programs.etcd(version).iterdir())
         for version in kubernetes:
@@ -55,12 +55,12 @@ def store(kubernetes: Sequence[str], etcd: Sequence[str], addons: bool) -> Path:
     return cached(name, build) / "store"
 
 
-def _of_addons(kubernetes: Sequence[str]) -> dict[str, list[Path]]:
+def _of_addons(kubernetes: Sequence[str], coredns: str) -> dict[str, list[Path]]:
     images = {CLIENT.partition("/")[2]: [golang.client()]}
     for version in kubernetes:
         directory = programs.kubernetes(version)
         listed = run(directory / "kubeadm", "config", "images", "list", f"--kubernetes-version={version}")
-        (dns,) = re.findall(r"coredns:v(\S+)", listed)
+        (dns,) = [coredns] if coredns else re.findall(r"coredns:v(\S+)", listed)
         images[f"coredns/coredns:v{dns}"] = [golang.coredns(dns)]
         images[f"kube-proxy:v{version}"] = [directory / "kube-proxy"]
     return images

@@ -224,7 +224,7 @@ def _cluster(spec: Spec, endpoint: str) -> dict[str, Any]:
             "extraVolumes": volumes,
         },
         "etcd": {"external": external} if spec.etcd else {"local": local},
-        "dns": {"disabled": not spec.addons},
+        "dns": {"disabled": not spec.addons, "imageTag": spec.coredns and f"v{spec.coredns}"},
         "proxy": {"disabled": not spec.addons},
         "networking": {"podSubnet": network.PODS} if spec.addons else {},
     }

@@ -28,6 +28,8 @@ class Spec:
     mounted_files: bool = False
     # Let kubeadm install kube-proxy and CoreDNS, and run a pod on each worker that uses both.
     addons: bool = False
+    # A version of CoreDNS that kubeadm-config pins.
+    coredns: str = ""
     # Ansible's own SSH settings and choice of Python, no pipelining, and no hooks.
     stock: bool = False
     # Have a company's root sign kubeadm's three CAs.

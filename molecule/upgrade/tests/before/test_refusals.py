@@ -21,13 +21,23 @@ def upgrade(*options, **variables):
         ({"quorate_kube_version": "1.31.4"}, ["would be a downgrade of cp1 (1.32.3)"]),
         ({"quorate_kube_version": "1.34.3"}, ["quorate_kube_version=1.33.X,1.34.3"]),
         ({"quorate_kube_version": 1.33}, ["YAML read it as a number"]),
-        ({"quorate_etcd_version": "3.6.5"}, ["quorate_etcd_version=3.5.32", "quorate_keep_etcd=true"]),
+        ({"quorate_etcd_version": "3.8.0"}, ["etcd 3.8.0 is untested", "quorate_allow_untested=true"]),
+        ({"quorate_kube_version": "1.33.99"}, ["apt offers no kubeadm 1.33.99"]),
         ({"quorate_etcd_version": "3.5.11"}, ["etcd 3.5.11 would be a downgrade"]),
         ({"quorate_install_method": "none"}, ["quorate_install_method is none"]),
     ],
 )
 def test_a_wrong_version(variables, phrases):
     checks.refused(upgrade(**variables), *phrases)
+
+
+def test_check_mode_finds_a_removed_feature_gate_and_leaves_nothing():
+    where = ("kube-system", "kubelet-config", "kubelet")
+    before = checks.edit_configmap(*where, lambda text: f"{text}featureGates: {{AppArmor: true}}\n")
+    outcome = upgrade("--check")
+    checks.edit_configmap(*where, lambda _: before)
+    checks.refused(outcome, "worker1: kubelet 1.33.4 would not start, because the feature gate AppArmor=true")
+    assert not Node("cp1").path("/var/lib/quorate").exists()
 
 
 def test_a_worker_may_not_lead_the_api_servers():

@@ -9,8 +9,16 @@ PATH = "1.32.3,1.33.4,1.34.3"
 def test_kubeadms_own_choice_would_end_at_etcd_3_6():
     where = ("kube-system", "kubeadm-config", "ClusterConfiguration")
     checks.edit_configmap(*where, lambda text: re.sub(r" +imageTag: .*\n", "", text))
-    outcome = play("upgrade-cluster.yml", quorate_kube_version=PATH)
-    checks.refused(outcome, "This upgrade takes etcd to 3.6", "quorate_keep_etcd=true")
+    plan = play("upgrade-cluster.yml", "--check", quorate_kube_version=PATH).report["plan"]
+    assert [step["title"].split()[-1] for step in plan if step["kind"] == "upgrade_etcd"] == [
+        "3.5.33",
+        "3.6.5",
+    ]
+
+
+def test_a_version_that_the_directory_lacks():
+    outcome = play("upgrade-cluster.yml", "--check", quorate_kube_version="1.32.99")
+    checks.refused(outcome, "has no kubernetes-1.32.99/kubeadm")
 
 
 def test_the_outage_is_announced():
