@@ -4,7 +4,7 @@ etcd: [etcd1, etcd2, etcd3]
 workers: [worker1, worker2]
 etcd_version: 3.4.23
 later_versions: [1.34.3]
-later_etcd_versions: [3.5.16, 3.5.30, 3.5.33, 3.6.16, 3.7.4]
+later_etcd_versions: [3.5.16, 3.5.30, 3.5.33, 3.6.16, 3.7.0]
 apiserver_args:
   shutdown-delay-duration: 10s
   shutdown-watch-termination-grace-period: 5s

@@ -50,12 +50,14 @@ KUBERNETES = {
     32: Kubernetes(has_phases=True),
     33: Kubernetes(removed_flags={"kube-apiserver": ("cloud-config", "cloud-provider")}),
     34: Kubernetes(),
+}
+# What upstream says of versions that are not tested. A row moves up once a scenario has passed on it.
+_ANNOUNCED = {
     35: Kubernetes(obsolete_kubelet_flags=("pod-infra-container-image",), fails_on_cgroup_v1=True),
     36: Kubernetes(),
     37: Kubernetes(rejects_v1beta3=True),
+    38: Kubernetes(runtimes={"containerd": (2, 0)}),
 }
-# What upstream has announced for versions that are not tested.
-_ANNOUNCED = {38: Kubernetes(runtimes={"containerd": (2, 0)})}
 
 _PROXY = ("failure-wait", "refresh-interval", "dial-timeout", "write-timeout", "read-timeout")
 ETCD = {

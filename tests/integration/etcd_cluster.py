@@ -21,7 +21,7 @@ from tests.lab.shell import LabError, run, wait_until
 # Outgoing connections take their ports on 127.0.0.1, so a port that is free here stays free.
 HOST = "127.0.0.77"
 _handed_out = set()
-VERSIONS = ("3.4.23", "3.5.30", "3.6.16", "3.7.4")
+VERSIONS = ("3.4.23", "3.5.30", "3.6.16", "3.7.0")
 
 
 def free_port():

@@ -1,5 +1,6 @@
 """What the table of releases says of etcd, against the real programs."""
 
+import contextlib
 import re
 
 import pytest
@@ -65,7 +66,7 @@ def test_members_go_there_one_by_one_with_their_flags(etcd, version):
 
 
 def get(node, path, method="GET"):
-    with Https(node.url, node.cluster.tls) as https:
+    with contextlib.closing(Https(node.url, node.cluster.tls)) as https:
         return https.request(method, path, None, timeout=10).text
 
 

@@ -62,7 +62,12 @@ def with_etcd_flags(asked: Situation, flags: dict[str, str]) -> Situation:
 
 def to_1_37(layout: str = "stacked", size: int = 3, **wish: Any) -> Situation:
     asked = old(
-        layout, size, workers=0, at="1.33.4", **{"kube_version": "1.34.3,1.35.4,1.36.3,1.37.2", **wish}
+        layout,
+        size,
+        workers=0,
+        at="1.33.4",
+        allow_untested=True,
+        **{"kube_version": "1.34.3,1.35.4,1.36.3,1.37.2", **wish},
     )
     kubeadms = {
         "experimental-initial-corrupt-check": "true",
@@ -72,7 +77,7 @@ def to_1_37(layout: str = "stacked", size: int = 3, **wish: Any) -> Situation:
 
 
 def _to_1_35(**wish: Any) -> Situation:
-    return old(size=1, at="1.34.3", kube_version="1.35.4", **wish)
+    return old(size=1, at="1.34.3", kube_version="1.35.4", allow_untested=True, **wish)
 
 
 def _with_sandbox_flag(*from_kubeadm: str) -> Situation:
@@ -146,9 +151,9 @@ def plans() -> Stories:
             etcd_version="3.6.4",
             ignore_preflight_errors="v2store",
         ),
-        "v1beta3 is migrated": old(size=1, workers=0, at="1.36.3", etcd="3.7.0", kube_version="1.37.2").facts(
-            api_version="v1beta3"
-        ),
+        "v1beta3 is migrated": old(
+            size=1, workers=0, at="1.36.3", etcd="3.7.0", kube_version="1.37.2", allow_untested=True
+        ).facts(api_version="v1beta3"),
         "cgroup v1 is accepted": _to_1_35()
         .odd(["cp1", "w1"], sets(cgroup_v1=True))
         .odd(

@@ -78,7 +78,12 @@ def test_a_restore_of_an_untested_version_takes_consent(consent):
 @pytest.mark.parametrize(("target", "waived"), [("1.34.9", []), ("1.35.4", ["SystemVerification"])])
 def test_kubeadm_accepts_cgroup_v1_where_the_kubelet_does(target, waived):
     accepting = sets(cgroup_v1=True, kubelet_flags={}, other_kubelet_configurations=["failCgroupV1: false"])
-    steps = old(size=1, at="1.34.3", kube_version=target).odd(["cp1", "w1"], accepting).plan().steps
+    steps = (
+        old(size=1, at="1.34.3", kube_version=target, allow_untested=True)
+        .odd(["cp1", "w1"], accepting)
+        .plan()
+        .steps
+    )
     params = [call.args.get("params", {}) for step in steps for thread in step.threads for call in thread]
     assert [each["ignored"] for each in params if "ignored" in each] == [waived] * 3
 

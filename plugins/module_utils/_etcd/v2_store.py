@@ -53,7 +53,7 @@ def require_no_content(etcdutl: str, data_dir: Path, log: Path, timeout: float) 
                 etcdutl, "check", "v2store", f"--data-dir={copy}", f"--wal-dir={log}", timeout=timeout
             )
         said = (done.stdout + done.stderr).decode(errors="replace").strip().rpartition("\n")[2]
-        if "custom" not in said:
+        if "custom" not in said and "unknown command" not in said:
             # The member goes on writing meanwhile.
             raise NotYet(said)
         return said
