@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from .situation import Situation, cluster
 from .stories import Stories, sets
+from .upgrade_stories import old
 from .world import Snapshot
 
 MIB = 1 << 20
@@ -33,8 +34,6 @@ def refusals() -> Stories:
     full = {"cp1": 50, "cp2": 0, "cp3": 100}
     return {
         "A replacement with no room": with_room(cluster("stacked", 3).add(4).remove(3), **full, cp4=0),
-        "An upgrade with no room": with_room(
-            cluster("stacked", 3).play("upgrade", kube_version="1.34.1", keep_etcd=True), **full
-        ),
+        "An upgrade with no room": with_room(old(workers=0), **full),
         "A backup with no room": with_room(cluster("stacked", 3).play("backup"), **full),
     }

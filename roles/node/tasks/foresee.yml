@@ -19,5 +19,5 @@
     area: foresight
     action: "{{ __quorate_call.action }}"
     params: "{{ __quorate_call.params }}"
-    secrets: "{{ __quorate_call.secrets }}"
+    secrets: "{{ __quorate_call.secrets | default({}) }}"
   delegate_to: "{{ __quorate_call.host }}"

@@ -1,7 +1,7 @@
 import pytest
 
 from tests import checks
-from tests.lab import cluster, network, probe, witness
+from tests.lab import cluster, network, probe, programs, witness
 from tests.lab.ansible import play
 
 NODES = ("cp1", "cp2", "cp3")
@@ -61,5 +61,8 @@ def test_only_the_users_own_cordon_is_left():
 
 
 def test_our_pin_does_not_hide_etcd_3_6():
-    outcome = play("upgrade-cluster.yml", quorate_kube_version="1.34.3")
-    checks.refused(outcome, "This upgrade takes etcd to 3.6", "quorate_keep_etcd=true")
+    programs.kubernetes("1.34.3")
+    wish = {"quorate_kube_version": "1.34.3", "quorate_install_method": "directory"}
+    plan = play("upgrade-cluster.yml", "--check", **wish).report["plan"]
+    hops = [step["title"].split()[-1] for step in plan if step["kind"] == "upgrade_etcd"]
+    assert hops == [*["3.5.33"] * 3, *["3.6.5"] * 3]

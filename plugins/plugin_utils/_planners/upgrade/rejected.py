@@ -64,7 +64,7 @@ def _by_the_kubelet(cluster: Cluster, target: Version, used: _Used) -> _Findings
                 names = [name for name in names if flag not in cluster.host(name).kubeadm_kubelet_flags]
             what = argument.replace(_GATE, "the feature gate ").rstrip("=")
             fate = reason.removeprefix("feature ") if "locked" in reason else "is removed"
-            where = f"of {_KUBELET_FILES}" if argument.startswith(_GATE) else "of its unit's command"
+            where = f"of {_KUBELET_FILES}" if argument.startswith(_GATE) else "of its unit, and restart it"
             way = where if component == "kubelet" else "with reconfigure.yml"
             if names:
                 text = f"{component} {target} would not start, because {what} {fate}. Take it out {way}."
