@@ -166,7 +166,7 @@ def _renew() -> Actions:
 
 
 def _upgrade() -> Actions:
-    from ._etcd import v2_store
+    from ._etcd import v2_log, v2_store
     from ._host import rendering, targets, upgrade
 
     return {
@@ -175,6 +175,7 @@ def _upgrade() -> Actions:
         "prepare_etcd": targets.prepare_etcd,
         "migrate_configuration": targets.migrate_configuration,
         "check_v2_store": v2_store.require_ready,
+        "leave_v2_log": v2_log.leave_behind,
         "preflight": upgrade.preflight,
         "keep_hand_edits": rendering.keep_hand_edits,
         "control_plane": upgrade.control_plane,

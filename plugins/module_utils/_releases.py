@@ -29,6 +29,8 @@ class Etcd(NamedTuple):
     hop: tuple[int, int, int] | None = None
     # Whether it fails on data of the v2 API, and on members that only the database still lists.
     leaves_v2_store: bool = False
+    # Whether it fails on the v2 requests that an earlier version has left in the log.
+    leaves_v2_log: bool = False
     removed_flags: Sequence[str] = ()
     # Whether `--experimental-NAME` has become `--NAME`, or one of ETCD_GATES.
     renames_experimental: bool = False
@@ -78,6 +80,7 @@ ETCD = {
     7: Etcd(
         after=(3, 6, 11),
         hop=(3, 6, 16),
+        leaves_v2_log=True,
         drops_experimental=True,
         removed_flags=("discovery", "discovery-proxy"),
     ),

@@ -7,7 +7,7 @@ import pytest
 
 from plugins.module_utils import _lock, _releases
 from plugins.module_utils._errors import Refused, TimedOut
-from plugins.module_utils._etcd import local, stored, v2_store
+from plugins.module_utils._etcd import local, stored, v2_log, v2_store
 from plugins.module_utils._etcd.client import Member
 from plugins.module_utils._https import Https
 from plugins.plugin_utils._planners.upgrade import etcd_flags
@@ -41,13 +41,13 @@ def test_each_flag_that_goes_is_in_the_table_or_has_a_successor(version):
 
 
 @pytest.mark.parametrize("version", NEWER)
-def test_members_go_there_one_by_one_with_their_flags(etcd, version):
+def test_members_go_there_one_by_one_with_their_flags(etcd, version, monkeypatch):
     kubeadms = {
         "experimental_initial_corrupt_check": "true",
         "experimental_watch_progress_notify_interval": "5s",
     }
     gates = dict.fromkeys(_releases.ETCD_GATES, "true")
-    cluster = etcd(0, enable_v2="false", v2_deprecation="not-yet", **kubeadms, **gates)
+    cluster = etcd(0, snapshot_count=2000, enable_v2="false", v2_deprecation="not-yet", **kubeadms, **gates)
     cluster.programs = programs.etcd(LAST_3_5)
     nodes = [cluster.node() for _ in range(3)]
     cluster.bootstrap()[0].ctl("put", "kept", "since 3.5")
@@ -56,6 +56,10 @@ def test_members_go_there_one_by_one_with_their_flags(etcd, version):
         flags |= etcd_flags.changes(flags, Version.parse(hop))
         cluster.programs, cluster.flags = programs.etcd(hop), {k: v[0] for k, v in flags.items() if v}
         for node in nodes:
+            if _releases.etcd(hop)[-1].leaves_v2_log:
+                own, revision = be_on(node, monkeypatch), node.status()["header"]["revision"]
+                v2_log.leave_behind(240)
+                assert (v2_log.last_request(own), node.status()["header"]["revision"]) == (0, revision)
             node.kill()
             node.start(cluster.initial_cluster())
             wait_until(f"a write at {hop}", lambda: node.ctl("put", hop, node.name))  # noqa: B023
@@ -70,11 +74,28 @@ def get(node, path, method="GET"):
         return https.request(method, path, None, timeout=10).text
 
 
+def be_on(node, monkeypatch):
+    own = local.LocalEtcd("systemd", {}, node.name, node.data_dir, [], [node.url], node.cluster.tls)
+    monkeypatch.setattr(local, "find", lambda *_: own)
+    return own
+
+
+@on_3_5
+@pytest.mark.parametrize(("count", "timeout"), [(500, 60), (10**8, 1)])
+def test_the_v2_requests_in_the_log_are_left_behind_or_named(etcd, monkeypatch, count, timeout):
+    own = be_on(etcd(1, snapshot_count=count)[0], monkeypatch)
+    assert v2_log.last_request(own)
+    if count == 500:
+        assert [v2_log.leave_behind(timeout) for _ in "12"] == [{"changed": True}, {"changed": False}]
+    else:
+        with pytest.raises(TimedOut, match="would not start here, for a v2 request"):
+            v2_log.leave_behind(timeout)
+
+
 @pytest.fixture
 def check(monkeypatch, tmp_path):
     def on(node, etcdutl=LAST_3_5):
-        own = local.LocalEtcd("systemd", {}, node.name, node.data_dir, [], [node.url], node.cluster.tls)
-        monkeypatch.setattr(local, "find", lambda *_: own)
+        be_on(node, monkeypatch)
         monkeypatch.setattr(v2_store, "_etcdutl", lambda: str(programs.etcd(etcdutl) / "etcdutl"))
         return v2_store.require_ready(3)
 

@@ -100,6 +100,8 @@ class Machine:
     foreseen: frozenset[tuple[str, tuple[str, ...]]] = frozenset()
     # Whether its member holds data of the v2 API.
     v2_data: bool = False
+    # Whether a start would replay requests that etcd 3.5 has logged.
+    v2_log: bool = True
     patched: bool = False
     # Where its kubelet's own file differs from the ConfigMap.
     kubelet_settings: frozenset[tuple[str, int]] = frozenset()

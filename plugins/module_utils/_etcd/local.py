@@ -28,6 +28,11 @@ class LocalEtcd:
     client_urls: list[str]
     tls: Tls
 
+    @property
+    def log_dir(self) -> Path:
+        apart, pod = self.settings.get("wal-dir"), self.kind == "static_pod" and Manifest.read("etcd")
+        return Path((pod and pod.host_path(apart)) or apart) if apart else self.data_dir / "member/wal"
+
 
 def find(manifest_dir: Path = MANIFEST_DIR, env_file: Path = ENV_FILE) -> LocalEtcd | None:
     path = path_of("etcd", manifest_dir)
@@ -35,6 +40,13 @@ def find(manifest_dir: Path = MANIFEST_DIR, env_file: Path = ENV_FILE) -> LocalE
     if manifest:
         return _from_manifest(manifest, path)
     return _from_env_file(env_file) if env_file.exists() else None
+
+
+def require() -> LocalEtcd:
+    etcd = find()
+    if not etcd:
+        raise Refused("This host runs no etcd member.")
+    return etcd
 
 
 def apiserver_tls(apiserver: Manifest) -> Tls:

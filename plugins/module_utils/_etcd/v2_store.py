@@ -12,7 +12,6 @@ from .. import _lock
 from .._command import attempt, find_program
 from .._errors import Refused
 from .._pods import process
-from .._pods.manifest import Manifest
 from .._wait import Deadline, NotYet, wait_for
 from . import local, stored, survey
 
@@ -24,12 +23,8 @@ _PATIENCE = 30
 
 
 def require_ready(timeout: float) -> dict[str, Any]:
-    etcd = local.find()
-    if not etcd:
-        raise Refused("This host runs no etcd member.")
-    pod, apart = Manifest.read("etcd"), etcd.settings.get("wal-dir", "")
-    log = (pod.host_path(apart) if pod and apart else apart) or etcd.data_dir / "member/wal"
-    require_no_content(_etcdutl(), etcd.data_dir, Path(log), timeout)
+    etcd = local.require()
+    require_no_content(_etcdutl(), etcd.data_dir, etcd.log_dir, timeout)
     wait_for(
         "the database to list the cluster's members, and no stale one",
         lambda: _require_same_members(etcd),

@@ -67,6 +67,8 @@ def change(world: World, machine: Machine, component: str, tag: str = "", **give
         require(numbers(version)[1] - numbers(machine.version("etcd"))[1] in (0, 1), "etcd does not start")
         stale = any(name.startswith("experimental-") for name in of("etcd", machine.flags))
         require(not (stale and numbers(version)[1] > 6), "etcd does not know a flag")
+        first_3_7 = numbers(machine.version("etcd"))[1] < 7 <= numbers(version)[1]
+        require(not (machine.v2_log and first_3_7), "etcd panics on its log")
         require(not (machine.v2_data and numbers(version)[1] > 5), "etcd panics")
         machine.versions = updated(machine.versions, {"etcd": version})
     start(machine, component)

@@ -32,6 +32,12 @@ def check_v2_store(world: World, machine: Machine, timeout: float) -> None:
     require(not machine.v2_data, "the v2 store has content")
 
 
+@handles("node/upgrade:leave_v2_log")
+def leave_v2_log(world: World, machine: Machine, timeout: float) -> None:
+    require(not machine.v2_log or (world.leader and machine.runs("etcd")), "etcd takes no entries")
+    machine.v2_log = any(numbers(m.version("etcd"))[1] < 6 for m in world.machines.values() if m.data)
+
+
 @handles("node/equip:receive")
 def receive_patches(world: World, machine: Machine) -> None:
     machine.patched = True

@@ -49,12 +49,8 @@ class Tail:
         self._places: list[_Place] = []
         self._checksum = self._committed = 0
         self.last = (0, 0)
-        paths = sorted(directory.glob(_NAMES))
-        if not paths:
-            raise ValueError("it has no files")
-        # A file's name ends in the index at which it begins.
-        starts = [number for number, path in enumerate(paths) if int(path.stem[-16:], 16) <= after]
-        for path in paths[max(starts, default=0) :]:
+        paths = _files(directory, after)
+        for path in paths:
             self._scan(path, newest=path == paths[-1])
         if self._committed > after + len(self._places):
             raise ValueError(f"its entries from {after + len(self._places) + 1} on are missing")
@@ -128,6 +124,34 @@ class Tail:
         if before >= 0:
             self._places.append(place)
         self.last = term, index
+
+
+def entries(directory: Path, after: int) -> Iterator[tuple[int, bytes]]:
+    """The index and request of each later entry, in a log that is being written. Without checksums."""
+    paths = _files(directory, after)
+    for path in paths:
+        with open_regular(path) as file:
+            while any(header := file.read(8)):
+                data = file.read(min(int.from_bytes(header[:7], "little"), path.stat().st_size))
+                try:
+                    record = Message(data)
+                    entry = Message(record.blob(3) if record.integer(1) == ENTRY else b"")
+                    if entry.integer(1) == NORMAL and entry.integer(3) > after:
+                        yield entry.integer(3), entry.blob(4)
+                except ValueError:
+                    if path == paths[-1] and _is_torn(data, file.tell() - len(data)):
+                        return
+                    raise
+                file.seek(header[7] & 7, os.SEEK_CUR)
+
+
+def _files(directory: Path, after: int) -> list[Path]:
+    """Those that hold the entries after an index. A file's name ends in the index at which it begins."""
+    paths = sorted(directory.glob(_NAMES))
+    if not paths:
+        raise ValueError("it has no files")
+    starts = [number for number, path in enumerate(paths) if int(path.stem[-16:], 16) <= after]
+    return paths[max(starts, default=0) :]
 
 
 def _header(size: int) -> bytes:

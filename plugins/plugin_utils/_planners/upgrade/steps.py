@@ -182,6 +182,10 @@ def _member(cluster: Cluster, name: str, before: Version, version: Version) -> S
     lack = {} if cluster.stacked else programs.lacking(cluster, name, {"etcd": str(version)})
     flags = rolling.current_flags(host, "etcd")
     moved = etcd_flags.changes(flags, version, cluster.stacked)
+    new = _releases.etcd(version)[len(_releases.etcd(before)) :]
+    log = Call.private("node/upgrade", name, "leave_v2_log", timeout=4 * cluster.settings.timeout)
+    # Before the new program is in place, since anything may restart the member from then on.
+    first = [log] if any(row.leaves_v2_log for row in new) else []
     step = rolling.restart(
         cluster,
         name,
@@ -191,7 +195,7 @@ def _member(cluster: Cluster, name: str, before: Version, version: Version) -> S
         reason=f"it runs {before}; followers go first" + ("; its flags follow" if moved else ""),
         change={"flags": moved, **({"tag": versions.tag_of(cluster, version)} if cluster.stacked else {})},
         diff=etcd_flags.diff(flags, moved),
-        first=programs.install(cluster, name, lack, fetched=True) if lack else (),
+        first=[*first, *(programs.install(cluster, name, lack, fetched=True) if lack else ())],
     )
     host.programs.update(lack)
     after = {flag: values for flag, values in {**flags, **moved}.items() if values}
