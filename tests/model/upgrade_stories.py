@@ -93,6 +93,10 @@ def fetched(asked: Situation) -> Situation:
     return asked
 
 
+def _old_runtime(host: Any) -> None:
+    host.api.nodes["w1"].runtime = "containerd://1.7.24~ds1"
+
+
 def _edited(names: tuple[str, ...], flag: str, value: str, **wish: Any) -> Situation:
     return old(**wish).each(names, flags=updated(KUBEADM_FLAGS, {(API, flag): value}))
 
@@ -252,7 +256,7 @@ def refusals() -> Stories:
         ),
         "A removed flag of the API server": _edited(ALL, "cloud-provider", "external", hand_edits="keep"),
         "An old container runtime": old(at="1.37.2", kube_version="1.38.0", allow_untested=True).odd(
-            ALL, lambda host: setattr(host.api.nodes["w1"], "runtime", "containerd://1.7.24~ds1")
+            ALL, _old_runtime
         ),
         "A worker is a control-plane node under another name": old().machine(
             "w1", hostname="cp3", address="10.0.0.3"
