@@ -54,6 +54,7 @@ def main() -> int:
         # There is no network inside.
         install_packages()
         programs.kubernetes(KUBERNETES)
+        programs.kubernetes(playbooks.TARGET)
         programs.etcd(ETCD)
         return hosts.isolated(str(__package__), sys.argv[1:], asked.scratch.absolute())
     hosts.make_network()

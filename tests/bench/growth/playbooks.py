@@ -13,7 +13,7 @@ from typing import Any
 
 from plugins.plugin_utils import _settings
 from plugins.plugin_utils._goals import GOALS
-from tests.lab.shell import progress
+from tests.lab.shell import CACHE, progress
 
 from . import nodes
 from .control_plane import KUBERNETES, ControlPlane
@@ -22,7 +22,12 @@ from .controller import Controller
 _WRITERS = 4
 # On a busy machine the servers may miss an observation's time-outs. Such a run is not measured.
 _TRIES = 8
-_UPGRADE = {"quorate_kube_version": "1.33.4"}
+TARGET = "1.33.4"
+_UPGRADE = {
+    "quorate_kube_version": TARGET,
+    "quorate_install_method": "directory",
+    "quorate_install_directory": str(CACHE),
+}
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,9 @@ def measure(
     with closing(plane):
         controller = Controller(scratch / "controller", [*plane.hosts, plane.worker])
         _record_worker(controller, plane)
+        # Only a host's first plan asks the target's programs, which would flatter the ratio of the sizes.
+        if any(JOBS[name].variables for name in jobs):
+            _run(controller, plane, JOBS["upgrade plan, with --limit"], 0)
         for before, size in zip([0, *sizes], sizes, strict=False):
             with progress(f"creating Nodes, up to {size}"):
                 _create(plane, range(before + 1, size + 1))

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import json
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -52,9 +53,14 @@ class Connection(ConnectionBase):  # type: ignore[misc]
         return 0, answer.replace(pattern["address"], self.get_option("address")).encode(), b""
 
     def put_file(self, in_path: str, out_path: str) -> None:
-        raise AnsibleConnectionFailure("The benchmark's hosts take modules by pipelining only.")
+        status, _output, error = self.exec_command(
+            f"cat > {shlex.quote(out_path)}", Path(in_path).read_bytes()
+        )
+        if status:
+            raise AnsibleConnectionFailure(error.decode())
 
-    fetch_file = put_file
+    def fetch_file(self, in_path: str, out_path: str) -> None:
+        raise AnsibleConnectionFailure("Nothing is fetched from the benchmark's hosts.")
 
     def close(self) -> None:
         pass
