@@ -14,5 +14,6 @@ minor_changes:
   - upgrade-cluster.yml - ``--check`` shows the whole plan. For that it fetches kubeadm and the kubelet to a temporary place.
   - Every playbook names a version that is newer than the tested ones.
 bugfixes:
+  - With ansible-core 2.18, a host that had just died could end the run in a traceback.
   - A program that ``quorate_install_directory`` lacks is named before any change, also with ``--check``.
   - scale.yml - departed members stayed in ``httpEndpoints`` of ``kubeadm-config``.

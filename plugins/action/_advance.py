@@ -88,8 +88,8 @@ class ActionModule(ActionBase):
             failure = own.get("__quorate_failure")
             if failure and failure["turn"] == last["turn"]:
                 failures.append(_message(failure["result"]))
-            for turn, cautions in plain(own.get("__quorate_cautions", [])):
-                run.warn(cautions if turn == last["turn"] else ())
+            said = own.get("__quorate_said", {})
+            run.warn(plain(said["cautions"]) if said.get("turn") == last["turn"] else ())
             results = own["__quorate_seen"]["results"] if asked else ()
             seen.update({host: _host(host, result) for host, result in zip(asked, results, strict=True)})
         return self._hand_over(run, run.advance(seen, failures, time.time()), lanes)

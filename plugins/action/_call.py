@@ -53,6 +53,7 @@ class ActionModule(Bounded):
         _validation, options = self.validate_argument_spec(_OPTIONS)
         call = {**plain(options), "check_mode": bool(self._task.check_mode), "limit": self._task.timeout or 0}
         result = self._send(call, task_vars)
+        result.update(_cautions(result, task_vars))
         lock = _lock_held_after(call)
         if lock and not result.get("failed"):
             host = self._task.delegate_to or task_vars["inventory_hostname"]
@@ -74,6 +75,16 @@ class ActionModule(Bounded):
             return dict(self._execute_module("quorate.controlplane._call", arguments, task_vars=task_vars))
         finally:
             self._remove_tmp_path(self._connection._shell.tmpdir)
+
+
+def _cautions(result: Mapping[str, Any], task_vars: Mapping[str, Any]) -> dict[str, Any]:
+    """A task whose call may warn registers __quorate_said, which must keep the turn's earlier cautions."""
+    turn, earlier = task_vars.get("__quorate", {}).get("turn"), task_vars.get("__quorate_said", {})
+    cautions = [
+        *(earlier.get("cautions", ()) if earlier.get("turn") == turn else ()),
+        *result.get("cautions", ()),
+    ]
+    return {"turn": turn, "cautions": cautions} if cautions else {}
 
 
 def _lock_held_after(call: Mapping[str, Any]) -> Any:

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ansible import constants
+from ansible.errors import AnsibleError
 from ansible.plugins.action import ActionBase
 
 from ._settings import Settings
@@ -48,6 +49,11 @@ class Bounded(ActionBase):  # type: ignore[misc]
             signal.setitimer(signal.ITIMER_REAL, self._task.timeout, _CLEANUP_SECONDS)
         try:
             return self.act(task_vars or {})
+        except AnsibleError as error:
+            # A dead host can cause the plain kind, on which ansible-core 2.18 drops all results of a loop.
+            if type(error) is not AnsibleError:  # pylint: disable=unidiomatic-typecheck
+                raise
+            return {"failed": True, "msg": str(error)}
         finally:
             try:
                 self.cleanup()

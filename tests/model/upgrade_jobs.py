@@ -9,7 +9,7 @@ from typing import Any
 from .drive import until
 from .jobs import Job
 from .situation import LAYOUTS, Situation
-from .upgrade_stories import old
+from .upgrade_stories import old, with_etcd_flags
 from .world import API, KUBEADM_FLAGS
 
 
@@ -29,6 +29,10 @@ def every(layout: str, size: int) -> Iterator[Job]:
     if size in (1, 3):
         jobs["a patch release"] = _start(layout, size, 2, kube_version="1.32.9")
         jobs["through two minors"] = _start(layout, size, at="1.31.2", kube_version="1.32.3,1.33.4")
+        jobs["etcd to 3.7"] = with_etcd_flags(
+            _start(layout, size, kube_version=None, etcd_version="3.7.0"),
+            {"experimental-memory-mlock": "true"},
+        )
     if size == 3:
         edited = _start(layout, size, hand_edits="keep", keep_etcd=True)
         jobs["with a hand edit"] = edited.machine("cp2", flags=KUBEADM_FLAGS | {((API, "v"), "4")})

@@ -7,3 +7,4 @@
     secrets: "{{ __quorate_call.secrets | default({}) }}"
     run_id: "{{ __quorate_call.run_id }}"
   delegate_to: "{{ __quorate_call.host }}"
+  register: __quorate_said

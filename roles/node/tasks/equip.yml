@@ -28,3 +28,4 @@
       sealed: "{{ __quorate_gifts.results | map(attribute='sealed') | list }}"
     run_id: "{{ __quorate_call.run_id }}"
   delegate_to: "{{ __quorate_call.host }}"
+  register: __quorate_said
