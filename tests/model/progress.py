@@ -17,6 +17,7 @@ from .state import CounterExample, Memory, Move, State
 from .world import World
 
 RUN_FAILED = "the run has failed"
+_TRACELESS = {("remediate", "restart"), ("upgrade", "check_v2_store")}
 
 
 def judge_of(asked: Situation) -> ModuleType:
@@ -31,7 +32,7 @@ def remembered(playbook: str, step: Step, world: World) -> Memory:
     if playbook == "remediate" and step.kind == "end_remedy":
         # Which remedies have begun is asked only once they are over.
         return frozenset({("begin_remedy", step.subject)})
-    return frozenset({step.key} if playbook == "remediate" and step.kind == "restart" else ())
+    return frozenset({step.key} if (playbook, step.kind) in _TRACELESS else ())
 
 
 def failed(state: State, why: str) -> State:
