@@ -12,7 +12,7 @@ from plugins.plugin_utils._picture import Picture
 from plugins.plugin_utils._planners import rolling, service, snapshot
 from plugins.plugin_utils._planners.reconfigure import goal as reconfigure
 from plugins.plugin_utils._planners.upgrade import goal as upgrade
-from plugins.plugin_utils._planners.upgrade import hand_edits, steps
+from plugins.plugin_utils._planners.upgrade import hand_edits, members, steps
 from plugins.plugin_utils._steps import Plan, Refusal, Step
 from tests.model import encryption_stories, mending_stories, promises, rolling_stories, upgrade_stories
 from tests.model.calls import perform, split
@@ -117,7 +117,7 @@ def test_no_fault_breaks_an_invariant(title: str) -> None:
         (snapshot, "ensure", lambda *_: None, "Hooks: stacked", "8: "),
         (service, "withdraw", lambda *_: [], "Hooks: a flag", "3: .* before its hook"),
         (reconfigure, "_record", lambda _: None, "An audit policy", "10: kubeadm would keep them"),
-        (upgrade, "RULES", {steps.pin_etcd}, "etcd 3.5 is kept", "10: kubeadm would keep etcd"),
+        (upgrade, "RULES", {members.pin}, "etcd 3.5 is kept", "10: kubeadm would keep etcd"),
         (upgrade, "RULES", {hand_edits.keep}, "A hand edit is kept", "15: .* changes unasked"),
         (upgrade, "RULES", {steps.kubelets}, "A single node", "the kubelets are there"),
     ],

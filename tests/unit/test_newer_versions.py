@@ -46,7 +46,7 @@ def test_an_inquiry_without_effect_is_not_repeated():
 
 
 def test_no_member_leaves_3_5_while_one_has_v2_data():
-    asked = unasked().machine("cp1", v2_data=True)
+    asked = unasked(ignore_preflight_errors="all").machine("cp1", v2_data=True)
     run, _turns = drive.run(asked)
     assert run.report.errors == [
         "Check the v2 store and the stored members on cp1, cp2 and cp3: the v2 store has content"

@@ -29,7 +29,7 @@ def images(cluster: Cluster) -> dict[str, str]:
 
 def upgrade(cluster: Cluster) -> Step | None:
     """Once every API server is there, since kube-proxy may lead none, and before any node is drained."""
-    target = next(iter(versions.remaining(cluster)), None)
+    target = versions.next_target(cluster)
     if not target or any(versions.control_plane_lags(cluster, n, target) for n in cluster.control_plane):
         return None
     for name, running in images(cluster).items():

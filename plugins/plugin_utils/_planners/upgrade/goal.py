@@ -15,7 +15,7 @@ from ..._settings import Settings
 from ..._steps import Plan, Step, unroll
 from .. import drains, kubespray, other_pods, rolling, unfinished
 from ..scale import followers
-from . import addons, etcd_flags, foresight, hand_edits, preparation, rejected, steps, versions
+from . import addons, etcd_flags, foresight, hand_edits, members, preparation, rejected, steps, versions
 from .refusals import refusals, unreadable_versions, warnings
 
 
@@ -98,9 +98,9 @@ RULES = (
     preparation.preflight,
     hand_edits.keep,
     followers.record_endpoints,
-    steps.etcd,
+    members.upgrade,
     etcd_flags.record,
-    steps.pin_etcd,
+    members.pin,
     steps.control_plane,
     _restart_other_pods,
     addons.upgrade,

@@ -9,7 +9,7 @@ from ....module_utils._kube.kubeadm import V1BETA4
 from ..._cluster import Cluster
 from ..._steps import Call, Step, listing
 from ..._versions import Version
-from .. import programs
+from .. import programs, snapshot
 from . import addons, rejected, versions
 
 # A preflight that an interrupted run has passed serves the next run for this long.
@@ -77,7 +77,7 @@ def migrate_configuration(cluster: Cluster) -> Step | None:
 
 def preflight(cluster: Cluster) -> Step | None:
     """Before etcd changes. kubeadm runs it again with the first node, and from then on is past it."""
-    target = next(iter(versions.remaining(cluster)), None)
+    target = versions.next_target(cluster)
     able = [n for n in cluster.serving() if n in cluster.control_plane and cluster.inventory.includes(n)]
     if not target or not able or ("preflight", str(target)) in cluster.done:
         return None
@@ -98,6 +98,14 @@ def preflight(cluster: Cluster) -> Step | None:
         "before anything changes",
         [[call]],
     )
+
+
+def first_snapshot(cluster: Cluster) -> Step | None:
+    """One for the run: a later one would hold a half-upgraded cluster. None precedes a kubelet's step."""
+    taken = any(
+        kind in ("snapshot", "upgrade_etcd", "upgrade_control_plane") for kind, _subject in cluster.done
+    )
+    return None if taken else snapshot.ensure(cluster, "upgrade")
 
 
 def sharing_patches(cluster: Cluster) -> tuple[str, list[str]]:

@@ -69,6 +69,10 @@ def remaining(cluster: Cluster) -> list[Version]:
     ]
 
 
+def next_target(cluster: Cluster) -> Version | None:
+    return next(iter(remaining(cluster)), None)
+
+
 def pinned_tag(cluster: Cluster) -> str:
     return str(configuration.section(cluster.api.configuration, "etcd").get("imageTag") or "")
 
