@@ -43,7 +43,9 @@ def releases(product: str) -> list[str]:
 def _build(*arguments: str | Path, cwd: Path) -> None:
     if not shutil.which("go"):
         raise LabError("The lab needs Go 1.26 or later for its add-ons, its client and the newer versions.")
-    run("env", "CGO_ENABLED=0", "go", "build", "-buildvcs=false", *arguments, cwd=cwd, timeout=7200)
+    # The compiler spends much of its time on collecting garbage, and on debugging information.
+    options = ("-buildvcs=false", "-gcflags=all=-dwarf=false")
+    run("env", "CGO_ENABLED=0", "GOGC=400", "go", "build", *options, *arguments, cwd=cwd, timeout=7200)
 
 
 def _program(name: str, module_file: str) -> Path:
