@@ -37,6 +37,7 @@ lint: $(TOOLS)
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+	.venv/bin/lint-imports --no-cache
 	test -z "$$(gofmt -l tests/lab/go)"
 	cd tests/lab/go && CGO_ENABLED=0 go vet ./...
 	.venv/bin/ansible-lint </dev/null 2>&1

@@ -8,7 +8,6 @@
       ansible.builtin.import_role:
         name: quorate.controlplane.quorate
         tasks_from: begin
-        rolespec_validate: false
 
 - name: Observe, plan and step
   hosts: __quorate_lanes
@@ -20,4 +19,3 @@
       ansible.builtin.import_role:
         name: quorate.controlplane.quorate
         tasks_from: round
-        rolespec_validate: false

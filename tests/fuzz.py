@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 
-from hypothesis import HealthCheck, settings
-from hypothesis import strategies as st
+from hypothesis import HealthCheck, settings, strategies as st
 
 _EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 0))
 

@@ -7,6 +7,7 @@ breaking_changes:
     upgrade-cluster.yml - before etcd 3.6, each member needs an ``etcdutl`` of 3.5.32 or later. Put it beside ``etcd`` in
     ``quorate_install_directory``, or name ``V2Store`` in ``quorate_ignore_preflight_errors``.
 minor_changes:
+  - Kubernetes 1.35 to 1.37 are supported.
   - etcd 3.6 and 3.7 are supported. An upgrade adds the hops that they need, moves their flags, and checks the v2 store first.
   - >-
     upgrade-cluster.yml - removed flags and feature gates, cgroup v1 and too old a container runtime are found before the

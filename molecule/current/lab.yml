@@ -9,4 +9,4 @@ coredns: 1.12.0
 apiserver_args:
   shutdown-delay-duration: 10s
   shutdown-watch-termination-grace-period: 5s
-variables: {quorate_lb_settle: 5, quorate_allow_untested: true}
+variables: {quorate_lb_settle: 5}

@@ -20,19 +20,23 @@ from ansible.errors import AnsibleError
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ..module_utils._errors import QuorateError
-from ..module_utils._files import write_atomically
-from ..module_utils._host.fetched import open_fetched
-from ..plugin_utils import _bounded, _heartbeat, _lanes, _variables
+from ..module_utils._backup.fetched import open_fetched
+from ..module_utils._contract.errors import QuorateError
+from ..module_utils._contract.observation import Host
+from ..module_utils._system.files import write_atomically
 from ..plugin_utils._conditions.output import metrics
-from ..plugin_utils._goals import GOALS
-from ..plugin_utils._picture import Host, read_host
-from ..plugin_utils._report import Report
-from ..plugin_utils._run import Run, Turn
-from ..plugin_utils._settings import Settings
-from ..plugin_utils._sources import Sources
-from ..plugin_utils._steps import Call
-from ..plugin_utils._values import plain
+from ..plugin_utils._engine import bounded, heartbeat, tasks
+from ..plugin_utils._engine.decoding import decode
+from ..plugin_utils._engine.lanes import choose, share
+from ..plugin_utils._engine.report import Report
+from ..plugin_utils._engine.run import Run, Turn
+from ..plugin_utils._goals.catalogue import GOALS
+from ..plugin_utils._input.settings import Settings
+from ..plugin_utils._input.sources import Sources
+from ..plugin_utils._input.values import plain
+from ..plugin_utils._input.variables import read as read_variables
+from ..plugin_utils._plan import flows
+from ..plugin_utils._plan.flows import Call
 
 _MOST_TURNS_AHEAD = 40
 
@@ -55,7 +59,7 @@ class ActionModule(ActionBase):
 
     def _begin(self, goal: str, variables: dict[str, Any]) -> dict[str, Any]:
         sources = Sources(self._loader, self._task.get_variable_manager())
-        inventory, settings, problems = _variables.read(
+        inventory, settings, problems = read_variables(
             variables, self._templar.template, sources, GOALS[goal].with_spares
         )
         settings = _locate_files(settings, variables, problems)
@@ -69,9 +73,7 @@ class ActionModule(ActionBase):
         if problems:
             return self._hand_over(run, run.refuse(problems), [])
         workers = run.goal.workers(inventory, settings)
-        lanes = _lanes.choose(
-            variables["ansible_play_hosts"], inventory.core, workers, variables["ansible_forks"]
-        )
+        lanes = choose(variables["ansible_play_hosts"], inventory.core, workers, variables["ansible_forks"])
         return self._hand_over(run, run.begin(), lanes)
 
     def _advance(self, variables: dict[str, Any]) -> dict[str, Any]:
@@ -101,7 +103,7 @@ class ActionModule(ActionBase):
             )
         run.messages.clear()
         if not turn:
-            _heartbeat.stop(run.id)
+            heartbeat.stop(run.id)
         if not turn and run.settings.report:
             write_atomically(
                 Path(run.settings.report), json.dumps(run.report.as_json(), indent=1) + "\n", 0o600
@@ -112,13 +114,13 @@ class ActionModule(ActionBase):
             )
         if not turn and run.report.failed:
             return {"failed": True, "msg": "\n".join(run.report.errors)}
-        turn = turn or Turn("End", [[Call("quorate/end", lane)] for lane in lanes], at_least=1)
-        threads = _lanes.share(turn.threads, lambda thread: thread[0].host, lanes)
+        turn = turn or Turn("End", [[Call(lane, flows.End())] for lane in lanes], at_least=1)
+        sequences = share(turn.sequences, lambda sequence: sequence[0].host, lanes)
         calls = {
-            lane: [c for thread in own for c in thread] or [Call("quorate/idle", lane)]
-            for lane, own in threads.items()
+            lane: [c for sequence in own for c in sequence] or [Call(lane, flows.Idle())]
+            for lane, own in sequences.items()
         }
-        observe = _lanes.share(turn.observe, str, lanes)
+        observe = share(turn.observe, str, lanes)
         return {
             "changed": False,
             "turn": uuid.uuid4().hex,
@@ -127,32 +129,25 @@ class ActionModule(ActionBase):
             "turns": list(range(min(turn.at_least, _MOST_TURNS_AHEAD))),
             "indexes": {lane: list(range(len(own))) for lane, own in calls.items()},
             "lanes": lanes,
-            "call_limit": _bounded.limit_of_calls(run.settings, (c for own in calls.values() for c in own)),
-            "observe_limit": _bounded.limit_of_observation(run.settings),
-            "calls": {lane: [_for_role(run, call) for call in own] for lane, own in calls.items()},
+            "call_limit": bounded.limit_of_calls(run.settings, (c for own in calls.values() for c in own)),
+            "observe_limit": bounded.limit_of_observation(run.settings),
+            "calls": {lane: [tasks.of(call, run.run_id) for call in own] for lane, own in calls.items()},
             "observe": {
-                lane: [{"host": h, "params": run.question(h)} for h in own] for lane, own in observe.items()
+                lane: [tasks.of(Call(h, run.question(h)), run.run_id) for h in own]
+                for lane, own in observe.items()
             },
             "state": base64.b64encode(zlib.compress(pickle.dumps(run), 1)).decode(),
         }
 
 
-def _for_role(run: Run, call: Call) -> dict[str, Any]:
-    role, _slash, tasks = call.tasks.partition("/")
-    return {
-        **call.args,
-        "role": role,
-        "tasks": tasks,
-        "host": call.host,
-        "run_id": run.run_id(call.host),
-        "lock": run.id,
-    }
-
-
 def _host(name: str, result: Mapping[str, Any]) -> Host:
-    if "observation" in result:
-        return read_host(name, json.loads(result["observation"]))
-    return Host(name, unseen=_message(result))
+    if "observation" not in result:
+        return Host(name, unseen=_message(result))
+    try:
+        host: Host = decode(Host, json.loads(result["observation"]))
+    except TypeError as error:
+        return Host(name, unseen=str(error))
+    return replace(host, name=name)
 
 
 def _message(result: Mapping[str, Any]) -> str:

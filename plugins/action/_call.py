@@ -10,18 +10,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..module_utils import _lock
-from ..plugin_utils import _heartbeat
-from ..plugin_utils._bounded import Bounded
-from ..plugin_utils._values import plain
-
-_OPTIONS = {
-    "area": {"type": "str", "required": True},
-    "action": {"type": "str", "required": True},
-    "params": {"type": "dict", "default": {}},
-    "secrets": {"type": "dict", "default": {}, "no_log": True},
-    "run_id": {"type": "str"},
-}
+from ..module_utils._contract import operations as ops
+from ..module_utils._system import lock as _lock
+from ..plugin_utils._engine import heartbeat
+from ..plugin_utils._engine.bounded import Bounded
+from ..plugin_utils._input.values import plain
 
 
 def _pack(value: Any) -> str:
@@ -50,15 +43,16 @@ _CODE = code_of(Path(__file__).parents[1] / "module_utils")
 class ActionModule(Bounded):
     def act(self, task_vars: dict[str, Any]) -> dict[str, Any]:
         super().act(task_vars)
-        _validation, options = self.validate_argument_spec(_OPTIONS)
-        call = {**plain(options), "check_mode": bool(self._task.check_mode), "limit": self._task.timeout or 0}
+        call = plain(self._task.args["operation"])
+        call["fields"].update(plain(self._task.args.get("fill", {})))
+        call.update(check_mode=bool(self._task.check_mode), limit=self._task.timeout or 0)
         result = self._send(call, task_vars)
         result.update(_cautions(result, task_vars))
         lock = _lock_held_after(call)
         if lock and not result.get("failed"):
             host = self._task.delegate_to or task_vars["inventory_hostname"]
             self._connection.close()
-            _heartbeat.start(lock["run"], host, lock["ttl"] / 3, lambda: self._renew(lock, task_vars))
+            heartbeat.start(lock["run"], host, lock["ttl"] / 3, lambda: self._renew(lock, task_vars))
         return result
 
     def _renew(self, lock: Mapping[str, Any], task_vars: dict[str, Any]) -> None:
@@ -66,8 +60,8 @@ class ActionModule(Bounded):
         self._task.no_log = True
         # The last renewal may have lost the host before it could clean up.
         self._connection._shell.tmpdir = None
-        call = {"area": "lock", "action": "take", "params": {**lock, "only_if_held": True}}
-        self._send({**call, "secrets": {}, "run_id": None, "check_mode": False}, task_vars)
+        call = {"name": ops.TakeLock.__name__, "fields": {**lock, "only_if_held": True}}
+        self._send({**call, "run_id": None, "check_mode": False}, task_vars)
 
     def _send(self, call: Mapping[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
         arguments = arguments_for(call, _CODE, _lock.DIRECTORY / "bytecode")
@@ -89,6 +83,5 @@ def _cautions(result: Mapping[str, Any], task_vars: Mapping[str, Any]) -> dict[s
 
 def _lock_held_after(call: Mapping[str, Any]) -> Any:
     """An observation takes the lock of a host that has come back."""
-    if call["area"] == "observe":
-        return call["params"].get("lock")
-    return call["params"] if (call["area"], call["action"]) == ("lock", "take") else None
+    fields = call["fields"]
+    return {ops.Observe.__name__: fields.get("lock"), ops.TakeLock.__name__: fields}.get(call["name"])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ansible.plugins.action import package
 
-from ..plugin_utils._bounded import Bounded
+from ..plugin_utils._engine.bounded import Bounded
 
 
 class ActionModule(Bounded, package.ActionModule):

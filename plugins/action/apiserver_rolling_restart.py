@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import fcntl
+import hashlib
 from pathlib import Path
 from typing import Any
 
 from ansible import constants
 
-from ..plugin_utils._bounded import Bounded
-from ..plugin_utils._sources import Sources
+from ..plugin_utils._engine.bounded import Bounded
+from ..plugin_utils._input import values
+from ..plugin_utils._input.sources import Sources
 
 
 class ActionModule(Bounded):
@@ -17,15 +19,18 @@ class ActionModule(Bounded):
         super().act(task_vars)
         host = self._task.delegate_to or task_vars["inventory_hostname"]
         arguments = dict(self._task.args)
-        if "flags" in arguments:
-            spellings = Sources(self._loader, self._task.get_variable_manager()).spellings
+        spellings = Sources(self._loader, self._task.get_variable_manager()).spellings
+        for name, read in (("flags", values.plain), ("mounts", values.mounts), ("files", values.contents)):
             try:
-                arguments["flags"] = spellings.restore_each(arguments["flags"], in_lists=True)
+                given = spellings.restore_each(arguments.get(name) or {}, in_lists=name == "flags")
+                arguments[name] = read(values.plain(given))
             except ValueError as error:
-                return {"failed": True, "failure": "refused", "msg": f"{host}: In the flags, {error}."}
+                return {"failed": True, "failure": "refused", "msg": f"{host}: In the {name}, {error}."}
         # Each host has a process of its own. They share this directory, which lasts as long as the run.
         turn = Path(constants.DEFAULT_LOCAL_TMP, "quorate-apiserver-turn")
-        unfinished = turn.with_name(f"quorate-apiserver-{self._task._uuid}")
+        # By the task's place, since each batch of hosts gets an included task anew.
+        place = hashlib.sha256(f"{self._task.get_play()._uuid} {self._task.get_path()}".encode()).hexdigest()
+        unfinished = turn.with_name(f"quorate-apiserver-{place}")
         with turn.open("w") as guard:
             fcntl.flock(guard, fcntl.LOCK_EX)
             if unfinished.exists() and unfinished.read_text() != host:

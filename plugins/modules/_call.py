@@ -3,31 +3,20 @@
 
 DOCUMENTATION = r"""
 module: _call
-short_description: Private. Carry out one of the planner's calls on a host
+short_description: Private. Carry out one operation on a host
 description:
   - It is private to the collection's roles, and can change in any release.
   - Its action plugin sends the code along with the call. The host keeps what it has compiled of that code in
     memory, under C(/run), which makes a call several times cheaper than that of an ordinary module.
 author: The quorate.controlplane contributors (!UNKNOWN)
 options:
-  area:
-    description: The group of actions.
-    type: str
-    required: true
-  action:
-    description: What to do.
-    type: str
-    required: true
-  params:
-    description: The action's parameters, as the planner gives them.
+  operation:
+    description: Its C(name) and C(fields), and the C(run_id) of the lock that the host holds.
     type: dict
-    default: {}
-  secrets:
-    description: Further parameters, which are never logged.
+    required: true
+  fill:
+    description: Fields that an earlier task has brought.
     type: dict
-    default: {}
-extends_documentation_fragment:
-  - quorate.controlplane._private
 """
 
 EXAMPLES = r"""
@@ -117,7 +106,7 @@ def launch(arguments: "dict[str, str]") -> None:
     importer = Importer(unpack(arguments["sources"]), arguments["digest"], arguments["cache"])
     sys.meta_path.insert(0, importer)
     facility = None if arguments.get("_ansible_no_log") else arguments.get("_ansible_syslog_facility")
-    perform = importlib.import_module("quorate._actions").perform
+    perform = importlib.import_module("quorate._dispatch").perform
     result = perform(**unpack(arguments["call"]), facility=facility)
     importer.keep()
     sys.stdout.write(f"\n{json.dumps(result, default=str)}\n")

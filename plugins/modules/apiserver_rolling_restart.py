@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: apiserver_rolling_restart
-short_description: Change flags of kube-apiserver, or restart it, one node at a time
+short_description: Change or restart kube-apiserver, one node at a time
 version_added: 0.1.0
 description:
   - Edits the static pod manifest of kube-apiserver, then waits until a new process with those flags answers
@@ -40,10 +40,23 @@ options:
     type: list
     elements: str
     default: []
+  mounts:
+    description: Mounts by name, as in C(quorate_apiserver_mounts). V(null) removes one.
+    type: dict
+    default: {}
+  files:
+    description:
+      - Content by path on the node. A structure is written as JSON.
+      - It is never logged, and is rolled back with the manifest.
+    type: dict
+    default: {}
+  accept:
+    description: Private. With it, the playbooks have the server accept encryption keys before any uses them.
+    type: dict
   restart:
     description:
-      - Restart even if no flag changes.
-      - The default is V(true) when neither O(flags) nor O(remove_flags) is given, and V(false) otherwise.
+      - Restart even if nothing changes.
+      - The default is V(true) when no flag, mount or file is given, and V(false) otherwise.
     type: bool
   timeout:
     description: Seconds to wait for the old process to stop, and again for the new one to become healthy.
@@ -58,8 +71,8 @@ options:
     type: path
     default: /etc/kubernetes/admin.conf
 notes:
-  - The manifest is rewritten from its parsed form, so its comments are lost. All else is kept.
-  - The module changes one node and not C(kubeadm-config), so a later C(kubeadm upgrade) drops these flags.
+  - To change encryption keys use C(reconfigure.yml) instead, which brings a new key in by phases.
+  - The module changes one node and not C(kubeadm-config), so a later C(kubeadm upgrade) drops its changes.
 """
 
 EXAMPLES = r"""
@@ -94,12 +107,12 @@ from pathlib import Path
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import _flags
-from ..module_utils._errors import Refused
-from ..module_utils._module import RUN_OPTION, execute
-from ..module_utils._outcome import Result
-from ..module_utils._pods import apiserver
+from ..module_utils._contract import flags as _flags
+from ..module_utils._contract.errors import Refused
+from ..module_utils._contract.operations import Result
+from ..module_utils._pods import apiserver, encryption_keys
 from ..module_utils._pods.gate import Gate
+from ..module_utils._system.module import RUN_OPTION, execute
 
 
 def main() -> None:
@@ -107,6 +120,9 @@ def main() -> None:
         argument_spec={
             "flags": {"type": "dict", "default": {}},
             "remove_flags": {"type": "list", "elements": "str", "default": []},
+            "mounts": {"type": "dict", "default": {}},
+            "files": {"type": "dict", "default": {}, "no_log": True},
+            "accept": {"type": "dict"},
             "restart": {"type": "bool"},
             "timeout": {"type": "float", "default": 240},
             "settle": {"type": "float", "default": 10},
@@ -127,14 +143,18 @@ def main() -> None:
             raise Refused(
                 f"{min(wanted.keys() & unwanted.keys())} is in both flags and remove_flags. Choose one."
             )
-        changes = {**wanted, **unwanted}
+        changes, mounts, files = {**wanted, **unwanted}, params["mounts"], params["files"]
         result = apiserver.restart(
             changes,
-            force=not changes if params["restart"] is None else params["restart"],
+            mounts,
+            encryption_keys.accepting(files, **params["accept"]) if params["accept"] else files,
+            force=not (changes or mounts or files) if params["restart"] is None else params["restart"],
             gate=Gate(params["timeout"], params["settle"], Path(params["kubeconfig"])),
             check_mode=module.check_mode,
         )
-        for notice in result.pop("notices"):
+        notices = result.pop("notices")
+        # A playbook has said so in its plan.
+        for notice in () if params["run_id"] else notices:
             module.warn(notice)
         return result
 

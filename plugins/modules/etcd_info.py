@@ -99,10 +99,10 @@ members:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._contract.operations import Result
 from ..module_utils._etcd import options
 from ..module_utils._etcd.survey import survey
-from ..module_utils._module import execute
-from ..module_utils._outcome import Result
+from ..module_utils._system.module import execute
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ module: etcd_learner_add
 short_description: Add a learner to an etcd cluster
 version_added: 0.1.0
 description:
-  - Adds a member without a vote, which cannot cost quorum. Start etcd on the newcomer with
+  - Adds a member without a vote, which cannot cost quorum. Start etcd on the new member with
     RV(initial_cluster) and C(--initial-cluster-state=existing), then call
     M(quorate.controlplane.etcd_promote).
   - A member that has these peer URLs already, learner or voter, is no change.
@@ -17,14 +17,14 @@ description:
   - Retries the C(unhealthy cluster) that etcd answers for 5 seconds after a member has connected.
 options:
   peer_urls:
-    description: The peer URLs that the newcomer will advertise.
+    description: The peer URLs that the new member will advertise.
     type: list
     elements: str
     required: true
   name:
     description:
-      - The newcomer's C(--name), for RV(initial_cluster). No other member may have it.
-      - Without it, the newcomer stands there under its member ID. A member that has started keeps its name.
+      - The new member's C(--name), for RV(initial_cluster). No other member may have it.
+      - Without it, the new member stands there under its member ID. A member that has started keeps its name.
     type: str
 author: The quorate.controlplane contributors (!UNKNOWN)
 extends_documentation_fragment:
@@ -40,7 +40,7 @@ attributes:
 """
 
 EXAMPLES = r"""
-- name: Announce the newcomer
+- name: Announce the new member
   quorate.controlplane.etcd_learner_add:
     name: etcd4
     peer_urls: [https://10.0.0.14:2380]
@@ -66,7 +66,7 @@ member_id:
   type: str
   sample: 8e9e05c52164694d
 initial_cluster:
-  description: The value of C(--initial-cluster) that the newcomer needs.
+  description: The value of C(--initial-cluster) that the new member needs.
   returned: success
   type: str
   sample: etcd1=https://10.0.0.11:2380,etcd4=https://10.0.0.14:2380
@@ -78,9 +78,9 @@ is_learner:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._contract.operations import Result
 from ..module_utils._etcd import membership, options
-from ..module_utils._module import RUN_OPTION, execute
-from ..module_utils._outcome import Result
+from ..module_utils._system.module import RUN_OPTION, execute
 
 
 def main() -> None:

@@ -80,9 +80,9 @@ leader_moved:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._contract.operations import Result
 from ..module_utils._etcd import membership, options
-from ..module_utils._module import RUN_OPTION, execute
-from ..module_utils._outcome import Result
+from ..module_utils._system.module import RUN_OPTION, execute
 
 
 def main() -> None:

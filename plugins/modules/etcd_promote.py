@@ -44,7 +44,7 @@ attributes:
 """
 
 EXAMPLES = r"""
-- name: Give the newcomer its vote
+- name: Give the new member its vote
   quorate.controlplane.etcd_promote:
     peer_urls: [https://10.0.0.14:2380]
     timeout: 120
@@ -65,9 +65,9 @@ member_id:
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._contract.operations import Result
 from ..module_utils._etcd import membership, options
-from ..module_utils._module import RUN_OPTION, execute
-from ..module_utils._outcome import Result
+from ..module_utils._system.module import RUN_OPTION, execute
 
 
 def main() -> None:

@@ -12,7 +12,7 @@ from tests.lab.shell import REPOSITORY
 # Ansible's wrapper runs a module the same way. The lock moves, so that no test touches this host's own.
 _RUNNER = """
 import pathlib, runpy, sys
-from plugins.module_utils import _lock
+from plugins.module_utils._system import lock as _lock
 _lock.DIRECTORY = pathlib.Path(sys.argv.pop())
 runpy.run_module("plugins.modules." + sys.argv.pop(), run_name="__main__")
 """

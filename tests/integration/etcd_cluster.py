@@ -15,7 +15,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-from plugins.module_utils._https import Tls
+from plugins.module_utils._system.https import Tls
 from tests.lab.shell import LabError, run, wait_until
 
 # Outgoing connections take their ports on 127.0.0.1, so a port that is free here stays free.

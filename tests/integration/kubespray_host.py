@@ -13,13 +13,16 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from plugins.module_utils import _envfile
-from plugins.module_utils._errors import QuorateError
-from plugins.module_utils._etcd import service
-from plugins.module_utils._host import donor, observation, pki, sealing
+from plugins.module_utils._contract.errors import QuorateError
+from plugins.module_utils._contract.names import APISERVER
+from plugins.module_utils._join import source_node
 from plugins.module_utils._kube import kubeadm, nodes, records
 from plugins.module_utils._kube.client import Kube
-from plugins.module_utils._pods.manifest import APISERVER, KUBERNETES_DIR, Manifest
+from plugins.module_utils._kubelet.manifest import KUBERNETES_DIR, Manifest
+from plugins.module_utils._observe import observer
+from plugins.module_utils._pki import pki, sealing
+from plugins.module_utils._services import service
+from plugins.module_utils._system import envfile
 from tests.lab.shell import LabError, run, wait_until, write
 
 OLD, NEW, FLOATING = "10.0.0.1", "10.0.0.2", "10.0.0.100"
@@ -93,7 +96,7 @@ def create() -> Kube:
         for ending, content in zip((".pem", "-key.pem"), pair, strict=True):
             (SSL / f"{kind}-node1{ending}").write_bytes(content)
     write(Path("/etc/etcd.env"), ENVIRONMENT)
-    start(["etcd"], _envfile.parse(ENVIRONMENT))
+    start(["etcd"], envfile.parse(ENVIRONMENT))
 
     documents = [kubeadm.init_configuration(CLUSTER, "node1", OLD, 7443), CLUSTER]
     kubeadm.init_phases(documents, "certs all", "kubeconfig all", "control-plane all")
@@ -114,7 +117,7 @@ def create() -> Kube:
 def join_member(entries: list[sealing.Entry]) -> dict[str, Any]:
     """Start a second member from the gift alone. Then rename it, as Kubespray's next run would."""
     sealing.place(entries)
-    first, settings = _envfile.parse(ENVIRONMENT), _envfile.parse(service.PARKED_ENV.read_text())
+    first, settings = envfile.parse(ENVIRONMENT), envfile.parse(service.PARKED_ENV.read_text())
     peer = settings["ETCD_INITIAL_ADVERTISE_PEER_URLS"]
     added = json.loads(etcdctl(first, "member", "add", "x", "--learner", f"--peer-urls={peer}", "-w", "json"))
     own = {
@@ -142,8 +145,10 @@ def join_member(entries: list[sealing.Entry]) -> dict[str, Any]:
 def join_control_plane(entries: list[sealing.Entry], without: str) -> dict[str, Any]:
     """Place the gift in an empty directory, and have kubeadm issue the rest."""
     shutil.rmtree(KUBERNETES_DIR, ignore_errors=True)
-    (cluster,) = (json.loads(each.content)["cluster"] for each in entries if each.path == donor.BRIEFING)
-    sealing.place(each for each in entries if each.path not in (donor.BRIEFING, without))
+    (cluster,) = (
+        json.loads(each.content)["cluster"] for each in entries if each.path == source_node.BRIEFING
+    )
+    sealing.place(each for each in entries if each.path not in (source_node.BRIEFING, without))
     try:
         kubeadm.init_phases([kubeadm.init_configuration(cluster, "node2", NEW, 7443), cluster], "certs all")
     except QuorateError as error:
@@ -153,7 +158,7 @@ def join_control_plane(entries: list[sealing.Entry], without: str) -> dict[str, 
 
 
 def observe() -> Any:
-    return json.loads(observation.observe("/var/lib/backups", None, {}, False)["observation"])
+    return json.loads(observer.observe("/var/lib/backups", None, {}, False)["observation"])
 
 
 def main() -> None:
@@ -161,9 +166,9 @@ def main() -> None:
     kube = create()
     found = {"seen": observe()}
     recipient = sealing.recipient()
-    member = sealing.unseal(donor.etcd_member(recipient, "node2.example.org", "node2", NEW)["sealed"])
+    member = sealing.unseal(source_node.etcd_member(recipient, "node2.example.org", "node2", NEW)["sealed"])
     plane = sealing.unseal(
-        donor.control_plane(recipient, "node2", NEW, "/etc/kubernetes/patches", {})["sealed"]
+        source_node.control_plane(recipient, "node2", NEW, "/etc/kubernetes/patches", {})["sealed"]
     )
     for name, entries in (("member_files", member), ("plane_files", plane)):
         found[name] = sorted(each.path for each in entries if each.kind == "file")

@@ -3,14 +3,14 @@
 import itertools
 import shutil
 
-from plugins.module_utils._errors import QuorateError
+from plugins.module_utils._contract.errors import QuorateError
 from plugins.module_utils._etcd import membership, survey
 from plugins.module_utils._etcd.client import Client, EtcdError
-from plugins.module_utils._wait import Deadline
+from plugins.module_utils._system.wait import Deadline
+from plugins.plugin_utils._plan import flows
 from tests.lab.shell import LabError, wait_until
 from tests.model import etcd_rules
-from tests.model.calls import Failed
-from tests.model.calls import etcd as modelled
+from tests.model.calls import Failed, etcd as modelled
 from tests.model.world import host, peer_url
 
 # For what is to happen. What is not to happen gets less, since the modules keep trying until then.
@@ -34,11 +34,11 @@ def _running(world):
     return {m.address: m.data for m in world.machines.values() if m.data and m.runs("etcd")}
 
 
-def _refusal(handler, world, **arguments):
+def _refusal(handler, world, operation):
     """Why the model's module refuses, when called on the host of a live voter."""
     world = world.copy()
     try:
-        handler(world, next(m for m in world.machines.values() if world.voter_for(m)), **arguments)
+        handler(world, next(m for m in world.machines.values() if world.voter_for(m)), operation)
     except Failed as failure:
         return str(failure)
     return ""
@@ -129,11 +129,11 @@ class Replay:
 
     def _call(self, part, old, new, failure):
         """A call of the path itself."""
-        args, refusal = part.call.args, failure.rpartition(": ")[2]
+        args, refusal = vars(part.call.operation), failure.rpartition(": ")[2]
         if refusal.endswith("is unreachable") or (refusal.startswith("no voter") and old.leader):
             # It fails for its host's sake, and etcd is never asked.
             return
-        address = host(args["peer_urls"][0]) if "peer_urls" in args else ""
+        address = host(args["peer_urls"][0]) if args.get("peer_urls") else ""
         if part.handler is modelled.add_learner:
             added = self._agree(f"add {address}", refusal, lambda t: self._add(old, address, t))
             if added:
@@ -187,7 +187,7 @@ class Replay:
                 node.process = None
         for address, data in wanted.items():
             node = self._node(address)
-            # As systemd or the kubelet would, since a newcomer exits if no peer answers.
+            # As systemd or the kubelet would, since a joining node exits if no peer answers.
             code = node.process.poll() if node.process else -1
             if code is not None and (code < 0 or data in members):
                 self._start(world, address, data)
@@ -249,15 +249,15 @@ class Replay:
 
     def _ask_modules(self, world):
         """Requests that the path does not make, in check mode."""
-        refusal = _refusal(modelled.add_learner, world, voter="", peer_urls=[peer_url(NOWHERE)], name="new")
+        refusal = _refusal(modelled.add_learner, world, flows.AddLearner("", [peer_url(NOWHERE)], "new"))
         self._agree(f"add {NOWHERE}", refusal, lambda _: self._add(world, NOWHERE, PATIENCE, check_mode=True))
         for member in world.members:
             self._agree(
                 f"remove {member.address}",
-                _refusal(modelled.remove_member, world, member_id=member.id),
+                _refusal(modelled.remove_member, world, flows.RemoveMember(member.id)),
                 lambda _, each=member: self._remove(world, each, PATIENCE, check_mode=True),
             )
-            refusal = _refusal(modelled.promote, world, peer_urls=[peer_url(member.address)], timeout=0)
+            refusal = _refusal(modelled.promote, world, flows.Promote([peer_url(member.address)], 0))
             if refusal:
                 self._agree(
                     f"promote {member.address}",

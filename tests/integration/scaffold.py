@@ -6,11 +6,12 @@ import os
 import subprocess
 import sys
 
-from plugins.module_utils import _lock
-from plugins.module_utils._etcd import local, service
-from plugins.module_utils._host import marks
+from plugins.module_utils._etcd import local
 from plugins.module_utils._kube.client import Kube
-from plugins.module_utils._pods import manifest, roll
+from plugins.module_utils._kubelet import manifest
+from plugins.module_utils._pods import roll
+from plugins.module_utils._services import service
+from plugins.module_utils._system import lock as _lock, progress
 from tests.integration.etcd_cluster import HOST, EtcdCluster, free_port, url_of
 from tests.lab import programs
 from tests.lab.host import install_packages
@@ -87,4 +88,4 @@ def move_host_files(monkeypatch, root):
     monkeypatch.setattr(local, "ENV_FILE", root / "etcd.env")
     monkeypatch.setattr(service, "PARKED_ENV", root / "etcd.env.parked")
     monkeypatch.setattr(_lock, "DIRECTORY", root / "run")
-    monkeypatch.setattr(marks, "PATH", root / "marks.json")
+    monkeypatch.setattr(progress, "PATH", root / "marks.json")

@@ -2,10 +2,10 @@
 
 import pytest
 
-from plugins.module_utils._errors import QuorateError, TimedOut
+from plugins.module_utils._contract.errors import QuorateError, TimedOut
 from plugins.module_utils._kube import addons, nodes, records
 from plugins.module_utils._kube.client import Kube
-from plugins.module_utils._wait import Deadline, NotYet
+from plugins.module_utils._system.wait import Deadline, NotYet
 from tests.integration import scaffold
 
 APPS, CORE = "/apis/apps/v1/namespaces/kube-system", "/api/v1/namespaces/kube-system"

@@ -16,9 +16,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from plugins.module_utils import _files, _lock
-from plugins.module_utils._errors import QuorateError, Refused, TimedOut
-from plugins.module_utils._host import backup, export, marks
+from plugins.module_utils._backup import backup, export
+from plugins.module_utils._contract import markers
+from plugins.module_utils._contract.errors import QuorateError, Refused, TimedOut
+from plugins.module_utils._system import files as _files, lock as _lock, progress
 from tests.integration import scaffold
 from tests.integration.etcd_cluster import VERSIONS, unused_url, url_of
 
@@ -145,8 +146,9 @@ def test_a_backup_holds_the_data_and_the_keys_but_no_logs(host, version):
     assert {**backup.check(taken["path"]), "changed": True, "expired": []} == taken
     assert backup.check(taken["snapshot"])["revision"] == 2
     (listed,) = backup.listing(str(host.backups))
+    listed = vars(listed)
     assert listed.pop("age") <= listed.pop("elapsed") < 30
-    fields = ("path", "cluster_id", "members", "reason", "revision", "run")
+    fields = ("path", "cluster_id", "members", "reason", "run")
     assert listed == {key: taken[key] for key in fields}
 
 
@@ -223,7 +225,7 @@ def test_retention_removes_only_older_whole_backups_of_the_same_reason(host):
     host.write("backups/annotated/notes")
     assert host.take("new", keep=2)["expired"] == [str(host.backups / name) for name in "bc"]
     assert {path.name for path in host.backups.iterdir()} == {"upgrade", "damaged", "annotated", "a", "new"}
-    listed = [Path(each["path"]).name for each in backup.listing(str(host.backups))]
+    listed = [Path(each.path).name for each in backup.listing(str(host.backups))]
     assert listed == ["new", "a", "annotated", "upgrade"]
 
 
@@ -266,13 +268,13 @@ def test_only_a_backup_whose_age_is_certain_can_be_fresh(host):
     host.amend("overtaken", uptime=time.clock_gettime(time.CLOCK_BOOTTIME) - DAY)
     host.amend("rebooted", boot="another")
     host.amend("released", without=ADDED)
-    elapsed = {Path(each["path"]).name: each["elapsed"] for each in backup.listing(str(host.backups))}
+    elapsed = {Path(each.path).name: each.elapsed for each in backup.listing(str(host.backups))}
     assert list(elapsed)[-1] == "tomorrow"
     assert elapsed.pop("fresh") < 600 < DAY <= elapsed.pop("overtaken")
     assert elapsed == dict.fromkeys(("tomorrow", "rebooted", "released"))
 
 
-def test_a_run_exports_its_own_backup_and_sweeps_abandoned_exports(host):
+def test_a_run_exports_its_own_backup_and_sweeps_abandoned_exports(host, monkeypatch):
     host.apiserver(host.node.url)
     for name in ("before", "own", "after"):
         host.take_in(f"run {name}", name)
@@ -282,12 +284,13 @@ def test_a_run_exports_its_own_backup_and_sweeps_abandoned_exports(host):
         host.write("tmp/quorate-export-a/1.quorate"),
         host.write("tmp/quorate-export-b/notes"),
     )
-    sealed = export.seal_taken(str(host.backups), "run own", PASSWORD, str(host.root / "tmp"))
+    monkeypatch.setattr(export, "_SCRATCH", str(host.root / "tmp"))
+    sealed = export.seal_taken(str(host.backups), "run own", PASSWORD)
     assert Path(sealed["path"]).name == "own.quorate"
     assert foreign.exists() and not abandoned.parent.exists()
     shutil.rmtree(host.backups / "own")
     with pytest.raises(Refused, match="this run took is no longer whole"):
-        export.seal_taken(str(host.backups), "run own", PASSWORD, str(host.root / "tmp"))
+        export.seal_taken(str(host.backups), "run own", PASSWORD)
 
 
 @pytest.mark.parametrize(
@@ -348,7 +351,7 @@ def test_what_is_not_ours_to_expire_stays(host):
 def test_nothing_expires_during_a_restore(host):
     host.apiserver(host.node.url)
     host.take("chosen")
-    marks.put(marks.RESTORING)
+    progress.put(markers.RESTORING)
     host.take("nightly", keep=1)
     assert host.kept == {"chosen", "nightly"}
 
@@ -378,11 +381,11 @@ def test_imports_do_not_pile_up(host):
         unseal("a", "wrong")
     assert imported() == {"backup": "b"}
 
-    marks.put(marks.RESTORING)
+    progress.put(markers.RESTORING)
     unseal("a")
     unseal("a")
     assert imported() == {"backup": "a", "quorate-superseded": "b"}
-    marks.drop(marks.RESTORING)
+    progress.drop(markers.RESTORING)
     (place / "backup/notes").touch()
     unseal("b")
     (notes,) = place.glob("*/notes")

@@ -10,18 +10,20 @@ import tracemalloc
 
 import pytest
 
-from plugins.module_utils._host import answers
+from plugins.module_utils._contract.observation import Host
+from plugins.module_utils._observe import answers
 from tests.lab.shell import REPOSITORY
 
 _PRELUDE = """
 from pathlib import Path
-from plugins.module_utils import _files, _https, _workspace
-from plugins.module_utils._errors import QuorateError
-from plugins.module_utils._etcd import datadir, restore, snapshot, stored
+from plugins.module_utils._backup import backup, export
+from plugins.module_utils._contract.errors import QuorateError
+from plugins.module_utils._etcd import datadir, snapshot, stored
 from plugins.module_utils._etcd.storage import wal
-from plugins.module_utils._host import backup, export
 from plugins.module_utils._kube.kubeconfig import Kubeconfig
-from plugins.module_utils._pods import logs, process
+from plugins.module_utils._kubelet import logs
+from plugins.module_utils._restore import restore
+from plugins.module_utils._system import files as _files, https as _https, process, workspace as _workspace
 """
 _KUBECONFIG = """
 current-context: a
@@ -95,8 +97,9 @@ def test_a_lone_snapshot_is_hashed_as_a_stream(tmp_path):
     path.write_bytes(content)
     tracemalloc.start()
     try:
-        answer = answers.files(False, [str(path)])
+        host = Host("any")
+        answers.reconfiguration(host, {"files": [str(path)]})
         assert tracemalloc.get_traced_memory()[1] < 3 << 20
     finally:
         tracemalloc.stop()
-    assert answer["files"][str(path)]["sha256"] == hashlib.sha256(content).hexdigest()
+    assert host.answers.files[str(path)]["sha256"] == hashlib.sha256(content).hexdigest()

@@ -2,12 +2,14 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 
 import pytest
 
 from plugins.action._call import arguments_for, code_of
+from plugins.module_utils._contract import operations as ops
 from tests.lab.shell import REPOSITORY
 
 SCRIPT = (REPOSITORY / "plugins/modules/_call.py").read_text()
@@ -39,7 +41,7 @@ def saying(tmp_path_factory):
         directory = tmp_path_factory.mktemp("code")
         (directory / "deep").mkdir()
         (directory / "deep/word.py").write_text(f"WORD = {word!r}")
-        (directory / "_actions.py").write_text(
+        (directory / "_dispatch.py").write_text(
             "from .deep.word import WORD\ndef perform(**call): return {'word': WORD, **call}"
         )
         code = code_of(directory)
@@ -96,22 +98,23 @@ def test_nothing_is_imported_from_the_login_directory(launch, saying, tmp_path):
     assert launch(saying("one"))["word"] == "one"
 
 
-def call(area, action, check_mode=False, **secrets):
+def call(operation, check_mode=False):
     return {
-        "area": area,
-        "action": action,
-        "params": {},
-        "secrets": secrets,
+        "name": type(operation).__name__,
+        "fields": vars(operation),
         "run_id": None,
         "check_mode": check_mode,
     }
 
 
 def test_check_mode_leaves_a_change_out(launch):
-    assert launch(REAL, call("node", "clean", check_mode=True))["skipped"]
+    assert launch(REAL, call(ops.Clean(True, 1), check_mode=True))["skipped"]
 
 
-def test_an_error_is_a_result_that_quotes_no_secret(launch):
-    result = launch(REAL, call("lock", "hunter2", nested={"passwords": ["", "hunter2"]}))
+def test_an_error_is_a_result_that_quotes_no_secret(launch, tmp_path):
+    code = shutil.copytree(REPOSITORY / "plugins/module_utils", tmp_path / "code")
+    (code / "_upgrade/foresight.py").write_text("raise KeyError('hunter2')")
+    foresee = ops.Foresee("1.33.4", {}, [], {"urls": {"kubeadm": "hunter2"}, "repository": ""})
+    result = launch(code_of(code), call(foresee))
     assert result["failed"] and "KeyError: '********'" in result["msg"]
     assert "in perform" in result["exception"] and "hunter2" not in json.dumps(result)

@@ -5,10 +5,10 @@ import subprocess
 
 import pytest
 
-from plugins.module_utils._errors import Refused, TimedOut
+from plugins.module_utils._contract.errors import Refused, TimedOut
+from plugins.module_utils._contract.evictions import EMPTY_DIR, NO_CONTROLLER
 from plugins.module_utils._kube import nodes
 from plugins.module_utils._kube.client import Kube
-from plugins.module_utils._kube.evictions import EMPTY_DIR, NO_CONTROLLER
 from tests.integration import scaffold
 from tests.lab import programs
 

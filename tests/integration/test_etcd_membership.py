@@ -2,10 +2,10 @@
 
 import pytest
 
-from plugins.module_utils._errors import Refused, Unreachable
+from plugins.module_utils._contract.errors import Refused, Unreachable
 from plugins.module_utils._etcd import membership
 from plugins.module_utils._etcd.client import Client
-from plugins.module_utils._wait import Deadline
+from plugins.module_utils._system.wait import Deadline
 from tests.integration.etcd_cluster import unused_url
 from tests.lab.shell import wait_until
 
@@ -116,7 +116,7 @@ def test_a_loopback_newcomer_is_refused_by_a_member_with_a_real_address(etcd, mo
     # A lone member never dials its own peer URL.
     cluster[0].ctl("member", "update", cluster[0].id, "--peer-urls=https://m1.invalid:2380")
     result = module("etcd_learner_add", cluster.access(), check=True, peer_urls=[unused_url()])
-    refused(result, "newcomer's peer URL is loopback")
+    refused(result, "new member's peer URL is loopback")
 
 
 @one_version

@@ -8,11 +8,11 @@ import tracemalloc
 
 import pytest
 
-from plugins.module_utils import _workspace
-from plugins.module_utils._errors import QuorateError, Refused
+from plugins.module_utils._contract.errors import QuorateError, Refused
 from plugins.module_utils._etcd import maintenance, snapshot
 from plugins.module_utils._etcd.datadir import identity
-from plugins.module_utils._wait import Deadline
+from plugins.module_utils._system import workspace
+from plugins.module_utils._system.wait import Deadline
 from tests.integration.etcd_cluster import unused_url, url_of
 from tests.lab.shell import run
 
@@ -75,7 +75,7 @@ def test_a_failed_snapshot_leaves_nothing_and_a_damaged_one_is_refused(etcd, tmp
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
     with monkeypatch.context() as patch:
-        patch.setattr(_workspace, "free_bytes", lambda path: 100 << 20)
+        patch.setattr(workspace, "free_bytes", lambda path: 100 << 20)
         fails(cluster[0].url, "100 MiB free")
 
     snapshot.save(cluster[0].url, cluster.tls, target, 10)

@@ -5,18 +5,19 @@ import re
 
 import pytest
 
-from plugins.module_utils import _lock, _releases
-from plugins.module_utils._errors import Refused, TimedOut
+from plugins.module_utils._contract import releases
+from plugins.module_utils._contract.errors import Refused, TimedOut
 from plugins.module_utils._etcd import local, stored, v2_log, v2_store
 from plugins.module_utils._etcd.client import Member
-from plugins.module_utils._https import Https
-from plugins.plugin_utils._planners.upgrade import etcd_flags
-from plugins.plugin_utils._versions import Version
+from plugins.module_utils._system import lock as _lock
+from plugins.module_utils._system.https import Https
+from plugins.plugin_utils._goals.upgrade import etcd_flags
+from plugins.plugin_utils._input.versions import Version
 from tests.integration.etcd_cluster import VERSIONS
 from tests.lab import programs
 from tests.lab.shell import run, wait_until
 
-LAST_3_5 = str(Version(*_releases.ETCD[6].hop))
+LAST_3_5 = str(Version(*releases.ETCD[6].hop))
 NEWER = VERSIONS[2:]
 on_3_5 = pytest.mark.parametrize("version", [LAST_3_5])
 
@@ -34,7 +35,7 @@ def hops_to(version):
 def test_each_flag_that_goes_is_in_the_table_or_has_a_successor(version):
     before, after = flags_of([LAST_3_5, *hops_to(version)][-2]), flags_of(version)
     gone = {flag for flag in before if flag not in after and not flag.startswith("experimental-")}
-    assert gone <= set(_releases.etcd(version)[-1].removed_flags)
+    assert gone <= set(releases.etcd(version)[-1].removed_flags)
     for flag in (each for each in before if each.startswith("experimental-")):
         moved = etcd_flags.changes({flag: ["false"]}, Version.parse(version))
         assert moved[flag] == [] and set(moved) - {flag} <= set(after)
@@ -46,7 +47,7 @@ def test_members_go_there_one_by_one_with_their_flags(etcd, version, monkeypatch
         "experimental_initial_corrupt_check": "true",
         "experimental_watch_progress_notify_interval": "5s",
     }
-    gates = dict.fromkeys(_releases.ETCD_GATES, "true")
+    gates = dict.fromkeys(releases.ETCD_GATES, "true")
     cluster = etcd(0, snapshot_count=2000, enable_v2="false", v2_deprecation="not-yet", **kubeadms, **gates)
     cluster.programs = programs.etcd(LAST_3_5)
     nodes = [cluster.node() for _ in range(3)]
@@ -56,7 +57,7 @@ def test_members_go_there_one_by_one_with_their_flags(etcd, version, monkeypatch
         flags |= etcd_flags.changes(flags, Version.parse(hop))
         cluster.programs, cluster.flags = programs.etcd(hop), {k: v[0] for k, v in flags.items() if v}
         for node in nodes:
-            if _releases.etcd(hop)[-1].leaves_v2_log:
+            if releases.etcd(hop)[-1].leaves_v2_log:
                 own, revision = be_on(node, monkeypatch), node.status()["header"]["revision"]
                 v2_log.leave_behind(240)
                 assert (v2_log.last_request(own), node.status()["header"]["revision"]) == (0, revision)
@@ -66,7 +67,7 @@ def test_members_go_there_one_by_one_with_their_flags(etcd, version, monkeypatch
         wait_until("the cluster's version", lambda: f'"etcdcluster":"{hop[:3]}' in get(nodes[0], "/version"))  # noqa: B023
     assert "since 3.5" in nodes[0].ctl("get", "kept")
     enabled = re.findall(r'etcd_server_feature_enabled\{name="(\w+)".*\} 1', get(nodes[0], "/metrics"))
-    assert set(_releases.ETCD_GATES.values()) <= set(enabled)
+    assert set(releases.ETCD_GATES.values()) <= set(enabled)
 
 
 def get(node, path, method="GET"):

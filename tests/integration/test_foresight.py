@@ -6,12 +6,14 @@ import subprocess
 
 import pytest
 
-from plugins.module_utils import _lock, _releases
-from plugins.module_utils._errors import Refused
-from plugins.module_utils._host import foresight
-from plugins.module_utils._host.installers import staging
+from plugins.module_utils._contract import releases
+from plugins.module_utils._contract.configuration import V1BETA4
+from plugins.module_utils._contract.errors import Refused
+from plugins.module_utils._contract.names import CONTROL_PLANE, FORESEEING
+from plugins.module_utils._install import staging
 from plugins.module_utils._kube import kubeadm
-from plugins.module_utils._pods.manifest import CONTROL_PLANE
+from plugins.module_utils._system import lock as _lock
+from plugins.module_utils._upgrade import foresight
 from tests.lab import programs
 from tests.lab.shell import run
 
@@ -30,7 +32,7 @@ def state(tmp_path, monkeypatch):
 
 
 def lend(version):
-    for name in foresight.PROGRAMS:
+    for name in FORESEEING:
         (foresight.TRIAL / f"{name}-{version}").mkdir(parents=True)
         shutil.copy(programs.kubernetes(TARGET) / name, foresight.TRIAL / f"{name}-{version}")
 
@@ -47,7 +49,7 @@ def test_the_programs_tell_their_images_and_rejections_and_are_gone_again(state)
     }
     basis = {"imageRepository": "mirror.example.org", "dns": {"imageTag": "v1.11.9"}}
     lend(TARGET)
-    foresight.foresee(TARGET, basis, list(verdicts), method="directory")
+    foresight.foresee(TARGET, basis, list(verdicts), {"method": "directory"})
     addons = {
         "kube-proxy": "mirror.example.org/kube-proxy:v1.33.4",
         "coredns": "mirror.example.org/coredns:v1.11.9",
@@ -61,7 +63,7 @@ def test_the_programs_tell_their_images_and_rejections_and_are_gone_again(state)
 def test_programs_of_another_version_are_refused_and_gone_again(state):
     lend("1.33.99")
     with pytest.raises(Refused, match=r"is 1\.33\.4, not 1\.33\.99"):
-        foresight.foresee("1.33.99", {}, [], method="directory")
+        foresight.foresee("1.33.99", {}, [], {"method": "directory"})
     assert not state.exists() and not foresight.read()
 
 
@@ -75,7 +77,7 @@ def test_the_kubelet_knows_the_feature_gates_of_the_control_plane(component):
 
 
 def test_the_flags_that_the_table_calls_removed_are_unknown():
-    for row in _releases.kubernetes(TARGET):
+    for row in releases.kubernetes(TARGET):
         for component, flags in row.removed_flags.items():
             for flag in flags:
                 argv = [programs.kubernetes(TARGET) / component, f"--{flag}=", "--version"]
@@ -91,6 +93,6 @@ def test_v1beta3_is_migrated_with_its_flags(state, monkeypatch):
     }
     new = kubeadm.migrated({**old, "apiServer": {"extraArgs": {"v": "2"}}})
     assert (new["apiVersion"], new["apiServer"]) == (
-        kubeadm.V1BETA4,
+        V1BETA4,
         {"extraArgs": [{"name": "v", "value": "2"}]},
     )

@@ -8,8 +8,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from plugins.module_utils._errors import Unreachable
-from plugins.module_utils._https import Https
+from plugins.module_utils._contract.errors import Unreachable
+from plugins.module_utils._system.https import Https
 from tests.integration.etcd_cluster import make_pki
 
 OK = b"HTTP/1.1 200 OK\r\n"

@@ -14,9 +14,9 @@ from pathlib import Path
 import pytest
 from ansible.parsing.vault import VaultLib, VaultSecret
 
-from plugins.plugin_utils._inventory import Inventory, Listed
-from plugins.plugin_utils._settings import Settings
-from plugins.plugin_utils._versions import Version
+from plugins.plugin_utils._input.inventory import Inventory, Listed
+from plugins.plugin_utils._input.settings import Settings
+from plugins.plugin_utils._input.versions import Version
 from tests.integration.ssh_host import temporary_host
 from tests.lab.shell import REPOSITORY
 

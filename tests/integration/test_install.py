@@ -16,10 +16,10 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from plugins.module_utils._errors import QuorateError, Refused, Unreachable
-from plugins.module_utils._host.install import STAGING
-from plugins.module_utils._host.installers import repositories
-from plugins.module_utils._host.installers.source import Source
+from plugins.module_utils._contract.errors import QuorateError, Refused, Unreachable
+from plugins.module_utils._install import repositories
+from plugins.module_utils._install.install import STAGING
+from plugins.module_utils._install.source import Source
 from tests.lab import packages, programs
 from tests.lab.sandbox import Sandbox
 from tests.lab.shell import REPOSITORY, LabError, run, write
@@ -31,8 +31,8 @@ APT_SOURCE = "/etc/apt/sources.list.d/kubernetes.list"
 UNITS = "/etc/systemd/system"
 CALL = """
 import json, sys
-from plugins.module_utils._errors import QuorateError
-from plugins.module_utils._host import install
+from plugins.module_utils._contract.errors import QuorateError
+from plugins.module_utils._install import install
 name, arguments, prelude = json.load(sys.stdin)
 exec(prelude)
 try:
@@ -438,11 +438,11 @@ def test_a_package_script_cannot_restart_the_kubelet(held, served):
 
 
 def test_holds_return_after_a_failure_and_the_next_run_finishes(held, served):
-    small_debs(served, f"{NEW}-1.1", texts={"DEBIAN/postinst": "#!/bin/sh\ntest -e /mended\n"})
+    small_debs(served, f"{NEW}-1.1", texts={"DEBIAN/postinst": "#!/bin/sh\ntest -e /repaired\n"})
     with pytest.raises(QuorateError, match="apt-get install failed"):
         held.call("install", {"kubelet": NEW}, APT)
     assert package_state(held) == f"hold ok half-configured {NEW}-1.1"
-    held.sh("touch /mended")
+    held.sh("touch /repaired")
     assert held.call("install", {"kubelet": NEW}, APT)["changed"]
     assert package_state(held) == f"hold ok installed {NEW}-1.1"
 

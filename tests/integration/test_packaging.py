@@ -65,16 +65,17 @@ def test_the_installed_loop_reports_an_unreachable_host(tarball, tmp_path):
 @pytest.mark.parametrize("pipelining", [True, False])
 def test_an_installed_call_reaches_the_code_that_was_sent_with_it(tarball, tmp_path, pipelining):
     install(tmp_path, tarball)
-    call = {"area": "join", "action": "reach_peers", "params": {"peers": []}}
+    call = {"operation": {"name": "ReachPeers", "fields": {"peers": []}, "run_id": None}}
+    bad = {"name": "ReleaseLock", "fields": {"guess": None}, "run_id": None}
     tasks = [
         {"quorate.controlplane._call": call, "check_mode": True, "register": "checked"},
         {"ansible.builtin.assert": {"that": "checked is skipped"}},
-        {"quorate.controlplane._call": {"area": "lock", "action": "await_free", "params": {"guess": None}}},
+        {"quorate.controlplane._call": {"operation": bad}},
     ]
     (tmp_path / "play.yml").write_text(
         json.dumps([{"hosts": "localhost", "gather_facts": False, "tasks": tasks}])
     )
     variables = {"ansible_remote_tmp": str(tmp_path / "remote"), "ansible_pipelining": pipelining}
     output = play(tmp_path, "play.yml", "-e", json.dumps(variables), status=2)
-    assert "await_free() got an unexpected keyword argument 'guess'" in output
+    assert "got an unexpected keyword argument 'guess'" in output
     assert not list(tmp_path.glob("remote/*"))

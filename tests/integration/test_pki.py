@@ -11,8 +11,8 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-from plugins.module_utils._errors import Refused
-from plugins.module_utils._host import pki
+from plugins.module_utils._contract.errors import Refused
+from plugins.module_utils._pki import pki
 from tests.lab import programs
 from tests.lab.shell import run
 

@@ -1,21 +1,23 @@
-"""Data directories built without etcdutl, judged by real etcd."""
+"""Data directories that a restore builds, judged by real etcd."""
 
 import base64
 import json
-import os
 import resource
 import shutil
 import tracemalloc
 
 import pytest
 
-from plugins.module_utils import _workspace
-from plugins.module_utils._errors import QuorateError, Refused
-from plugins.module_utils._etcd import datadir, restore, snapshot
+from plugins.module_utils._contract.errors import QuorateError, Refused
+from plugins.module_utils._etcd import datadir, snapshot
 from plugins.module_utils._etcd.storage import wal
 from plugins.module_utils._etcd.storage.protobuf import encode
-from plugins.module_utils._https import Https
+from plugins.module_utils._restore import restore
+from plugins.module_utils._system import workspace
+from plugins.module_utils._system.https import Https
+from tests import etcd_files
 from tests.integration.etcd_cluster import VERSIONS
+from tests.lab import programs
 from tests.lab.shell import LabError, run, wait_until
 
 BUMP = 1_000_000_000
@@ -72,8 +74,16 @@ def kv_hash(node):
     return reply["hash"], reply["compact_revision"], reply["header"]["revision"]
 
 
-def build(source, node, **more):
-    return restore.build(str(source), str(node.data_dir), node.name, [node.peer_url], "fresh", **more)
+def tool_for(node):
+    """The lab's etcd 3.4 is too old to bump a revision."""
+    own = node.cluster.programs / "etcdutl"
+    return str(own if own.exists() else programs.etcd("3.5.30") / "etcdutl")
+
+
+def build(source, node, peer_url=None):
+    restore.build(
+        tool_for(node), str(source), node.data_dir, node.name, [peer_url or node.peer_url], BUMP, 120
+    )
 
 
 def start(node):
@@ -111,14 +121,14 @@ def test_a_snapshot_becomes_a_cluster_that_others_can_join(etcd, tmp_path):
 
     new = etcd(0, **QUICK)
     node = new.node()
-    built = build(source, node)
-    assert (built["source_revision"], built["revision"], built["replayed"]) == (last, last + BUMP, 0)
+    build(source, node)
+    built = datadir.identity(node.data_dir)
     start(node)
     assert len(before) > 3000 and everything(node) == before
     assert revision(node) == last + BUMP
     assert node.members() == {node.peer_url: (built["member_id"], False)}
     assert f"{node.status()['header']['cluster_id']:x}" == built["cluster_id"]
-    assert datadir.identity(node.data_dir) == restore.identity([node.peer_url], "fresh")
+    assert built["cluster_id"] != datadir.identity(old[0].data_dir)["cluster_id"]
     assert node.ctl("alarm", "list") == ""
     assert call(node, "lease/timetolive", ID=lease, keys=True)["keys"] == [b64("leased")]
     with pytest.raises(LabError, match="has been compacted"):
@@ -138,37 +148,6 @@ def test_a_snapshot_becomes_a_cluster_that_others_can_join(etcd, tmp_path):
     start(learner)
     assert list(values(node)) == list(values(learner)) == ["large"]
     assert revision(node) == last + BUMP + 2
-
-
-@pytest.mark.parametrize("version", ["3.5.16", *VERSIONS[1:]])
-def test_the_result_agrees_with_etcdutl(etcd, tmp_path):
-    cluster = etcd(1, **QUICK)
-    for batch in range(20):
-        write(cluster[0], *(put(f"{batch % 7}/{n}", str(batch) * 300) for n in range(100)))
-    cluster[0].ctl("del", "--prefix", "2/")
-    source = saved(cluster[0], tmp_path)
-    cluster.close()
-    node = etcd(0, **QUICK).node()
-
-    def outcome():
-        status = run(
-            cluster.programs / "etcdutl", "snapshot", "status", node.data_dir / "member/snap/db", "-w=json"
-        )
-        start(node)
-        seen = datadir.identity(node.data_dir), node.members(), everything(node), kv_hash(node)
-        node.kill()
-        shutil.rmtree(node.data_dir)
-        return json.loads(status)["revision"], json.loads(status)["totalKey"], *seen
-
-    build(source, node)
-    ours = outcome()
-    run(
-        *(cluster.programs / "etcdutl", "snapshot", "restore", source, f"--data-dir={node.data_dir}"),
-        *(f"--name={node.name}", f"--initial-cluster={node.name}={node.peer_url}"),
-        *(f"--initial-advertise-peer-urls={node.peer_url}", "--initial-cluster-token=fresh"),
-        *(f"--bump-revision={BUMP}", "--mark-compacted"),
-    )
-    assert ours == outcome()
 
 
 @every_version
@@ -196,10 +175,23 @@ def test_a_killed_survivor_keeps_the_writes_that_only_its_log_holds(etcd):
     old.close()
 
     ahead, lagging = (restore.progress(str(node.data_dir)) for node in (survivor, behind))
-    assert ahead["revision"] < last and ahead["consistent_index"] < ahead["index"]
+    assert ahead["revision"] < last
     assert (ahead["term"], ahead["index"]) > (lagging["term"], lagging["index"])
     node = etcd(0, **QUICK).node()
-    assert build(survivor.data_dir / "member/snap/db", node)["replayed"] > 5
+    run(
+        *(tool_for(node), "snapshot", "restore", survivor.data_dir / "member/snap/db", "--skip-hash-check"),
+        *(
+            f"--data-dir={node.data_dir}",
+            f"--name={node.name}",
+            f"--initial-cluster={node.name}={node.peer_url}",
+        ),
+        f"--initial-advertise-peer-urls={node.peer_url}",
+    )
+    start(node).ctl("alarm", "disarm")
+    assert "acknowledged" not in values(node), "etcdutl alone now keeps it, so the replay can go."
+    node.kill()
+    shutil.rmtree(node.data_dir)
+    build(survivor.data_dir, node)
     for _ in ("start", "restart"):
         start(node)
         assert values(node) == {"counter": "3", "leased": "yes", "nested": "yes", "acknowledged": "last"}
@@ -222,9 +214,7 @@ def test_a_survivor_without_quorum_is_restored_once_stopped_and_can_be_restored_
         build(survivor.data_dir, first)
     stop(survivor)
 
-    (first.data_dir / "lost+found").mkdir(parents=True)
     build(survivor.data_dir, first)
-    assert sorted(os.listdir(first.data_dir)) == ["lost+found", "member"]
     write(start(first), put("later", "yes"))
     stop(first)
     build(first.data_dir, second)
@@ -245,12 +235,12 @@ def test_a_log_of_several_files_is_restored_in_constant_memory(etcd):
 
     node = etcd(0, **QUICK).node()
     tracemalloc.start()
-    built = build(old[0].data_dir, node, bump=0)
+    build(old[0].data_dir, node)
     assert tracemalloc.get_traced_memory()[1] < 24 << 20
     tracemalloc.stop()
-    assert built["replayed"] == 1 and revision(start(node)) == last
+    assert revision(start(node)) == last + BUMP
     assert node.ctl("get", "unflushed", "--print-value-only") == "yes\n"
-    assert node.ctl("get", "bulk/0", "--print-value-only", "--rev=2") == "x" * 1_000_000 + "\n"
+    assert node.ctl("get", "bulk/0", "--print-value-only") == "x" * 1_000_000 + "\n"
 
 
 @one_version
@@ -289,20 +279,18 @@ def test_bad_input_is_refused_with_nothing_touched(etcd, tmp_path, monkeypatch):
         refused(source if path == source else old.data_dir, pattern)
         path.write_bytes(whole)
     refused(tmp_path / "absent", "cannot be read")
-    refused(source, "cannot be bumped", bump=-1)
     with monkeypatch.context() as patch:
-        patch.setattr(_workspace, "free_bytes", lambda path: 100 << 20)
+        patch.setattr(workspace, "free_bytes", lambda path: 100 << 20)
         refused(source, "100 MiB free")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, limits[1]))
     try:
-        refused(source, "File too large", QuorateError)
+        refused(source, "snapshot restore .* failed", QuorateError)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     with pytest.raises(Refused, match="never overwritten"):
         build(source, old)
-    with pytest.raises(Refused, match="no peer URL"):
-        restore.build(str(source), str(node.data_dir), "name", ["10.0.0.1:2380"], "fresh")
+    refused(source, "snapshot restore .* failed", QuorateError, peer_url="10.0.0.1:2380")
     assert restore.progress(str(node.data_dir)) is None
 
     whole = log.read_bytes()
@@ -320,7 +308,7 @@ def test_bad_input_is_refused_with_nothing_touched(etcd, tmp_path, monkeypatch):
 def test_entries_that_a_later_leader_replaced_are_not_replayed(tmp_path):
     def tail(*records):
         with (tmp_path / f"{0:016x}-{0:016x}.wal").open("wb") as file:
-            log = wal.Writer(file)
+            log = etcd_files.LogWriter(file)
             for kind, term, index in records:
                 entry = encode((2, term), (3, index), (4, b"%d/%d" % (term, index)))
                 log.add(kind, entry if kind == wal.ENTRY else encode((1, index), (2, term)))

@@ -6,14 +6,14 @@ import time
 
 import pytest
 
-from plugins.module_utils._errors import TimedOut
+from plugins.module_utils._contract import encryption
+from plugins.module_utils._contract.errors import TimedOut
 from plugins.module_utils._etcd import snapshot
 from plugins.module_utils._etcd.storage import registry
 from plugins.module_utils._etcd.storage.database import Database
-from plugins.module_utils._host import restored_nodes
 from plugins.module_utils._kube import nodes
 from plugins.module_utils._kube.client import Kube
-from plugins.module_utils._pods import encryption
+from plugins.module_utils._restore import restored_nodes
 from tests.integration import scaffold
 from tests.integration.etcd_cluster import EtcdCluster
 from tests.integration.test_restore import b64
@@ -77,7 +77,9 @@ def test_a_snapshot_needs_the_keys_that_the_api_server_wrote_it_with(kube, membe
     assert abs(stored["time"] - time.time()) < 60
     rules, prefixes = encryption.rules_of(KEYS, "keys"), stored["prefixes"]
     assert len({prefix for each in prefixes.values() for prefix in each}) == len(RULES)
-    asked = with_backup(prefixes=prefixes, keys=rules).odd(ALL, lambda host: host.restore.update(keys=rules))
+    asked = with_backup(prefixes=prefixes, keys=rules).odd(
+        ALL, lambda host: host.restore.update({"keys": rules})
+    )
     assert list(asked.plan().refusals) == []
     del rules["nodes"]
     assert "The backup's nodes need the secretbox key key0" in asked.plan().refusals[0]
@@ -90,7 +92,7 @@ def test_a_node_that_registered_anew_is_marked_as_kubeadm_does(kube, tainted):
     register(kube, "cp1", taints=[{"key": "own", "effect": "NoSchedule"}])
     assert [restored_nodes.label("cp1", tainted, 10)["changed"] for _ in range(2)] == [True, False]
     node = kube.get(f"{NODES}/cp1")
-    assert (nodes.summary(node)["control_plane"], nodes.summary(node)["tainted"]) == (True, tainted)
+    assert (nodes.summary(node).control_plane, nodes.summary(node).tainted) == (True, tainted)
     assert "node.kubernetes.io/exclude-from-external-load-balancers" in node["metadata"]["labels"]
     assert "own" in [taint["key"] for taint in node["spec"]["taints"]]
 
@@ -113,4 +115,4 @@ def test_only_a_node_whose_lease_is_not_renewed_is_deleted(kube):
     finally:
         ended.set()
         kubelet.join()
-    assert [node["name"] for node in nodes.summaries(kube)] == ["alive"]
+    assert [node.name for node in nodes.summaries(kube)] == ["alive"]

@@ -1,6 +1,7 @@
 """A host's part in a restore, with a real etcd and a host whose files lie in a temporary directory."""
 
 import base64
+import contextlib
 import getpass
 import json
 import os
@@ -14,16 +15,20 @@ import pytest
 import yaml
 
 from plugins.action._advance import _locate_files
-from plugins.module_utils._errors import Refused
+from plugins.module_utils._backup import export
+from plugins.module_utils._contract import markers
+from plugins.module_utils._contract.errors import Refused
 from plugins.module_utils._etcd import local
 from plugins.module_utils._etcd.storage.protobuf import encode
-from plugins.module_utils._host import export, marks, recovery, restorable
-from plugins.module_utils._pods import health, manifest, process, roll
-from plugins.plugin_utils._settings import Settings
+from plugins.module_utils._kubelet import manifest
+from plugins.module_utils._pods import health, roll
+from plugins.module_utils._restore import etcdutl, recovery, restorable
+from plugins.module_utils._system import process, progress
+from plugins.plugin_utils._input.settings import Settings
 from tests.integration import scaffold
 from tests.integration.etcd_cluster import VERSIONS, make_pki
 from tests.integration.test_backup import PASSWORD, Host
-from tests.integration.test_restore import QUICK, b64, call, put, start, stop, values, write
+from tests.integration.test_restore import QUICK, b64, call, put, start, stop, tool_for, values, write
 from tests.model.mending_stories import backed_up
 from tests.model.stories import ALL, sets
 
@@ -42,6 +47,7 @@ def host(etcd, tmp_path, monkeypatch):
     monkeypatch.setattr(local.find, "__defaults__", (manifest.MANIFEST_DIR, local.ENV_FILE))
     made = Host(tmp_path, etcd(1, **QUICK))
     node, asks = made.node, health.member_problem
+    monkeypatch.setattr(etcdutl, "found", lambda: contextlib.nullcontext(tool_for(node)))
 
     def start_and_ask():
         if node.process.poll() is not None:
@@ -80,7 +86,7 @@ def key(name, secret):
 
 
 def described(path):
-    return json.loads(json.dumps(restorable.describe(False, str(path))["restore"]))
+    return json.loads(json.dumps(restorable.describe(str(path))))
 
 
 def refusals(path):
@@ -96,7 +102,7 @@ def park(host):
 
 def found(host, taken):
     digest = taken["files"]["snapshot.db"]["sha256"]
-    recovery.found(taken["path"], digest, host.node.name, [host.node.peer_url], 0, 30)
+    recovery.bootstrap(taken["path"], digest, host.node.name, [host.node.peer_url], 0, 30)
 
 
 def test_the_keys_are_compared_by_name_and_secret_wherever_their_file_lies(host):
@@ -197,7 +203,7 @@ def test_a_second_backup_replaces_the_first_and_the_old_data_comes_back(host):
         with pytest.raises(Refused, match="etcd runs on this host"):
             guarded()
     for word in ("first", "second"):
-        marks.drop(marks.FOUNDER, marks.FOUNDED, marks.BUILT)
+        progress.drop(markers.BOOTSTRAPPING, markers.BOOTSTRAPPED, markers.BUILT)
         park(host)
         found(host, taken[word])
         assert values(host.node)[SECRET] == word
@@ -222,9 +228,9 @@ def test_only_the_planned_backup_is_restored_and_the_end_keeps_the_old_data(host
     park(host)
     with pytest.raises(Refused, match="no longer the backup that the plan names"):
         found(host, {**planned, "path": other["path"]})
-    assert os.listdir(host.node.data_dir) == ["member"] and not marks.ages()
+    assert os.listdir(host.node.data_dir) == ["member"] and not progress.ages()
     found(host, planned)
-    recovery.finish([marks.FOUNDER, marks.FOUNDED])
+    recovery.finish([markers.BOOTSTRAPPING, markers.BOOTSTRAPPED])
     assert SECRET not in values(host.node)
-    assert "previous" not in described("") and not marks.ages()
+    assert "previous" not in described("") and not progress.ages()
     assert len(list(host.node.data_dir.glob("member.quorate-aside-*/snap/db"))) == 1

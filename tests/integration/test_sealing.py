@@ -8,10 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from plugins.module_utils import _files, _lock
-from plugins.module_utils._errors import QuorateError, Refused
-from plugins.module_utils._host import sealing
-from plugins.module_utils._host.sealing import Entry
+from plugins.module_utils._contract.errors import QuorateError, Refused
+from plugins.module_utils._pki import sealing
+from plugins.module_utils._pki.sealing import Entry
+from plugins.module_utils._system import files as _files, lock as _lock
 
 SECRET = b"a key\r\nwith\nline ends and \x00\xff bytes"
 
@@ -41,7 +41,7 @@ def access(path):
     return stat.S_IMODE(path.stat().st_mode), path.owner(), path.group()
 
 
-def picture(root):
+def observation(root):
     return {
         path: os.readlink(path) if path.is_symlink() else (access(path), path.is_file() and path.read_bytes())
         for path in root.rglob("*")
@@ -49,7 +49,7 @@ def picture(root):
 
 
 def travel(etc, *names):
-    """Seal on the donor, then turn the host into an empty receiver."""
+    """Seal on the source node, then turn the host into an empty receiver."""
     sealed = sealing.seal(sealing.collect(str(etc / name) for name in names), sealing.recipient())
     shutil.rmtree(etc)
     return sealing.unseal(sealed)
@@ -57,10 +57,10 @@ def travel(etc, *names):
 
 @pytest.mark.parametrize("names", [["."], ["pki"], ["pki/ca.key", "pki/etcd"], ["pki/ca.key", "pki", "ssl"]])
 def test_a_tree_arrives_as_it_was_and_a_second_time_changes_nothing(etc, names):
-    before = picture(etc)
+    before = observation(etc)
     entries = travel(etc, *names)
     assert str(etc / "pki") in sealing.place(entries)
-    assert picture(etc) == before
+    assert observation(etc) == before
     assert sealing.place(entries) == []
     assert not _files.STATE_DIR.exists()
 

@@ -5,22 +5,26 @@ from __future__ import annotations
 import socket
 import subprocess
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from plugins.module_utils._errors import Unreachable
+from plugins.module_utils._contract.errors import Unreachable
+from plugins.module_utils._contract.observation import Host, System
 from plugins.module_utils._etcd import survey
-from plugins.module_utils._host import pki, surroundings
-from plugins.module_utils._https import Tls
-from plugins.plugin_utils._cluster import Cluster
-from plugins.plugin_utils._inventory import Inventory
-from plugins.plugin_utils._picture import Picture, read_host
-from plugins.plugin_utils._planners import endpoint
-from plugins.plugin_utils._planners.scale import clients, donors, setups
-from plugins.plugin_utils._settings import Settings
-from plugins.plugin_utils._steps import Refusal
+from plugins.module_utils._kubespray import surroundings
+from plugins.module_utils._pki import pki
+from plugins.module_utils._system.https import Tls
+from plugins.plugin_utils._cluster.cluster import Cluster
+from plugins.plugin_utils._cluster.merging import Observation
+from plugins.plugin_utils._engine.decoding import decode
+from plugins.plugin_utils._goals import endpoint
+from plugins.plugin_utils._goals.scale import clients, setups, source_nodes
+from plugins.plugin_utils._input.inventory import Inventory
+from plugins.plugin_utils._input.settings import Settings
+from plugins.plugin_utils._plan.steps import Refusal
 from tests.integration import etcd_cluster, scaffold
 from tests.integration.kubespray_host import FLOATING, NEW, OLD, PKI, SSL
 from tests.lab import programs
@@ -45,9 +49,9 @@ def found(tmp_path_factory: pytest.TempPathFactory) -> Any:
 
 def growing(seen: dict[str, Any]) -> Cluster:
     """The observed host and a blank one, in an inventory with no group etcd."""
-    blank = {"hostname": "ubuntu", "addresses": ["10.0.0.9"], "default_address": "10.0.0.9"}
-    hosts = {"node1": read_host("node1", seen), "node2": read_host("node2", blank)}
-    return Cluster(Picture.of(hosts), Inventory(control_plane=("node1", "node2")), Settings())
+    blank = System(hostname="ubuntu", addresses=["10.0.0.9"], default_address="10.0.0.9")
+    hosts = {"node1": replace(decode(Host, seen), name="node1"), "node2": Host("node2", system=blank)}
+    return Cluster(Observation.of(hosts), Inventory(control_plane=("node1", "node2")), Settings())
 
 
 def test_a_real_observation_is_read_as_kubesprays_and_can_be_copied(found: Any) -> None:
@@ -56,7 +60,7 @@ def test_a_real_observation_is_read_as_kubesprays_and_can_be_copied(found: Any) 
     assert (cluster.is_kubespray, cluster.stacked, cluster.client_port) == (True, False, 12379)
     assert cluster.etcd_hosts == ("node1", "node2") and cluster.voting() == ["node1"]
     assert cluster.node_name("node2") == "node2"
-    assert donors.control_plane(cluster) == donors.member(cluster) == "node1"
+    assert source_nodes.control_plane(cluster) == source_nodes.member(cluster) == "node1"
     assert [*setups.refusals(cluster), *clients.refusals(cluster)] == []
 
 
@@ -76,7 +80,7 @@ def test_keys_in_ssl_make_a_new_control_plane(found: Any) -> None:
 def test_a_missing_key_that_would_stop_kubeadm_is_refused_first(found: Any) -> None:
     assert "front-proxy" in found["plane_without_key"]["error"]
     with pytest.raises(Refusal, match=f"lacks {PKI}/front-proxy-ca.key"):
-        donors.control_plane(growing(found["seen_without_key"]))
+        source_nodes.control_plane(growing(found["seen_without_key"]))
 
 
 def test_the_records_forget_the_first_node(found: Any) -> None:
@@ -134,12 +138,12 @@ def test_an_events_etcd_counts_only_while_it_runs(version: str, tmp_path: Path) 
     settings = {"ETCD_DATA_DIR": str(tmp_path / "data"), "ETCD_LISTEN_PEER_URLS": peer}
     settings |= {"ETCD_LISTEN_CLIENT_URLS": client, "ETCD_ADVERTISE_CLIENT_URLS": client}
     (tmp_path / "etcd-events.env").write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
-    assert not surroundings.describe({}, tmp_path)["events_etcd"]
+    assert not surroundings.describe({}, tmp_path).events_etcd
     with subprocess.Popen(
         [programs.etcd(version) / "etcd"], env=settings, stderr=subprocess.DEVNULL
     ) as process:
         try:
-            wait_until("it to be seen", lambda: surroundings.describe({}, tmp_path)["events_etcd"], 10)
+            wait_until("it to be seen", lambda: surroundings.describe({}, tmp_path).events_etcd, 10)
         finally:
             process.kill()
 
@@ -158,7 +162,7 @@ def _has_ipv6() -> bool:
 def test_the_modules_replace_a_member(
     host: str, version: str, tls: Tls, module: Any, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
 ) -> None:
-    monkeypatch.setattr("plugins.module_utils._lock.DIRECTORY", tmp_path / "lock")
+    monkeypatch.setattr("plugins.module_utils._system.lock.DIRECTORY", tmp_path / "lock")
     monkeypatch.setattr(etcd_cluster, "url_of", lambda port: f"https://{host}:{port}")
     own = Tls(tls.ca, str(tmp_path / "own.crt"), str(tmp_path / "own.key"))
     pair = pki.issue(tls.ca, tls.ca.replace(".crt", ".key"), "member", ["localhost", "::1", "127.0.0.1"])

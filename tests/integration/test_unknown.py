@@ -9,13 +9,14 @@ from typing import Any
 
 import pytest
 
-from plugins.module_utils._errors import Refused
+from plugins.module_utils._contract.errors import Refused
+from plugins.module_utils._contract.observation import Host
 from plugins.module_utils._etcd import local
-from plugins.module_utils._host import observation, restart
 from plugins.module_utils._kube.nodes import CONTROL_PLANE_ROLE
+from plugins.module_utils._observe import observer
 from plugins.module_utils._pods import apiserver
 from plugins.module_utils._pods.gate import Gate
-from plugins.plugin_utils._picture import Host, read_host
+from plugins.module_utils._services import restart
 from tests.integration import scaffold
 from tests.integration.etcd_cluster import HOST, EtcdCluster, Node, Relay, unused_url, url_of
 from tests.lab.shell import run, wait_until
@@ -121,7 +122,8 @@ def test_a_certificate_for_servers_only_is_no_lost_quorum(
         cluster.node()
     cluster.bootstrap()[0].ctl("put", "Kubernetes", "is served")
     be_on(cluster[0], monkeypatch)
-    seen = read_host("any", observation._survey())
+    seen = Host("any")
+    observer._survey(seen)
 
     def as_seen(host: Host) -> None:
         host.survey, host.survey_error = seen.survey, seen.survey_error
@@ -174,7 +176,8 @@ def test_http_at_a_port_of_its_own_is_named_and_is_no_lost_quorum(etcd, monkeypa
     node.start(cluster.initial_cluster(), "new")
     wait_until("a write", lambda: node.ctl("put", "Kubernetes", "is served"), 30)
     be_on(node, monkeypatch)
-    seen = read_host("any", observation._survey())
+    seen = Host("any")
+    observer._survey(seen)
 
     def as_seen(host):
         host.survey, host.survey_error = seen.survey, seen.survey_error

@@ -9,8 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from plugins.module_utils import _lock
-from plugins.module_utils._errors import Refused
+from plugins.module_utils._contract import operations as ops
+from plugins.module_utils._contract.errors import Refused
+from plugins.module_utils._system import lock as _lock
+from plugins.plugin_utils._engine.tasks import of as variables_of
+from plugins.plugin_utils._plan import flows
 from tests.integration.ssh_host import temporary_host
 from tests.lab.shell import wait_until
 
@@ -25,19 +28,18 @@ def host():
         yield found
 
 
-def call(entry, **arguments):
-    role, tasks = entry.split("/")
-    return {"role": role, "tasks": tasks, "host": "cp1", "run_id": None, **arguments}
+def call(operation):
+    return variables_of(flows.Call("cp1", operation), lambda host: None)
 
 
 def hook(host, *tasks):
     (host.directory / "hook.yml").write_text(json.dumps(tasks))
-    return call("apiserver/hook", path=str(host.directory / "hook.yml"), facts={})
+    return call(flows.Hook(str(host.directory / "hook.yml"), {}))
 
 
 def loop(*calls, **changes):
     """A run whose first turn has these calls."""
-    role = {"name": "quorate.controlplane.quorate", "rolespec_validate": False}
+    role = {"name": "quorate.controlplane.quorate"}
     turn = {"calls": {"cp1": calls}, "indexes": {"cp1": list(range(len(calls)))}} if calls else {}
     tasks = [
         {"import_role": {**role, "tasks_from": "begin"}, "vars": {"__quorate_goal": "health"}},
@@ -61,13 +63,13 @@ def is_blocked(host):
 
 
 def blocked_call():
-    return call("quorate/lock", action="release", params={"run": "first"})
+    return call(ops.ReleaseLock("first"))
 
 
 @pytest.mark.parametrize("kind", ["private call", "public module"])
 def test_a_host_that_dies_in_a_step_ends_the_run(host, is_blocked, kind):
     """An earlier play has left a shared connection, which asks for no keepalives."""
-    step = blocked_call() if kind == "private call" else call("etcd_member/remove", member_id="1")
+    step = blocked_call() if kind == "private call" else call(flows.RemoveMember("1"))
     earlier = {"hosts": "cp1", "gather_facts": False, "tasks": [{"ping": {}}]}
     play = host.play([earlier, loop(step)])
     wait_until("the step to begin", is_blocked, PATIENCE)
@@ -83,7 +85,7 @@ def test_the_users_own_ssh_arguments_hold(host, where):
         "environment": {"ANSIBLE_SSH_COMMON_ARGS": host.ssh_args},
         "ansible.cfg": {"ANSIBLE_CONFIG": str(host.directory / "own.cfg")},
     }.get(where, {})
-    take = {"quorate.controlplane._call": {"area": "lock", "action": "take", "params": LOCK}}
+    take = {"quorate.controlplane._call": {"operation": call(ops.TakeLock(**LOCK))["operation"]}}
     play = host.play([{"hosts": "cp1", "gather_facts": False, "tasks": [take]}], *options, **environment)
     assert play.wait(PATIENCE) == 0 and host.lock.exists(), host.output
 
@@ -143,7 +145,7 @@ def in_a_hook(host, monkeypatch):
     monkeypatch.setattr(_lock, "DIRECTORY", host.lock.parent)
     began, go = host.directory / "began", host.directory / "go"
     waiting = hook(host, {"command": f"touch {began}"}, {"wait_for": {"path": str(go), "timeout": PATIENCE}})
-    play = host.play([loop(call("quorate/lock", action="take", params=LOCK), waiting)])
+    play = host.play([loop(call(ops.TakeLock(**LOCK)), waiting)])
     wait_until("the hook to begin", began.exists, PATIENCE)
     expires = _lock.current()["expires"]
     wait_until("the lock's own time to pass", lambda: time.monotonic() > expires, PATIENCE)

@@ -14,18 +14,19 @@ from pathlib import Path
 
 import yaml
 
-from plugins.module_utils import _envfile
-from plugins.module_utils._errors import Refused
+from plugins.module_utils._contract.errors import Refused
+from plugins.module_utils._contract.names import APISERVER
 from plugins.module_utils._kube import nodes
 from plugins.module_utils._kube.client import Kube
 from plugins.module_utils._kube.kubeconfig import ADMIN
-from plugins.module_utils._pods import apiserver, process
+from plugins.module_utils._kubelet.manifest import KUBERNETES_DIR, Manifest
+from plugins.module_utils._pods import apiserver
 from plugins.module_utils._pods.gate import Gate
-from plugins.module_utils._pods.manifest import APISERVER, KUBERNETES_DIR, Manifest
+from plugins.module_utils._system import envfile, process
 from tests.integration import kubespray_host
 from tests.lab.shell import wait_until
 
-_ETCD = _envfile.parse(kubespray_host.ENVIRONMENT)
+_ETCD = envfile.parse(kubespray_host.ENVIRONMENT)
 
 
 def verdict(kubeconfig: Path = ADMIN) -> str:

@@ -11,7 +11,7 @@ import tarfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from plugins.module_utils._pods.manifest import CONTROL_PLANE
+from plugins.module_utils._contract.names import CONTROL_PLANE
 
 from . import golang, programs, rootfs
 from .node import Node

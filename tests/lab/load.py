@@ -21,7 +21,7 @@ import yaml
 
 PERIOD = 0.25
 TIMEOUT = 10
-LONGEST_RUN = 3600
+LONGEST_RUN = 7200
 # Secrets too, since API servers may differ in how they encrypt them.
 _KINDS = ("/api/v1/namespaces/default/configmaps", "/api/v1/namespaces/default/secrets")
 

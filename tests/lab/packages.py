@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from email.utils import formatdate
 from pathlib import Path
 
-from plugins.module_utils._host.installers.units import KUBEADM_DROP_IN, KUBELET_UNIT
+from plugins.module_utils._system.units import KUBEADM_DROP_IN, KUBELET_UNIT
 
 from . import programs
 from .shell import cached, run, write

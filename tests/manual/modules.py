@@ -1,4 +1,4 @@
-"""The reference's public modules, from the documentation that each carries."""
+"""The reference's public modules and roles, from the documentation that each carries."""
 
 from __future__ import annotations
 
@@ -31,12 +31,21 @@ def blocks() -> Iterator[str]:
     yield _options(yaml.safe_load(_etcd.ModuleDocFragment.DOCUMENTATION)["options"])
 
 
+def roles() -> Iterator[str]:
+    for path in sorted(REPOSITORY.glob("roles/*/meta/argument_specs.yml")):
+        spec = yaml.safe_load(path.read_text())["argument_specs"]["main"]
+        yield from (f"### {path.parts[-3]}", f"{spec['short_description']}.", _options(spec["options"]))
+
+
 def _options(options: Mapping[str, Any]) -> str:
     def row(name: str, spec: Mapping[str, Any]) -> tuple[str, ...]:
         default = "required" if spec.get("required") else literal(spec.get("default"))
-        return literal(name), spec["type"], default, _meaning(spec)
+        return literal(name), spec.get("type", "str"), default, _meaning(spec)
 
-    return table(("Option", "Type", "Default", "Meaning"), [row(*each) for each in options.items()])
+    return table(
+        ("Option", "Type", "Default", "Meaning"),
+        [row(*each) for each in options.items() if not _meaning(each[1]).startswith("Private")],
+    )
 
 
 def _returned(values: Mapping[str, Any], within: str = "") -> Iterator[tuple[str, ...]]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import yaml
 
-from plugins.plugin_utils._goals import GOALS
+from plugins.plugin_utils._goals.catalogue import GOALS
 from tests.lab.shell import REPOSITORY
 
 from . import modules, variables
@@ -29,6 +29,9 @@ def text() -> str:
         "## Modules",
         "For your own plays. `ansible-doc quorate.controlplane.NAME` adds their behaviour, and examples.",
         *modules.blocks(),
+        "## Roles",
+        "[Your own plays](roles.md) has an example of each.",
+        *modules.roles(),
     ]
     return "\n\n".join(blocks) + "\n"
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from dataclasses import Field, fields
 from typing import Any
 
-from plugins.plugin_utils import _inventory
-from plugins.plugin_utils._settings import PREFIX, Settings
+from plugins.plugin_utils._input import inventory
+from plugins.plugin_utils._input.settings import PREFIX, Settings
 
 from .markdown import literal, table
 
@@ -38,12 +38,12 @@ def blocks() -> Iterator[str]:
         raise ValueError(f"Describe {', '.join(known)} in a `#:` comment, in _settings.py.")
     yield "### Per host"
     yield "A host that has joined keeps the address and names that it has."
-    meanings = _described(inspect.getsource(_inventory))
+    meanings = _described(inspect.getsource(inventory))
     yield table(
         ("Variable", "Kubespray's name, also read", "Meaning"),
         [
             (literal(ours), literal(others), meanings[fact])
-            for fact, (ours, *others) in _inventory.HOST_VARIABLES.items()
+            for fact, (ours, *others) in inventory.HOST_VARIABLES.items()
             if ours.startswith(PREFIX)
         ],
     )

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from plugins.plugin_utils._goals import GOALS
-from plugins.plugin_utils._steps import Plan
+from plugins.plugin_utils._goals.catalogue import GOALS
+from plugins.plugin_utils._plan.steps import Plan
 
 from .situation import Situation
 from .world import API, numbers
@@ -32,12 +32,12 @@ def playing(asked: Situation, playbook: str) -> Situation:
 
 
 def _named(refusal: str) -> set[str]:
-    """health.yml mends nothing, so naming it is no way out."""
+    """health.yml repairs nothing, so naming it is no way out."""
     return {"".join(found) for found in _NAMED.findall(refusal)} & set(GOALS) - {"health"}
 
 
 def _is_in_own_hands(refusal: str) -> bool:
-    """It gives a value to set, a change to the inventory, or commands. A bare "mend the cause" does not."""
+    """It gives a value to set, a change to the inventory, or commands. A bare "repair the cause" does not."""
     return not _named(refusal) or bool(_OWN_HANDS.search(refusal))
 
 

@@ -4,13 +4,23 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
 
-from plugins.module_utils._host.encryption_keys import own_path
-from plugins.module_utils._pods.encryption import FLAG, Rules, rules_of
+from plugins.module_utils._contract import operations as ops
+from plugins.module_utils._contract.encryption import FLAG, Rules, own_path, rules_of
+from plugins.module_utils._contract.flags import Flags
+from plugins.module_utils._contract.names import Mount
+from plugins.module_utils._contract.observation import (
+    Encryption,
+    File,
+    Foresight,
+    HandEdits,
+    Host,
+    Progress,
+    Upgrade,
+)
 
-from .backups import restore as restore
+from .backups import restore
 from .encryption import path_of, prefixes
 from .world import (
     API,
@@ -26,7 +36,6 @@ from .world import (
 )
 
 SERVING, CLIENT = "/pki/apiserver.crt", "/pki/apiserver-kubelet-client.crt"
-Answer = dict[str, Any]
 # From which minor version on a kubelet rejects an argument, and in which words.
 REJECTED = {
     "--pod-infra-container-image=": (35, "unknown flag"),
@@ -39,7 +48,7 @@ def of(component: str, named: Named) -> dict[str, str]:
     return {name: value for (owner, name), value in sorted(named) if owner == component}
 
 
-def volumes(component: str, mounts: Named) -> list[dict[str, Any]]:
+def volumes(component: str, mounts: Named) -> list[Mount]:
     return [
         {"name": name, "hostPath": paths[0], "mountPath": paths[-1], "readOnly": True, "pathType": ""}
         for name, both in of(component, mounts).items()
@@ -56,14 +65,14 @@ def rendered(world: World) -> Named:
     return frozenset({**dict(KUBEADM_FLAGS), **dict(world.flags)}.items())
 
 
-def upgrade(world: World, machine: Machine, serves: bool, version: str, patches: str) -> Answer:
+def upgrade(world: World, machine: Machine, serves: bool, version: str, patches: str) -> Upgrade:
     def facts(target: str) -> dict[str, str]:
         kind, _, number = target.partition("-")
         if kind != "kubernetes" or not machine.pods:
             return {}
         return {"etcd_tag": f"{kubeadm_etcd(number)}-0"}
 
-    def said(number: str, arguments: tuple[str, ...]) -> Answer:
+    def said(number: str, arguments: tuple[str, ...]) -> Foresight:
         gone = {each: why for each, (since, why) in REJECTED.items() if numbers(number)[1] >= since}
         return {
             "basis": {},
@@ -72,7 +81,7 @@ def upgrade(world: World, machine: Machine, serves: bool, version: str, patches:
             "rejections": {each: gone.get(each, "") for each in arguments},
         }
 
-    edits = {
+    edits: dict[str, HandEdits] = {
         component: {
             "flags": {n: [v] for n, v in of(component, machine.flags - rendered(world)).items()},
             "mounts": {each["name"]: each for each in volumes(component, machine.mounts - world.mounts)},
@@ -82,64 +91,71 @@ def upgrade(world: World, machine: Machine, serves: bool, version: str, patches:
         for component in sorted(PLANE)
         if serves and version and {machine.version(each) for each in PLANE} != {version}
     }
-    return {
-        "targets": {target: facts(target) for target in machine.targets},
-        "foresight": {number: said(number, arguments) for number, arguments in machine.foreseen},
-        "patches": {"kube-apiserver.yaml": "0a"} if machine.patched else {},
-        "kubelet_configuration": json.dumps(dict(sorted(machine.kubelet_settings))) if version else None,
-        "cluster_kubelet": "{}" if serves else "",
-        "addons": {
-            name: {"image": image, "foreign": False} for name, image in sorted(world.addons) if serves
-        },
-        "hand_edits": {component: edit for component, edit in edits.items() if any(edit.values())},
-    }
+    return Upgrade(
+        targets={target: facts(target) for target in machine.targets},
+        foresight={number: said(number, arguments) for number, arguments in machine.foreseen},
+        patches={"kube-apiserver.yaml": "0a"} if machine.patched else {},
+        kubelet_configuration=json.dumps(dict(sorted(machine.kubelet_settings))) if version else None,
+        cluster_kubelet="{}" if serves else "",
+        addons={name: {"image": image, "foreign": False} for name, image in sorted(world.addons) if serves},
+        hand_edits={component: edit for component, edit in edits.items() if any(edit.values())},
+    )
 
 
-def defaults(world: World, machine: Machine, serves: bool) -> Answer:
-    return {"default_flags": {API: list(of(API, KUBEADM_FLAGS))}} if serves else {}
+def add(world: World, machine: Machine, host: Host, asked: ops.Questions) -> None:
+    answers = host.answers
+    if "upgrade" in asked:
+        host.upgrade = upgrade(world, machine, host.serves, *asked["upgrade"])
+    if "encryption" in asked and API in machine.pods:
+        answers.encryption = _encryption(world, machine, asked["encryption"][0], asked["encryption"][2])
+    if "files" in asked:
+        answers.files = _files(machine, asked["files"])
+    if "endpoint" in asked and not world.answers_at(asked["endpoint"]):
+        answers.wanted_endpoint_problem = "connection refused"
+    if host.serves:
+        answers.default_flags = {API: list(of(API, KUBEADM_FLAGS))} if asked.get("default_flags") else {}
+        answers.drain_losses = _losses(world, asked["drain"]) if "drain" in asked else None
+        answers.ledger = json.loads(world.ledger) if asked.get("ledger") else None
+    if "restore" in asked:
+        host.restore = restore(machine, asked["restore"])
+        if machine.unit or "etcd" in machine.pods:
+            host.identity = {
+                "name": machine.member_name,
+                "peer_urls": [peer_url(machine.address)],
+                "wal_dir": "",
+            }
+            host.progress = (
+                Progress(term=2, index=machine.index, revision=machine.index, size=0)
+                if machine.data
+                else None
+            )
+    if asked.get("restore_tool") and machine.lacks_etcdutl and "etcd" not in dict(machine.staged):
+        answers.restore_tool_problem = "It has no etcdutl."
 
 
-def files(world: World, machine: Machine, serves: bool, paths: Sequence[str]) -> Answer:
+def _files(machine: Machine, paths: Sequence[str]) -> dict[str, File]:
     backups = {f"/backups/{number}" for number, _ in enumerate(machine.snapshots, 1)}
     directories = {path.rpartition("/")[0] for path, _ in machine.files} | backups
     found = {path: hashlib.sha256(text.encode()).hexdigest() for path, text in machine.files}
     found |= dict.fromkeys(directories, "")
-    return {"files": {p: {"sha256": found[p], "age": machine.age(p, 9000)} for p in paths if p in found}}
+    return {p: {"sha256": found[p], "age": machine.age(p, 9000)} for p in paths if p in found}
 
 
-def encryption(
-    world: World, machine: Machine, serves: bool, flags: Answer, mounts: Answer, given: Answer
-) -> Answer:
-    if API not in machine.pods:
-        return {}
+def _encryption(
+    world: World, machine: Machine, flags: Flags, given: Mapping[str, Rules | None]
+) -> Encryption:
     path = "".join(flags.get(FLAG, [own_path(of(API, machine.flags).get(FLAG, ""))]))
     return {
-        "encryption": {
-            "path": path,
-            "wanted": given[path] if path in given else keys_in(machine, path),
-            "unread": machine.age(path_of(machine), 9000) < machine.age(API, 600),
-            "stored": {"secrets": dict.fromkeys(prefixes(world), "/registry/secrets/default/one")},
-        }
+        "path": path,
+        "wanted": given[path] if path in given else keys_in(machine, path),
+        "unread": machine.age(path_of(machine), 9000) < machine.age(API, 600),
+        "stored": {"secrets": dict.fromkeys(prefixes(world), "/registry/secrets/default/one")},
     }
 
 
-def endpoint(world: World, machine: Machine, serves: bool, wanted: str) -> Answer:
-    return {} if world.answers_at(wanted) else {"wanted_endpoint_problem": "connection refused"}
-
-
-def drain(world: World, machine: Machine, serves: bool, workers: bool) -> Answer:
+def _losses(world: World, workers: bool) -> dict[str, dict[str, list[str]]]:
     found: dict[str, dict[str, list[str]]] = {}
     for each in world.machines.values():
         for pod, kind in sorted(each.workloads) if workers or each.pods or each.data else ():
             found.setdefault(each.node_name, {}).setdefault(kind, []).append(pod)
-    return {"drain_losses": found} if serves else {}
-
-
-def ledger(world: World, machine: Machine, serves: bool) -> Answer:
-    return {"ledger": json.loads(world.ledger)} if serves else {}
-
-
-def recovery(world: World, machine: Machine, serves: bool) -> Answer:
-    identity = {"name": machine.member_name, "peer_urls": [peer_url(machine.address)], "wal_dir": ""}
-    progress = {"term": 2, "index": machine.index, "revision": machine.index} if machine.data else None
-    return {"identity": identity, "progress": progress} if machine.unit or "etcd" in machine.pods else {}
+    return found

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import hashlib
-from typing import Any
 
-from plugins.module_utils._host.fetched import Fetched
-from plugins.plugin_utils._settings import Settings
+from plugins.module_utils._contract.observation import Fetched, Outline, Restore
+from plugins.plugin_utils._input.settings import Settings
 
-from .world import API, CLUSTER_ID, ETCD, KUBERNETES, Machine, Node, Snapshot, World
+from .world import API, CLUSTER_ID, ETCD, KUBERNETES, Machine, Node, Snapshot
 
 
 def _snapshot_at(machine: Machine, path: str) -> Snapshot | None:
@@ -43,9 +42,10 @@ def wanted_cluster(settings: Settings) -> str:
     )
 
 
-def _outline(digest: str) -> dict[str, Any]:
-    versions = {"etcd_version": ETCD, "kubernetes_version": KUBERNETES}
-    return {"sha256": digest, "size": 100 << 20, "time": 1_750_000_000, **versions}
+def _outline(digest: str) -> Outline:
+    return Outline(
+        sha256=digest, size=100 << 20, time=1_750_000_000, etcd_version=ETCD, kubernetes_version=KUBERNETES
+    )
 
 
 def fetched(path: str) -> Fetched:
@@ -55,12 +55,13 @@ def fetched(path: str) -> Fetched:
     return file
 
 
-def restore(world: World, machine: Machine, serves: bool, path: str) -> dict[str, Any]:
-    answer: dict[str, Any] = {"keys": {}} if API in machine.pods else {}
+def restore(machine: Machine, path: str) -> Restore:
+    answer: Restore = {"keys": {}} if API in machine.pods else {}
     if machine.unit or "etcd" in machine.pods:
         digest = digest_at(machine, path)
-        backup = {**_outline(digest), "prefixes": {"secrets": ["identity"]}} if digest else None
-        answer |= {"data_dir": "/var/lib/etcd", "free": 10 << 30, "backup": backup}
+        answer |= {"data_dir": "/var/lib/etcd", "free": 10 << 30, "backup": None}
+        if digest:
+            answer["backup"] = {**_outline(digest), "prefixes": {"secrets": ["identity"]}}
         if machine.previous:
             answer["previous"] = machine.previous[0] and machine.previous[1]
-    return {"restore": answer}
+    return answer

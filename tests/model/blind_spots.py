@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
-from plugins.plugin_utils._steps import Step
+from plugins.plugin_utils._plan.steps import Step
 
 from .answers import CLIENT, SERVING
 from .jobs import Job

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from plugins.plugin_utils._report import Report
-from plugins.plugin_utils._run import Run, Turn
+from plugins.plugin_utils._engine.report import Report
+from plugins.plugin_utils._engine.run import Run, Turn
 
 from .calls import Failed, Part, perform, split
 from .situation import Situation
@@ -22,7 +22,7 @@ def interruptions(asked: Situation) -> Iterator[tuple[Part, Situation]]:
         steps = asked.plan(world, done=done).steps
         if not steps:
             return
-        for part in split(steps[0].threads):
+        for part in split(steps[0].sequences):
             perform(world, part)
             yield part, replace(asked, world=world.copy())
         done.add(steps[0].key)
@@ -44,9 +44,9 @@ def take(
     """One turn of the real loop, on the situation's own world."""
     assert number < _MOST_TURNS, turn.title
     failures = []
-    for thread in turn.threads:
+    for sequence in turn.sequences:
         try:
-            for part in split([thread]):
+            for part in split([sequence]):
                 before(part)
                 perform(asked.world, part)
         except Failed as failure:

@@ -6,8 +6,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from plugins.module_utils._host.encryption_keys import ACCEPTING_FILE, ACCEPTING_PREFIX
-from plugins.module_utils._pods.encryption import FLAG
+from plugins.module_utils._contract.encryption import ACCEPTING_FILE, ACCEPTING_PREFIX, FLAG
 
 from .world import API, Machine, World
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import json
 
-from plugins.module_utils._pods.encryption import FLAG
+from plugins.module_utils._contract.encryption import FLAG
 
 from .drive import until
 from .situation import Situation, cluster
@@ -50,7 +50,7 @@ def plans() -> Stories:
     return {
         "Encryption is turned on": change("", "a-", "-"),
         "Encryption is turned on, on a single node": change("", "a-", "-", size=1),
-        "Encryption is turned on, after the run died": until(change("", "a-", "-"), "change on cp2"),
+        "Encryption is turned on, after the run died": until(change("", "a-", "-"), "write_manifest on cp2"),
         "A key is added behind the one that writes": change("a", "ab", "a"),
         "A key that all accept comes first": change("ab", "ba", "a"),
         "A new key comes first": change("a-", "ba-", "a-"),

@@ -61,7 +61,7 @@ def misjudged(asked: Situation, move: Move) -> Iterator[str]:
         yield f"5: {drained} are drained together"
     # The model takes a step's threads one after another, so the world never shows this.
     batch = asked.settings.worker_batch
-    if move.step.kind == "upgrade_kubelet" and batch.isdigit() and len(move.step.threads) > int(batch):
+    if move.step.kind == "upgrade_kubelet" and batch.isdigit() and len(move.step.sequences) > int(batch):
         yield f"5: {move.step.subject} is more than one batch"
 
 

@@ -30,7 +30,7 @@ def etcd(world: World) -> EtcdFacts:
     """By any voter that answers, or else by the member list in the host's database."""
     silent = _BLIND.get().members(world)
     if any(voter.id not in silent for voter in world.live_voters):
-        return EtcdFacts.of_survey(survey(world, silent))
+        return survey(world, silent).facts()
     return EtcdFacts([MemberFacts(member.id, member.learner) for member in world.members])
 
 
@@ -40,7 +40,7 @@ def reads_etcd(world: World, machine: Machine) -> bool:
 
 
 def may_stop_member(world: World, machine: Machine, allow_outage: bool) -> bool:
-    """As `_host/margin.py`."""
+    """As `_etcd/margin.py`."""
     if not any(member.id == machine.data for member in world.running):
         return True
     facts = etcd(world)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from plugins.module_utils._kube.evictions import EMPTY_DIR, NO_CONTROLLER
+from plugins.module_utils._contract.evictions import EMPTY_DIR, NO_CONTROLLER
 
 from .drive import until
 from .mending_stories import ETCD, NOW, SCHEDULER, hung, recorded, remediate
@@ -27,7 +27,7 @@ def half_upgraded(layout: str = "stacked", last: str = "pass_upgrade_gate on cp1
 
 
 def to_rebuild(asked: Situation) -> Situation:
-    """No restart mends cp3, and one has been tried."""
+    """No restart repairs cp3, and one has been tried."""
     return recorded(asked.facts(clock=NOW).play("remediate", **ENABLED), cp3=TRIED).machine(
         "cp3", broken=SCHEDULER
     )
@@ -66,14 +66,17 @@ def refusals() -> Stories:
         return cluster("stacked", 3)
 
     return {
-        "A leaver has pods that would be lost": three().remove(3).add(4).machine("cp3", workloads=PODS),
+        "A departing node has pods that would be lost": three()
+        .remove(3)
+        .add(4)
+        .machine("cp3", workloads=PODS),
         "Workers have pods that would be lost": old(workers=2).each(["w1", "w2"], workloads=PODS),
         "A rebuild, with a clock that is ahead": to_rebuild(three()).odd(["cp3"], sets(time=NOW + 600)),
         "Only an upgraded node has the CA's key": half_upgraded()
         .play("scale")
         .add(4)
         .odd(ALL[1:], sets(has_ca_key=False)),
-        "A host is to leave while another is ill": hung(remediate()).remove(1),
+        "A host is to leave while another is unhealthy": hung(remediate()).remove(1),
         "etcd is full, and a member is down": remediate().machine("cp3", broken=ETCD).facts(alarm="NOSPACE"),
         "A certificate has expired, and a host is reinstalled": three()
         .reinstall(3)

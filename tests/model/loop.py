@@ -6,7 +6,8 @@ import copy
 from collections.abc import Iterator
 from dataclasses import replace
 
-from plugins.plugin_utils._run import Run, Turn
+from plugins.module_utils._contract import operations as ops
+from plugins.plugin_utils._engine.run import Run, Turn
 
 from . import drive
 from .calls import Failed, Part, split
@@ -39,7 +40,10 @@ def check(job: Situation) -> int:
 
 
 def _changes(turn: Turn) -> bool:
-    return any(part.call.tasks != "quorate/lock" for part in split(turn.threads))
+    return any(
+        not isinstance(part.call.operation, ops.AwaitLock | ops.TakeLock | ops.ReleaseLock)
+        for part in split(turn.sequences)
+    )
 
 
 def _unlocked(asked: Situation) -> Iterator[str]:
@@ -60,7 +64,7 @@ def _rival(asked: Situation) -> Iterator[str]:
 
 
 def _failure(asked: Situation, loop: Run, turn: Turn, number: int) -> Iterator[str]:
-    twin, loop, parts = replace(asked, world=asked.world.copy()), copy.deepcopy(loop), split(turn.threads)
+    twin, loop, parts = replace(asked, world=asked.world.copy()), copy.deepcopy(loop), split(turn.sequences)
 
     def last_fails(part: Part) -> None:
         if part == parts[-1]:

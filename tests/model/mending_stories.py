@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
-from plugins.plugin_utils._picture import Data, Host
+from plugins.module_utils._contract.observation import Data, Host
 
 from .backups import fetched
 from .drive import until
@@ -57,11 +57,15 @@ def backed_up(layout: str = "stacked", **wish: Any) -> Situation:
 
 
 def with_backup(**facts: Any) -> Situation:
-    return backed_up().odd(["cp2"], lambda host: host.restore["backup"].update(facts))
+    return backed_up().odd(["cp2"], lambda host: cast(Any, host.restore["backup"]).update(facts))
+
+
+def without_etcdutl(asked: Situation) -> Situation:
+    return asked.each(asked.world.machines, lacks_etcdutl=True)
 
 
 def has_keys(*keys: str) -> Callable[[Host], None]:
-    return lambda host: host.restore.update(keys={"secrets": list(keys)})
+    return lambda host: host.restore.update({"keys": {"secrets": list(keys)}})
 
 
 def replaced_since() -> Situation:
@@ -100,6 +104,11 @@ def plans() -> Stories:
     tried = {"unhealthy_since": NOW - 90, "attempted": NOW - 60, "remedy": "restart"}
     rebuilding = {**tried, "remedy": "rebuild", "active": True, "member": "a1"}
     return {
+        "Health names a host that could not restore": without_etcdutl(cluster("stacked", 1).play("health")),
+        "A backup does so too": without_etcdutl(cluster("stacked", 1).play("backup")),
+        "A restore fetches etcdutl first": without_etcdutl(
+            backed_up(install_method="directory", install_directory="/binaries")
+        ),
         "A healthy cluster": remediate(),
         "A hung scheduler": hung(remediate()),
         "Hooks: a hung API server": hung(remediate().hooks(), components=frozenset({API})),
@@ -191,7 +200,7 @@ def refusals() -> Stories:
 
     def unreadable_keys(host: Host) -> None:
         del host.restore["keys"]
-        host.restore["keys_problem"] = "/etc/keys.yaml is no valid EncryptionConfiguration. Mend it."
+        host.restore["keys_problem"] = "/etc/keys.yaml is no valid EncryptionConfiguration. Repair it."
 
     written = {"prefixes": {"secrets": ["aescbc:v1:one"]}, "keys": {"secrets": ["aescbc:v1:one#aa"]}}
     encrypted = with_backup(**written)
@@ -200,6 +209,7 @@ def refusals() -> Stories:
     attempts = frozenset({"first attempt 1", "first attempt 2"})
     damaged = sets(ledger=None, errors=["The ConfigMap kube-system/quorate-remediation is damaged."])
     return {
+        "A restore without etcdutl": without_etcdutl(backed_up()),
         "Health, with no host": cluster("stacked", 0).play("health"),
         "Two of three are down": remediate().kill(2, 3).spare("cp4"),
         "An alarm": hung(remediate()).facts(alarm="CORRUPT"),
@@ -220,7 +230,9 @@ def refusals() -> Stories:
         "A first node, and a spare that cannot be reached": _first_node(remediation_first_node="a.yml")
         .spare("cp2")
         .kill(2),
-        "A first node, and a leaver that cannot be reached": _first_node(remediation_first_node="a.yml")
+        "A first node, and a departing node that cannot be reached": _first_node(
+            remediation_first_node="a.yml"
+        )
         .add(2)
         .remove(2)
         .kill(2),
@@ -247,23 +259,24 @@ def refusals() -> Stories:
         "Restore with dead hosts still wanted": restore().kill(2, 3),
         "Restore with a new host": backed_up().add(4),
         "Restore with a log kept apart": backed_up().odd(
-            ["cp1"], lambda h: h.identity.update(wal_dir="/wal")
+            ["cp1"], lambda h: h.identity.update({"wal_dir": "/wal"})
         ),
         "Restore from a path that no host has": backed_up(restore_from="/backups/9"),
         "Restore with no readable data": restore().each(ALL, data=""),
         "Restore with data of two clusters": restore(restore_despite_quorum=True).odd(["cp3"], elsewhere),
         "The restored member is down": until(backed_up(), "note_founded on cp2").machine("cp2", broken=ETCD),
         "Restore from a damaged backup": backed_up().odd(
-            ["cp2"], lambda h: h.restore.update(backup=None, backup_problem="It is altered or cut short.")
+            ["cp2"],
+            lambda h: h.restore.update({"backup": None, "backup_problem": "It is altered or cut short."}),
         ),
         "Restore from a path that two backups have": backed_up().machine(
             "cp1", snapshots=(Snapshot(("a1",)),)
         ),
-        "Restore with no room": backed_up().odd(["cp3"], lambda h: h.restore.update(free=300 << 20)),
+        "Restore with no room": backed_up().odd(["cp3"], lambda h: h.restore.update({"free": 300 << 20})),
         "Restore a survivor with no room": restore()
         .kill(2, 3)
         .remove(2, 3)
-        .odd(["cp1"], lambda h: h.restore.update(free=100 << 20)),
+        .odd(["cp1"], lambda h: h.restore.update({"free": 100 << 20})),
         "Restore with a host that cannot tell its room": backed_up().odd(
             ["cp3"], sets(restore={}, errors=["Input/output error."])
         ),

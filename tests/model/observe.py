@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from plugins.module_utils._contract import safety
-from plugins.plugin_utils._picture import Host, read_host
+from plugins.module_utils._contract import observation as seen, operations as ops, safety
+from plugins.module_utils._contract.observation import Host
 
 from . import answers, encryption
 from .world import ADMIN, API, CLUSTER_ID, DAY, Machine, Member, World, client_url, peer_url
@@ -35,110 +35,110 @@ CLEAR = Blind()
 NGINX = "/etc/nginx/nginx.conf"
 
 
-def observe(world: World, name: str, questions: dict[str, Any], blind: Blind = CLEAR) -> Host:
+def observe(world: World, name: str, questions: ops.Questions, blind: Blind = CLEAR) -> Host:
     machine = world.machines[name]
     if not (machine.up and machine.ssh) or blind == ("ssh", name):
         return Host(name, unseen="No route to host.")
-    seen: dict[str, Any] = {
-        "time": world.clock,
-        "hostname": machine.hostname,
-        "errors": [],
-        "missing_packages": list(machine.missing_packages),
-        "addresses": [machine.address],
-        "default_address": machine.address,
-        "lock": {"run": machine.lock, "live": True} if machine.lock else None,
-        "marks": {mark: 3600 * (mark in machine.old_marks) for mark in sorted(machine.marks)},
-        "programs": dict(machine.programs),
-        "kubelet_running": machine.kubelet,
-        "backups": [
-            {"path": f"/backups/{n}", "age": each.age, "cluster_id": CLUSTER_ID, "members": [*each.members]}
-            | {"elapsed": each.age, "reason": each.reason, "run": each.run}
+    host = Host(
+        name,
+        lock={"run": machine.lock, "live": True} if machine.lock else None,
+        markers={mark: 3600 * (mark in machine.old_marks) for mark in sorted(machine.marks)},
+        system=seen.System(
+            time=world.clock,
+            hostname=machine.hostname,
+            missing_packages=list(machine.missing_packages),
+            addresses=[machine.address],
+            default_address=machine.address,
+            binaries=dict(machine.programs),
+        ),
+        kubelet=seen.Kubelet(machine.kubelet),
+        backups=[
+            seen.Backup(
+                f"/backups/{n}", each.age, CLUSTER_ID, [*each.members], each.reason, each.run, each.age
+            )
             for n, each in reversed(list(enumerate(machine.snapshots, 1)))
         ],
-    }
+    )
     if machine.missing_packages:
-        return read_host(name, seen)
+        return host
     serves = name in world.serving and not blind.hides("api", name)
-    seen |= {
-        "kubeconfigs": {"kubelet.conf": machine.server} if machine.server else {},
-        "authority": "ca" if machine.server else "",
-        "node_name": machine.node_name,
-        "proxy": {"path": NGINX, "servers": list(machine.proxy), "editable": True} if machine.proxy else None,
-        "kubespray_kubelet": world.kubespray and bool(machine.node_name),
-        "has_kubelet_env": world.kubespray and bool(machine.node_name),
-        "recorded_members": list(machine.recorded),
-        "pods": {component: _pod(machine, component, serves) for component in sorted(machine.pods)},
-        "has_ca_key": bool(machine.pods),
-        "other_pods": {"kube-vip": {"files": [ADMIN], "age": machine.age("kube-vip", 600)}}
-        if machine.kube_vip
-        else {},
-        "cluster_name": "kubernetes" if machine.server else "",
-        "certificates": _certificates(machine),
-        "data": {"path": "/var/lib/etcd", "cluster_id": machine.cluster_id, "member_id": machine.data}
-        if machine.data
-        else None,
-    }
+    host.pki = seen.Pki(
+        node_name=machine.node_name, has_ca_key=bool(machine.pods), certificates=_certificates(machine)
+    )
+    if machine.server:
+        host.pki.kubeconfigs, host.pki.authority, host.pki.cluster_name = (
+            {"kubelet.conf": machine.server},
+            "ca",
+            "kubernetes",
+        )
+    host.tools = seen.Tools(
+        proxy=seen.Proxy(NGINX, list(machine.proxy), editable=True) if machine.proxy else None,
+        kubespray_kubelet=world.kubespray and bool(machine.node_name),
+        has_kubelet_env=world.kubespray and bool(machine.node_name),
+        recorded_members=list(machine.recorded),
+    )
+    host.pods = {component: _pod(machine, component, serves) for component in sorted(machine.pods)}
+    if machine.kube_vip:
+        host.other_pods["kube-vip"] = {"files": [ADMIN], "age": machine.age("kube-vip", 600)}
+    host.data = seen.Data("/var/lib/etcd", machine.cluster_id, machine.data) if machine.data else None
     if machine.has_etcd:
-        seen["etcd"] = {
-            "kind": "systemd" if machine.unit else "static_pod",
-            "settings": {
-                "name": machine.member_name,
-                "initial-cluster": machine.initial_cluster,
-                **answers.of("etcd", machine.flags),
-            },
-            "age": machine.age("etcd", 600) if machine.runs("etcd") else None,
-            "pending": bool(machine.unit) and "etcd" in machine.pending,
-            "peer_urls": [peer_url(machine.address)],
-            "running": any(member.id == machine.data for member in world.running),
-            "has_ca_key": True,
-        }
+        own = {"name": machine.member_name, "initial-cluster": machine.initial_cluster}
+        host.etcd = seen.LocalMember(
+            "systemd" if machine.unit else "static_pod",
+            [peer_url(machine.address)],
+            {**own, **answers.of("etcd", machine.flags)},
+            running=any(member.id == machine.data for member in world.running),
+            age=machine.age("etcd", 600) if machine.runs("etcd") else None,
+            pending=bool(machine.unit) and "etcd" in machine.pending,
+        )
     if API in machine.pods:
-        seen["pods"][API]["down"] = apiserver_state(world, name, blind) is safety.State.DOWN
+        host.pods[API].down = apiserver_state(world, name, blind) is safety.State.DOWN
     if blind.reaches_etcd(world, machine):
-        seen["survey"] = survey(world, blind.members(world))
+        host.survey = survey(world, blind.members(world))
     elif machine.has_etcd or API in machine.live_pods:
-        seen["survey_error"] = "connection refused"
-        seen["stored_members"] = [
-            {"id": m.id, "name": m.name, "peer_urls": [peer_url(m.address)], "is_learner": m.learner}
+        host.survey_error = "connection refused"
+        host.stored_members = [
+            seen.Member(m.id, m.name, [peer_url(m.address)], is_learner=m.learner)
             for m in (world.members if machine.data else ())
         ]
-    if serves:
-        seen["api"] = _api(world)
-    for question, params in questions.items():
-        seen |= getattr(answers, question)(world, machine, serves, **params)
-    return read_host(name, seen)
+    host.api = _api(world) if serves else None
+    answers.add(world, machine, host, questions)
+    return host
 
 
-def _certificates(machine: Machine) -> list[dict[str, Any]]:
-    common = {"starts_in": -DAY, "authority": "ca"}
+def _certificates(machine: Machine) -> list[seen.Certificate]:
+    added = {answers.SERVING: sorted(machine.added_names)}
     leaves = [
-        {"path": path, "expires_in": days * DAY, "age": machine.age(path, 300 * DAY), **common}
-        | {"names": sorted(machine.added_names) if path == answers.SERVING else []}
+        seen.Certificate(
+            path, -DAY, days * DAY, added.get(path, []), age=machine.age(path, 300 * DAY), authority="ca"
+        )
         for path, days in sorted(machine.certificates)
     ]
-    ca = {"path": "/pki/ca.crt", "expires_in": 3000 * DAY, "is_ca": True, "has_key": True, "age": 300 * DAY}
-    return [*leaves, ca | common] if leaves and machine.pods else leaves
+    ca = seen.Certificate(
+        "/pki/ca.crt", -DAY, 3000 * DAY, is_ca=True, age=300 * DAY, authority="ca", has_key=True
+    )
+    return [*leaves, ca] if leaves and machine.pods else leaves
 
 
-def _pod(machine: Machine, component: str, serves: bool) -> dict[str, Any]:
+def _pod(machine: Machine, component: str, serves: bool) -> seen.Pod:
     healthy = serves if component == API else machine.runs(component)
     flags = {"advertise-address": [machine.address], "etcd-servers": [",".join(machine.etcd_servers)]}
     flags |= {"tls-cert-file": [answers.SERVING], "kubelet-client-certificate": [answers.CLIENT]}
     own = {name: [value] for name, value in answers.of(component, machine.flags).items()}
     port = {"etcd": 2381, API: 6443}.get(component, 10257)
-    return {
-        "flags": {**flags, **own} if component == API else own,
-        "tag": f"{machine.version('etcd')}-0" if component == "etcd" else f"v{machine.version(component)}",
-        "mounts": answers.volumes(component, machine.mounts),
-        "keys": answers.keys_in(machine, encryption.path_of(machine)) if component == API else {},
-        "probes": [{"host": "127.0.0.1", "port": port, "path": "/livez", "secure": component != "etcd"}],
-        "restarts": 5 * (component in machine.crashing & machine.broken),
-        "parked": component in machine.parked,
-        "pending": component in machine.pending,
-        "age": machine.age(component, 600) if machine.runs(component) else None,
-        "healthy": healthy,
-        "problem": "" if healthy else "it does not answer",
-    }
+    return seen.Pod(
+        flags={**flags, **own} if component == API else own,
+        tag=f"{machine.version('etcd')}-0" if component == "etcd" else f"v{machine.version(component)}",
+        mounts=answers.volumes(component, machine.mounts),
+        keys=answers.keys_in(machine, encryption.path_of(machine)) if component == API else {},
+        probes=[{"host": "127.0.0.1", "port": port, "path": "/livez", "secure": component != "etcd"}],
+        restarts=5 * (component in machine.crashing & machine.broken),
+        parked=component in machine.parked,
+        pending=component in machine.pending,
+        age=machine.age(component, 600) if machine.runs(component) else None,
+        healthy=healthy,
+        problem="" if healthy else "it does not answer",
+    )
 
 
 def apiserver_state(world: World, name: str, blind: Blind) -> safety.State:
@@ -153,34 +153,34 @@ def apiserver_state(world: World, name: str, blind: Blind) -> safety.State:
     )
 
 
-def survey(world: World, silent: set[str]) -> dict[str, Any]:
+def survey(world: World, silent: set[str]) -> seen.Etcd:
     running = [member.id for member in world.running]
     machines = {machine.data: machine for machine in world.machines.values()}
 
-    def probe(member: Member) -> dict[str, Any]:
+    def probe(member: Member) -> seen.Member:
         answers = member.id in running and member.id not in silent
         healthy = answers and bool(world.leader)
-        return {
-            "id": member.id,
-            "name": member.name,
-            "peer_urls": [peer_url(member.address)],
-            "client_urls": [client_url(member.address)] if member.name else [],
-            "is_learner": member.learner,
-            "healthy": healthy,
-            "error": "" if healthy else "it has no leader" if answers else "connection refused",
-            "version": machines[member.id].version("etcd") if answers else "",
-            "db_size": (100 + machines[member.id].unused) << 20 if answers else None,
-            "db_size_in_use": 100 << 20 if answers else None,
-            "member_ids": [each.id for each in world.members] if answers and not member.learner else None,
-            "active_peers": [each for each in running if each != member.id] if answers else None,
-        }
+        return seen.Member(
+            id=member.id,
+            name=member.name,
+            peer_urls=[peer_url(member.address)],
+            client_urls=[client_url(member.address)] if member.name else [],
+            is_learner=member.learner,
+            healthy=healthy,
+            error="" if healthy else "it has no leader" if answers else "connection refused",
+            version=machines[member.id].version("etcd") if answers else "",
+            db_size=(100 + machines[member.id].unused) << 20 if answers else None,
+            db_size_in_use=100 << 20 if answers else None,
+            member_ids=[each.id for each in world.members] if answers and not member.learner else None,
+            active_peers=[each for each in running if each != member.id] if answers else None,
+        )
 
-    return {
-        "cluster_id": world.cluster_id,
-        "leader": world.leader or None,
-        "alarms": [{"member": world.leader, "type": world.alarm}] if world.alarm else [],
-        "members": list(map(probe, sorted(world.members, key=lambda m: (not m.name, m.name, m.id)))),
-    }
+    return seen.Etcd(
+        cluster_id=world.cluster_id,
+        leader=world.leader or None,
+        alarms=[{"member": world.leader, "type": world.alarm}] if world.alarm else [],
+        members=list(map(probe, sorted(world.members, key=lambda m: (not m.name, m.name, m.id)))),
+    )
 
 
 def _section(world: World, component: str) -> dict[str, Any]:
@@ -191,13 +191,13 @@ def _section(world: World, component: str) -> dict[str, Any]:
     return {key: part for key, part in parts.items() if part}
 
 
-def _api(world: World) -> dict[str, Any]:
+def _api(world: World) -> seen.Api:
     ready = {(m.node_name, m.address) for m in world.machines.values() if m.up and m.kubelet}
     kubelets = {m.node_name: m.version("kubelet") for m in world.machines.values()}
     local = _section(world, "etcd") | ({"imageTag": world.pin} if world.pin else {})
     etcd = {"local": local} if world.stacked else {"external": {"endpoints": list(world.etcd_endpoints)}}
-    return {
-        "configuration": {
+    return seen.Api(
+        configuration={
             "controlPlaneEndpoint": world.endpoint,
             "apiVersion": f"kubeadm.k8s.io/{world.api_version}",
             "kubernetesVersion": f"v{world.version}",
@@ -207,19 +207,19 @@ def _api(world: World) -> dict[str, Any]:
             "etcd": etcd,
             **({"certificatesDir": "/etc/kubernetes/ssl"} if world.kubespray else {}),
         },
-        "endpoint_problem": "" if world.answers_at(world.endpoint) else "connection refused",
-        "our_etcd_pin": world.our_pin,
-        "nodes": [
-            {
-                "name": name,
-                "addresses": [node.address],
-                "control_plane": node.control_plane,
-                "ready": (name, node.address) in ready,
-                "our_cordon": node.cordoned,
-                "version": kubelets.get(name, ""),
-            }
+        endpoint_problem="" if world.answers_at(world.endpoint) else "connection refused",
+        our_etcd_pin=world.our_pin,
+        nodes={
+            name: seen.Node(
+                name,
+                [node.address],
+                node.control_plane,
+                ready=(name, node.address) in ready,
+                our_cordon=node.cordoned,
+                version=kubelets.get(name, ""),
+            )
             for name, node in sorted(world.nodes.items())
-        ],
-        "published_servers": dict.fromkeys(("cluster-info", "kube-proxy"), world.published),
-        "advertised": [f"https://{world.machines[name].address}:6443" for name in world.serving],
-    }
+        },
+        published_servers=dict.fromkeys(("cluster-info", "kube-proxy"), world.published),
+        advertised=[f"https://{world.machines[name].address}:6443" for name in world.serving],
+    )

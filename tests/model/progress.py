@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from dataclasses import replace
 from types import ModuleType
 
-from plugins.plugin_utils._steps import Plan, Step
+from plugins.plugin_utils._plan.steps import Plan, Step
 
 from . import goals, guards, invariants, promises, remedies
 from .calls import Failed, perform, split
@@ -77,7 +77,7 @@ class Progress:
         plan, world, blind = self._plan(state), state.world, state.blind
         if plan.steps and not plan.refusals:
             step = plan.steps[0]
-            return replace(state.then(f"step: {step.title}"), step=step, parts=split(step.threads))
+            return replace(state.then(f"step: {step.title}"), step=step, parts=split(step.sequences))
         if plan.refusals:
             tried = any(
                 kind == "begin_remedy" and remedies.needs_remedy(self.asked, world, name)

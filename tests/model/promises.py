@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from plugins.module_utils._host.encryption_keys import ACCEPTING_MOUNT
-from plugins.module_utils._pods.encryption import FLAG
+from plugins.module_utils._contract.encryption import ACCEPTING_MOUNT, FLAG
 
 from . import drive
 from .answers import rendered

@@ -22,7 +22,7 @@ def is_ill(world: World, name: str) -> bool:
 
 
 def needs_remedy(asked: Situation, world: World, name: str) -> bool:
-    """It is ill, or has only one of the two parts that it is listed for."""
+    """It is unhealthy, or has only one of the two parts that it is listed for."""
     scaling, machine = _as_scaling(asked, world), world.machines[name]
     lacks_member = name in scaling.wanted_members and not machine.data
     lacks_plane = name in scaling.wanted_planes and API not in machine.pods
@@ -47,7 +47,7 @@ def misjudged(asked: Situation, move: Move) -> Iterator[str]:
     yield from invariants.misjudged(scaling, move)
     yield from goals.misjudged(scaling, move)
     if move.step.kind == "begin_remedy":
-        # A port that does not answer is an illness. SSH that does not is none.
+        # A port that does not answer is an failure. SSH that does not is none.
         silent = move.blind in (("member", patient), ("api", patient))
         if not (needs_remedy(asked, before, patient) or silent):
             yield f"2: a remedy begins on {patient}, which is well"
@@ -68,7 +68,7 @@ def obstacles(asked: Situation, world: World) -> Iterator[str]:
         yield from (f"{name} is dead, and no spare is free" for name in dead)
         for name in scaling.wanted_planes if not world.stacked or len(world.voters) == 1 else ():
             if world.machines[name].broken - world.machines[name].hung - {"etcd"}:
-                yield f"{name} can be neither mended nor rebuilt, and no spare is free"
+                yield f"{name} can be neither repaired nor rebuilt, and no spare is free"
     stricken = {*dead, *(name for name in scaling.wanted if _has_lost_member(world, name))}
     if len(stricken) > 1 and not any(_restart_would_help(world, name) for name in stricken):
         yield "nothing joins or leaves while another host or member is down"

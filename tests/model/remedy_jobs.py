@@ -11,7 +11,7 @@ from .mending_stories import ETCD, NOW, SCHEDULER, hung, remediate
 from .situation import LAYOUTS, Situation, cluster
 from .world import API
 
-# Makes the host of that member ill, or else an API server's.
+# Makes the host of that member unhealthy, or else an API server's.
 Illness = Callable[[Situation, int], Situation]
 
 
@@ -22,7 +22,7 @@ def _plane(asked: Situation, number: int) -> str:
 OF_THE_PLANE: dict[str, Illness] = {
     "a hung scheduler": lambda asked, n: hung(asked, _plane(asked, n)),
     "a hung API server": lambda asked, n: hung(asked, _plane(asked, n), frozenset({API})),
-    "a scheduler that no restart mends": lambda asked, n: asked.machine(_plane(asked, n), broken=SCHEDULER),
+    "a scheduler that no restart repairs": lambda asked, n: asked.machine(_plane(asked, n), broken=SCHEDULER),
 }
 OF_THE_MEMBER: dict[str, Illness] = {
     "a stopped kubelet": lambda asked, n: asked.machine(_plane(asked, n), kubelet=False),
@@ -63,7 +63,7 @@ def every(layout: str, size: int) -> Iterator[Job]:
 
 
 def sample(seed: int, most: int = 7) -> Job:
-    """Up to two hosts are ill at once, within etcd's margin."""
+    """Up to two hosts are unhealthy at once, within etcd's margin."""
     dice = random.Random(f"remediate {seed}")
     layout, size = dice.choice(LAYOUTS), dice.randint(3, most)
     made, said = remediate(layout, size), []

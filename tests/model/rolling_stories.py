@@ -52,7 +52,7 @@ def plans() -> Stories:
         "A flag for stacked etcd": change(etcd_args={"snapshot-count": 5000}),
         "A flag for external etcd": change("external", etcd_args={"snapshot-count": 5000}),
         "A flag, while an API server is down": change(**verbose).machine("cp3", **_DOWN),
-        "A flag, after the run died at a gate": until(change(**verbose), "change on cp2"),
+        "A flag, after the run died at a gate": until(change(**verbose), "write_manifest on cp2"),
         "A reordered --etcd-servers": change("external", apiserver_args={"etcd-servers": members}),
         "A flag, on Kubespray": change(scheduler_args={"v": 4}).facts(kubespray=True),
         "Graceful shutdown": change(graceful_shutdown=True),
@@ -133,6 +133,6 @@ def refusals() -> Stories:
         .only("cp1")
         .machine("cp3", **dead),
         "No host has the CA's key": _renew(10).odd(
-            ALL, lambda host: setattr(host.certificates[-1], "has_key", False)
+            ALL, lambda host: setattr(host.pki.certificates[-1], "has_key", False)
         ),
     }

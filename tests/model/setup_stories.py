@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
-from plugins.plugin_utils._picture import Certificate, Host, Proxy
+from plugins.module_utils._contract.observation import Certificate, Host, Kubelet, Proxy
 
 from .answers import SERVING
 from .observe import NGINX
@@ -34,7 +34,7 @@ def proxied(asked: Situation, *servers: str) -> Situation:
 
 
 def floating(asked: Situation, holder: str, port: int = 6443) -> Situation:
-    return asked.facts(endpoint=f"{VIP}:{port}").odd([holder], lambda host: host.addresses.append(VIP))
+    return asked.facts(endpoint=f"{VIP}:{port}").odd([holder], lambda host: host.system.addresses.append(VIP))
 
 
 def flag(component: str, name: str, value: str) -> Edit:
@@ -50,7 +50,7 @@ def setting(name: str, value: str) -> Edit:
 
 
 def keyless(path: str) -> Edit:
-    return lambda host: host.certificates.append(Certificate(path, -9, 9e9, is_ca=True, has_key=False))
+    return lambda host: host.pki.certificates.append(Certificate(path, -9, 9e9, is_ca=True, has_key=False))
 
 
 def _closed(host: Host) -> None:
@@ -80,7 +80,7 @@ def plans() -> Stories:
         "Workers' proxies keep two servers": proxied(
             three().remove(1).add(4), "10.0.0.1", "10.0.0.2", "cp3.example.org"
         ),
-        "Workers' proxies list the newcomer ahead": proxied(
+        "Workers' proxies list the joining node ahead": proxied(
             cluster("stacked", 1).remove(1).add(2), "10.0.0.1", "10.0.0.2"
         ),
         "Workers' proxies lose a server that is dead already": proxied(
@@ -114,7 +114,7 @@ def plans() -> Stories:
         .spare("cp4")
         .play("remediate", remediation_after=0),
         "Kubespray: a node is rebuilt in place": three().as_kubespray().ask("a3"),
-        "Another API server advertises the leaver": borrowing(three("beside").remove(1), "cp2"),
+        "Another API server advertises the departing node": borrowing(three("beside").remove(1), "cp2"),
         "One node gets a stable endpoint": _single(),
         "The same, with its replacement in the inventory already": _single().add(2).remove(1),
         "The endpoint moves off a dead node": three()
@@ -133,7 +133,7 @@ def plans() -> Stories:
         .machine("cp3", broken=frozenset({"etcd"}), crashing=frozenset({"etcd"}), data="")
         .spare("cp4")
         .play("remediate", remediation_after=0),
-        "keepalived has moved the address off the leaver": floating(three().remove(3), "cp1"),
+        "keepalived has moved the address off the departing node": floating(three().remove(3), "cp1"),
         "kube-vip runs on a node that stays": floating(three().remove(3).add(4), "cp1").odd(ALL, vip),
         "A restart of the node that holds the address": _restart(floating(three(), "cp2")),
         "The same, with a balancer on that node": _restart(floating(three(), "cp2", 8443)),
@@ -153,17 +153,20 @@ def refusals() -> Stories:
         "Workers with proxies are not in the inventory": replace(
             proxied(three().remove(1), "10.0.0.1"), workers=[]
         ),
-        "The leaver holds the floating address": floating(three().remove(1), "cp1"),
-        "kube-vip runs only on the leaver": three().remove(1).add(4).odd(["cp1"], sets(kube_vip=True)),
-        "A kubelet names the leaver by a longer name": three()
+        "The departing node holds the floating address": floating(three().remove(1), "cp1"),
+        "kube-vip runs only on the departing node": three()
+        .remove(1)
+        .add(4)
+        .odd(["cp1"], sets(kube_vip=True)),
+        "A kubelet names the departing node by a longer name": three()
         .remove(1)
         .add_worker("w1", "https://cp1.example.org:6443"),
-        "cluster-info names the leaver's second address": three()
+        "cluster-info names the departing node's second address": three()
         .remove(1)
         .facts(published="https://192.0.2.1:6443")
-        .odd(["cp1"], lambda host: host.addresses.append("192.0.2.1")),
+        .odd(["cp1"], lambda host: host.system.addresses.append("192.0.2.1")),
         "Another API server advertises a node that stays": three().remove(3).odd(["cp2"], first),
-        "It advertises the leaver, and has no certificate for itself": borrowing(
+        "It advertises the departing node, and has no certificate for itself": borrowing(
             three().remove(1), "cp2"
         ).machine("cp2", certificates=frozenset({(SERVING, 300)})),
         "Kubespray: all advertise the balancer, and one leaves": replace(
@@ -171,12 +174,12 @@ def refusals() -> Stories:
         )
         .facts(endpoint=f"{VIP}:6443")
         .odd(["cp1", "cp2"], flag(API, "advertise-address", VIP)),
-        "Kubespray: hardened kubelets do not admit the newcomer": kubespray(three().add(4))
+        "Kubespray: hardened kubelets do not admit the joining node": kubespray(three().add(4))
         .odd(["cp1"], sets(kubelet_admits=["localhost", "10.0.0.0/24"]))
         .odd(["cp2", "cp3"], sets(kubelet_admits=["localhost", "fd00::/8", "10.0.0.0/30"])),
-        "Dual stack, and the newcomer has one address": three()
+        "Dual stack, and the joining node has one address": three()
         .add(4)
-        .odd(ALL, sets(node_ips=["10.0.0.1", "fd00::1"])),
+        .odd(ALL, sets(kubelet=Kubelet(True, {"node-ip": ["10.0.0.1,fd00::1"]}))),
         "No endpoint is given": _single(""),
         "The new endpoint is loopback": _single("localhost"),
         "The new endpoint leads nowhere": _single("10.0.0.2").spare("cp2"),
@@ -207,23 +210,23 @@ def refusals() -> Stories:
         "Stacked members listen on both stacks": cluster("stacked", 1)
         .add(2)
         .odd(["cp1"], flag("etcd", "listen-client-urls", "https://10.0.0.1:2379,https://[fd00::1]:2379")),
-        "The newcomer's address is of the other family": ipv6,
+        "The joining node's address is of the other family": ipv6,
         "The same, for an API server alone": three("external")
         .add_plane("cp3")
         .machine("cp3", address="fd00::3"),
-        "Kubespray: the newcomer has an access_ip": kubespray(three("beside").add(4)).variables(
+        "Kubespray: the joining node has an access_ip": kubespray(three("beside").add(4)).variables(
             "cp4", access_ip="192.0.2.4"
         ),
         "Kubespray: its only node is to be rebuilt": three()
         .ask("a1")
         .odd(["cp1"], sets(kubespray_kubelet=True)),
-        "Kubespray: the newcomer has only the unit left": three()
+        "Kubespray: the joining node has only the unit left": three()
         .add(4)
         .odd(["cp4"], sets(kubespray_kubelet=True)),
-        "Kubespray: the leaver's bin_dir is not searched": kubespray(three().remove(1)).odd(
-            ["cp1"], lambda host: host.programs.update(kubeadm="")
+        "Kubespray: the departing node's bin_dir is not searched": kubespray(three().remove(1)).odd(
+            ["cp1"], lambda host: host.system.binaries.update(kubeadm="")
         ),
-        "Kubespray: the leaver runs an events etcd that no API server uses": three("external")
+        "Kubespray: the departing node runs an events etcd that no API server uses": three("external")
         .remove(1)
         .odd(["etcd1"], sets(events_etcd=True)),
         "A member with a separate log is to be rebuilt": three("external")

@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from plugins.plugin_utils import _ownership, _settings
-from plugins.plugin_utils._cluster import Cluster
-from plugins.plugin_utils._goals import GOALS
-from plugins.plugin_utils._inventory import Inventory, Listed
-from plugins.plugin_utils._picture import Host
-from plugins.plugin_utils._settings import Settings
-from plugins.plugin_utils._steps import Plan
+from plugins.module_utils._contract.observation import Host
+from plugins.plugin_utils._cluster import ownership
+from plugins.plugin_utils._cluster.cluster import Cluster
+from plugins.plugin_utils._goals.catalogue import GOALS
+from plugins.plugin_utils._input import settings as _settings
+from plugins.plugin_utils._input.inventory import Inventory, Listed
+from plugins.plugin_utils._input.settings import Settings
+from plugins.plugin_utils._plan.steps import Plan
 
 from .observe import CLEAR, Blind, observe
 from .world import ETCD, KUBERNETES, LOCAL, PLANE, Machine, Member, Node, World, client_url, peer_url
@@ -77,11 +78,11 @@ class Situation:
         names = sorted({*inventory.core, *goal.workers(inventory, self.settings)})
         hosts = {name: self.report(world or self.world, name, blind) for name in names}
         seen = Cluster(
-            _ownership.picture(hosts, inventory), inventory, self.settings, set(done), self.offered
+            ownership.observation(hosts, inventory), inventory, self.settings, set(done), self.offered
         )
         further = [name for name in goal.further_workers(seen) if name not in hosts]
         hosts |= {name: self.report(world or self.world, name, blind) for name in further}
-        return goal.plan(replace(seen, picture=_ownership.picture(hosts, inventory)) if further else seen)
+        return goal.plan(replace(seen, observed=ownership.observation(hosts, inventory)) if further else seen)
 
     def host(self, number: int) -> str:
         """The name of the host that runs, or would run, that member."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 
-from plugins.plugin_utils._steps import Step
+from plugins.plugin_utils._plan.steps import Step
 
 from .calls import Part
 from .observe import CLEAR, Blind

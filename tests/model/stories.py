@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
-from plugins.plugin_utils._picture import Certificate, Data, Host, LocalMember
+from plugins.module_utils._contract.observation import Certificate, Data, Host, LocalMember
 
 from .drive import until
 from .situation import LAYOUTS, Situation, blank, cluster
@@ -17,7 +17,15 @@ _ETCD_DOWN = frozenset({"etcd"})
 
 
 def sets(**facts: object) -> Callable[[Host], None]:
-    return lambda host: vars(host).update(facts)
+    """Each in the one part of the observation that has such a field."""
+
+    def edit(host: Host) -> None:
+        for name, value in facts.items():
+            parts = (host, host.system, host.pki, host.tools, host.answers, host.upgrade)
+            (owner,) = (part for part in parts if name in vars(part))
+            setattr(owner, name, value)
+
+    return edit
 
 
 def _with_member(asked: Situation, member: Member) -> Situation:
@@ -81,7 +89,7 @@ def _interrupted(layout: str) -> Stories:
         joins += ["start_apiserver on cp4", "start_the_rest on cp4", "label_node on cp4"]
         leavings = ["drain on cp2", "stop_apiserver on cp1", *leavings, "move_files_aside on cp1"]
     else:
-        joins += ["hook on the controller", "write_manifest on cp1", "pass_gate on cp1"]
+        joins += ["hook on the controller", "write_manifest on cp1", "pass_apiserver_gate on cp1"]
     stories = {f"3 to 4 died after {part}": until(growing, part) for part in joins}
     stories |= {f"3 to 2 died after {part}": until(shrinking, part) for part in leavings}
     late = stories["3 to 4 died after note_peers, an hour ago"] = until(growing, f"note_peers on {new}")
@@ -220,22 +228,24 @@ def _refusals() -> Stories:
             three(), address="10.0.0.1"
         ).remove(1),
         "The same, after the member has gone": ghost.remove(9).variables("cp9", address="10.0.0.4"),
-        "A name to remove is that of a newcomer": three().add(4).ask("cp4"),
+        "A name to remove is that of a joining node": three().add(4).ask("cp4"),
         "A worker is to leave": replace(three().add_worker("w1"), leaving=["w1"]),
         "A host to remove serves, but has no SSH": three().remove(1).machine("cp1", ssh=False),
         "Removal with no controlPlaneEndpoint": three().remove(1).facts(endpoint=""),
         "The controlPlaneEndpoint is the host that leaves": three().remove(1).facts(endpoint="10.0.0.1:6443"),
-        "The newcomer lacks the address that it is given": three()
+        "The joining node lacks the address that it is given": three()
         .add(4)
         .variables("cp4", address="10.9.9.9"),
-        "The newcomer holds unreadable data": holds("", ""),
-        "The newcomer holds another cluster's data": holds("c2", "d1"),
-        "The newcomer has a worker's name": namesake,
-        "The newcomer has the name of a control-plane host": three().add(4).machine("cp4", hostname="cp1"),
-        "Two newcomers have one member name": three("external")
+        "The joining node holds unreadable data": holds("", ""),
+        "The joining node holds another cluster's data": holds("c2", "d1"),
+        "The joining node has a worker's name": namesake,
+        "The joining node has the name of a control-plane host": three()
+        .add(4)
+        .machine("cp4", hostname="cp1"),
+        "Two joining nodes have one member name": three("external")
         .add(4, 5)
         .variables("etcd5", member_name="etcd4"),
-        "The newcomer's clock is behind": three().add(4).odd(["cp4"], sets(time=-600)),
+        "The joining node's clock is behind": three().add(4).odd(["cp4"], sets(time=-600)),
         "The member's peer URL is loopback": cluster("stacked", 1)
         .add(2)
         .odd(["cp1"], peer("https://127.0.0.1:2380")),

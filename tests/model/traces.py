@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import random
 
+from plugins.module_utils._contract import operations as ops
+from plugins.plugin_utils._plan import flows
+
 from . import faults, jobs, remedy_jobs, upgrade_jobs
 from .progress import RUN_FAILED, Progress
 from .situation import LAYOUTS, Situation
@@ -13,6 +16,7 @@ _SOURCES = (jobs, jobs, remedy_jobs, upgrade_jobs)
 # How likely a fault is before a call on etcd's members, and before any other.
 _NEAR_ETCD, _ELSEWHERE = 0.3, 0.02
 _MOST_FAILED_RUNS = 3
+_ON_ETCD = (flows.AddLearner, flows.Promote, flows.RemoveMember, ops.TakeBackup)
 
 
 def sample(seed: int, budget: int = 3) -> tuple[str, list[State]]:
@@ -30,7 +34,7 @@ def walk(asked: Situation, dice: random.Random, budget: int) -> list[State]:
     progress, path = Progress(asked), [State(asked.world, budget)]
     while True:
         state = path[-1]
-        near = state.parts and state.parts[0].call.tasks.startswith("etcd_member/")
+        near = state.parts and isinstance(state.parts[0].call.operation, _ON_ETCD)
         if state.faults and dice.random() < (_NEAR_ETCD if near else _ELSEWHERE):
             # The death of a host is what etcd notices most.
             kind = dice.choice([*faults.KINDS, faults.host_dies_or_returns])

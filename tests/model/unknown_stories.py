@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from plugins.plugin_utils._goals import GOALS
-from plugins.plugin_utils._picture import Host, read_host
+from plugins.module_utils._contract.observation import Host
+from plugins.plugin_utils._goals.catalogue import GOALS
 
 from . import drive
 from .mending_stories import ETCD, hung, restore
@@ -49,7 +49,7 @@ def _restart_members() -> Situation:
 
 def _two_silent() -> Situation:
     asked = _restart_members()
-    seen = read_host("any", {"survey": survey(asked.world, {"a2", "a3"})}).survey
+    seen = survey(asked.world, {"a2", "a3"})
     return asked.odd(ALL, sets(survey=seen))
 
 

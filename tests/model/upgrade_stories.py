@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
+from plugins.module_utils._contract.observation import Kubelet
+
 from .calls import perform, split
 from .drive import until
 from .rolling_stories import with_kube_vip
@@ -48,7 +50,7 @@ def old(
 def asked_anew(asked: Situation) -> Situation:
     """With the target's word on the flags and gates that the story has set."""
     (inquiry,) = asked.plan().steps
-    for part in split(inquiry.threads):
+    for part in split(inquiry.sequences):
         perform(asked.world, part)
     return asked
 
@@ -66,7 +68,6 @@ def to_1_37(layout: str = "stacked", size: int = 3, **wish: Any) -> Situation:
         size,
         workers=0,
         at="1.33.4",
-        allow_untested=True,
         **{"kube_version": "1.34.3,1.35.4,1.36.3,1.37.2", **wish},
     )
     kubeadms = {
@@ -77,12 +78,12 @@ def to_1_37(layout: str = "stacked", size: int = 3, **wish: Any) -> Situation:
 
 
 def _to_1_35(**wish: Any) -> Situation:
-    return old(size=1, at="1.34.3", kube_version="1.35.4", allow_untested=True, **wish)
+    return old(size=1, at="1.34.3", kube_version="1.35.4", **wish)
 
 
 def _with_sandbox_flag(*from_kubeadm: str) -> Situation:
     flag = "pod-infra-container-image"
-    asked = _to_1_35().odd(["cp1", "w1"], sets(kubelet_flags={flag: ["pause"]}))
+    asked = _to_1_35().odd(["cp1", "w1"], sets(kubelet=Kubelet(True, {flag: ["pause"]})))
     return asked_anew(asked.odd(from_kubeadm, sets(kubeadm_kubelet_flags=[flag])))
 
 
@@ -155,9 +156,9 @@ def plans() -> Stories:
             etcd_version="3.6.4",
             ignore_preflight_errors="v2store",
         ),
-        "v1beta3 is migrated": old(
-            size=1, workers=0, at="1.36.3", etcd="3.7.0", kube_version="1.37.2", allow_untested=True
-        ).facts(api_version="v1beta3"),
+        "v1beta3 is migrated": old(size=1, workers=0, at="1.36.3", etcd="3.7.0", kube_version="1.37.2").facts(
+            api_version="v1beta3"
+        ),
         "cgroup v1 is accepted": _to_1_35()
         .odd(["cp1", "w1"], sets(cgroup_v1=True))
         .odd(

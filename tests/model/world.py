@@ -100,6 +100,7 @@ class Machine:
     foreseen: frozenset[tuple[str, tuple[str, ...]]] = frozenset()
     # Whether its member holds data of the v2 API.
     v2_data: bool = False
+    lacks_etcdutl: bool = False
     # Whether a start would replay requests that etcd 3.5 has logged.
     v2_log: bool = True
     patched: bool = False
@@ -117,7 +118,7 @@ class Machine:
     added_names: frozenset[str] = frozenset()
     # Files and certificates that were written and components that were started, the latest last.
     events: tuple[str, ...] = field(default=(), compare=False)
-    # The broken components that a restart mends, and those that the kubelet keeps restarting.
+    # The broken components that a restart repairs, and those that the kubelet keeps restarting.
     hung: frozenset[str] = frozenset()
     crashing: frozenset[str] = frozenset()
     # The pods on its Node that a drain would lose, each with the kind of loss.

@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 import pytest
 
+from plugins.module_utils._contract.observation import Certificate, Data, Host
 from plugins.plugin_utils._conditions import output
-from plugins.plugin_utils._picture import Certificate, Data, Host
 from tests.model import drive
 from tests.model.situation import LAYOUTS, Situation, cluster
 from tests.model.stories import ALL, sets

@@ -5,8 +5,8 @@ import re
 import pytest
 
 from plugins.plugin_utils._conditions.output import metrics
-from plugins.plugin_utils._inventory import HOST_VARIABLES
-from plugins.plugin_utils._settings import PREFIX, VARIABLES
+from plugins.plugin_utils._input.inventory import HOST_VARIABLES
+from plugins.plugin_utils._input.settings import PREFIX, VARIABLES
 from tests.lab.shell import REPOSITORY
 from tests.manual import reference
 

@@ -7,11 +7,10 @@ import json
 
 import pytest
 
-from plugins.module_utils._errors import Refused
-from plugins.module_utils._pods import encryption
-from plugins.plugin_utils._planners.reconfigure import encryption as planner
-from tests.model import drive
-from tests.model import encryption as truth
+from plugins.module_utils._contract import encryption
+from plugins.module_utils._contract.errors import Refused
+from plugins.plugin_utils._goals.reconfigure import encryption as planner
+from tests.model import drive, encryption as truth
 from tests.model.encryption_stories import change, plans, text
 from tests.model.explore import Explorer
 from tests.model.state import CounterExample
@@ -67,7 +66,7 @@ def test_a_writer_that_the_file_has_lost_is_refused():
 def test_a_broken_file_is_refused_without_quoting_it(damage):
     with pytest.raises(Refused) as caught:
         encryption.rules_of(MIXED.replace("aescbc: {keys: [", f"aescbc: {damage}"), "f")
-    assert str(caught.value) == "f is no valid EncryptionConfiguration. Mend it."
+    assert str(caught.value) == "f is no valid EncryptionConfiguration. Repair it."
 
 
 def test_rules_show_no_secret():

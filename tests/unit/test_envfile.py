@@ -1,13 +1,12 @@
 import subprocess
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from plugins.module_utils._envfile import edit, parse
-from plugins.module_utils._errors import Refused
+from plugins.module_utils._contract.errors import Refused
 from plugins.module_utils._etcd import sourcing
-from plugins.module_utils._host.installers import units
+from plugins.module_utils._system import units
+from plugins.module_utils._system.envfile import edit, parse
 from tests.fuzz import fuzz, pieced
 
 

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from plugins.module_utils._errors import Refused
+from plugins.module_utils._contract.errors import Refused
 from plugins.module_utils._etcd import local, options
-from plugins.module_utils._https import Tls
+from plugins.module_utils._system.https import Tls
 
 ENV = """\
 ETCD_NAME=etcd1

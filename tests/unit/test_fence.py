@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from plugins.module_utils import _firewall, _keeper
-from plugins.module_utils._pods import fence
+from plugins.module_utils._pods import port_block
+from plugins.module_utils._system import firewall, keeper
 
 
 @pytest.fixture
@@ -19,14 +19,14 @@ def calls(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Path:
     program = tmp_path / "iptables"
     program.write_text('#!/bin/sh\nprintf "%s " "$3" >> "$0.calls"\n')
     program.chmod(0o755)
-    monkeypatch.setattr(_firewall, "find_program", lambda name: str(program))
+    monkeypatch.setattr(firewall, "find_program", lambda name: str(program))
     (tmp_path / "iptables.calls").touch()
     return tmp_path / "iptables.calls"
 
 
 @pytest.mark.parametrize("address", ["127.0.0.1", "127.0.0.9"], ids=["its own", "behind NAT"])
 def test_a_starting_server_is_shut_in(calls: Path, address: str) -> None:
-    with fence.while_starting({"advertise-address": [address]}):
+    with port_block.while_starting({"advertise-address": [address]}):
         pass
     assert calls.read_text() == "-I -D "
 
@@ -49,4 +49,4 @@ def test_the_rule_goes_if_its_keeper_gets_sigterm(calls: Path) -> None:
 
 def _keeper_of(calls: Path) -> list[str]:
     program = [str(calls.with_suffix("")), "-w", "2"]
-    return ["/bin/sh", "-c", _keeper.script([*program, "-I"], [*program, "-D"], 5)]
+    return ["/bin/sh", "-c", keeper.script([*program, "-I"], [*program, "-D"], 5)]

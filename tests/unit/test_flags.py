@@ -1,10 +1,9 @@
 """Command lines and Go's durations, however they are spelt."""
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from plugins.module_utils import _flags
+from plugins.module_utils._contract import flags as _flags
 from tests.fuzz import fuzz, pieced
 
 NAMES = st.sampled_from(["v", "a-b", "etcd-servers"])

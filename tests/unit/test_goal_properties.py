@@ -7,13 +7,12 @@ from dataclasses import replace
 
 import pytest
 
-from plugins.plugin_utils._cluster import Cluster
-from plugins.plugin_utils._picture import Picture
-from plugins.plugin_utils._planners import rolling, service, snapshot
-from plugins.plugin_utils._planners.reconfigure import goal as reconfigure
-from plugins.plugin_utils._planners.upgrade import goal as upgrade
-from plugins.plugin_utils._planners.upgrade import hand_edits, members, steps
-from plugins.plugin_utils._steps import Plan, Refusal, Step
+from plugins.plugin_utils._cluster.cluster import Cluster
+from plugins.plugin_utils._cluster.merging import Observation
+from plugins.plugin_utils._goals import rolling, service, snapshot
+from plugins.plugin_utils._goals.reconfigure import goal as reconfigure
+from plugins.plugin_utils._goals.upgrade import goal as upgrade, hand_edits, members, steps
+from plugins.plugin_utils._plan.steps import Plan, Refusal, Step
 from tests.model import encryption_stories, mending_stories, promises, rolling_stories, upgrade_stories
 from tests.model.calls import perform, split
 from tests.model.drive import until
@@ -30,7 +29,7 @@ _MOST_STEPS = 40
 
 
 def _outline(plan: Plan) -> list[Step]:
-    return [replace(step, threads=(), undo=()) for step in plan.steps]
+    return [replace(step, sequences=(), undo=()) for step in plan.steps]
 
 
 def _run(asked: Situation, world: World) -> Iterator[None]:
@@ -40,7 +39,7 @@ def _run(asked: Situation, world: World) -> Iterator[None]:
     while plan.steps:
         leader = world.leader
         assert len(done) < _MOST_STEPS
-        for part in split(plan.steps[0].threads):
+        for part in split(plan.steps[0].sequences):
             before = world.copy()
             perform(world, part)
             for check in (judge.broken_by, judge.misjudged, promises.unasked_changes):
@@ -63,7 +62,9 @@ def test_the_next_plan_is_the_rest_and_a_second_run_changes_nothing(title: str) 
     asked, world = STORIES[title], STORIES[title].world.copy()
     list(_run(asked, world))
     world.wait_an_hour()
-    every_time = asked.playbook in ("restart", "backup", "restore") or title == "All are renewed on request"
+    every_time = (
+        asked.playbook in ("restart", "backup", "restore", "health") or title == "All are renewed on request"
+    )
     assert every_time or replace(asked.plan(world), warnings=()) == Plan([])
 
 
@@ -135,7 +136,7 @@ def test_a_rule_that_is_switched_off_gives_a_counter_example(
 def test_with_no_margin_only_a_member_that_is_down_may_be_restarted() -> None:
     asked = cluster("external", 3).kill(3)
     hosts = {name: asked.report(asked.world, name) for name in asked.inventory.core}
-    seen = Cluster(Picture.of(hosts), asked.inventory, asked.settings)
+    seen = Cluster(Observation.of(hosts), asked.inventory, asked.settings)
     assert rolling.outage(seen, "etcd3", member=True, apiserver=False) == ""
     with pytest.raises(Refusal, match="would lose its quorum"):
         rolling.outage(seen, "etcd1", member=True, apiserver=False)

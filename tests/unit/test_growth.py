@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from plugins.plugin_utils._run import Turn
+from plugins.plugin_utils._engine.run import Turn
 from tests.bench.growth import planners, targets
 from tests.model import drive
 from tests.model.calls import split
@@ -35,7 +35,7 @@ def contacts(asked: Situation) -> tuple[Counter[str], set[str]]:
     turn: Turn | None = loop.begin()
     while turn:
         looks.update(name for name in turn.observe if name in WORKERS)
-        called.update(part.host for part in split(turn.threads) if part.host in WORKERS)
+        called.update(part.host for part in split(turn.sequences) if part.host in WORKERS)
         turn = drive.take(loop, asked, turn, number := number + 1)
     assert loop.report.outcome in ("converged", "healthy"), loop.report.errors
     assert loop.report.steps or loop.report.conditions

@@ -6,14 +6,13 @@ import os
 
 import pytest
 import yaml
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from plugins.module_utils._errors import Refused
+from plugins.module_utils._contract.errors import Refused
+from plugins.module_utils._contract.yaml import dump_yaml, load_yaml
 from plugins.module_utils._etcd import local
-from plugins.module_utils._files import MAX_FILE_BYTES, read_record, read_text
-from plugins.module_utils._pods.manifest import Manifest
-from plugins.module_utils._yaml import dump_yaml, load_yaml
+from plugins.module_utils._kubelet.manifest import Manifest
+from plugins.module_utils._system.files import MAX_FILE_BYTES, read_record, read_text
 from tests.fuzz import fuzz, pieced
 
 MANIFEST = """\
@@ -255,7 +254,7 @@ def test_a_pod_with_anything_anywhere_is_refused_or_can_be_read_and_changed(plac
         manifest = Manifest("etcd", pod)
         manifest.set_flags({"name": "cp2"})
     except Refused as refusal:
-        assert str(refusal).endswith(("Mend it.", "Give it one."))
+        assert str(refusal).endswith(("Repair it.", "Give it one."))
         return
     manifest.set_mounts({"new": mount})
     manifest.annotate("a", "b")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from plugins.plugin_utils._inventory import Inventory, Listed, misspelt_groups
+from plugins.plugin_utils._input.inventory import Inventory, Listed, misspelt_groups
 
 
 def test_groups_are_sorted_and_their_old_names_count() -> None:

@@ -7,8 +7,8 @@ from typing import Any
 
 import pytest
 
-from plugins.module_utils._kube import configuration
-from plugins.module_utils._pods.manifest import APISERVER
+from plugins.module_utils._contract import configuration
+from plugins.module_utils._contract.names import APISERVER
 
 MOUNT = {"name": "audit", "hostPath": "/a", "mountPath": "/a"}
 each_format = pytest.mark.parametrize("version", ["v1beta3", "v1beta4"])

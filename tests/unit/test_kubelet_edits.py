@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from plugins.module_utils._pods.kubelet_settings import shareable
+from plugins.module_utils._contract import operations as ops
+from plugins.module_utils._kubelet.kubelet_settings import shareable
 from tests.model.stories import ALL, sets
 from tests.model.upgrade_stories import fetched, old
 
@@ -22,8 +23,8 @@ def kept(own, **patches):
     asked = fetched(old(hand_edits="keep")).odd(ALL, sets(cluster_kubelet=SHARED))
     plan = asked.odd(["w1"], sets(kubelet_configuration=own, kubelet_patches=patches)).plan()
     assert not plan.refusals, plan.refusals
-    (call,) = (c for c in plan.steps[-1].threads[0] if c.args["action"] == "kubelet_configuration")
-    return call.args["params"]["kubelet_settings"]
+    (call,) = (c for c in plan.steps[-1].sequences[0] if isinstance(c.operation, ops.ConfigureKubelet))
+    return call.operation.kubelet_settings
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,8 @@ import os
 
 import pytest
 
-from plugins.module_utils._pods import kubelet_settings, logs
+from plugins.module_utils._contract.names import telling_lines
+from plugins.module_utils._kubelet import kubelet_settings, logs
 
 # No process of this name runs.
 COMPONENT = "not-a-program"
@@ -74,7 +75,7 @@ def test_the_newest_end_counts_even_if_it_was_silent(start, line, code):
 def test_the_cause_of_an_exit_is_kept_whatever_follows_it(cause):
     noise = 'E1229 15:06:05.889001       1 reflector.go:200] "Failed to watch" err="context canceled"'
     farewells = ['I1229 15:06:05.889848       1 cleaner.go:91] "Shutting down CSR cleaner controller"'] * 40
-    assert logs.telling_lines([noise, cause, noise, *farewells]) == [cause, *farewells[-8:]]
+    assert telling_lines([noise, cause, noise, *farewells]) == [cause, *farewells[-8:]]
 
 
 def test_traces_are_looked_for_where_the_kubelet_keeps_them(start, tmp_path):

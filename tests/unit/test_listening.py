@@ -3,7 +3,7 @@ import socket
 
 import pytest
 
-from plugins.module_utils._pods import listening
+from plugins.module_utils._system import listening
 
 
 @pytest.mark.parametrize("bound", ["127.0.0.9", "127.0.0.1"])

@@ -6,12 +6,14 @@ import copy
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from plugins.module_utils import _comments, _files, _flags
-from plugins.module_utils._errors import Refused
-from plugins.module_utils._pods.manifest import APISERVER, Manifest, keep_if_commented
+from plugins.module_utils._contract import flags as _flags
+from plugins.module_utils._contract.errors import Refused
+from plugins.module_utils._contract.names import APISERVER
+from plugins.module_utils._kubelet import comments
+from plugins.module_utils._kubelet.manifest import Manifest, keep_if_commented
+from plugins.module_utils._system import files as _files
 from tests.fuzz import fuzz
 
 TEXT = """
@@ -106,7 +108,7 @@ def test_image_and_probes_are_read(manifest: Manifest) -> None:
 
 @pytest.mark.parametrize("text", ["", "a: [secret", "spec: {containers: [{name: a}, {name: secret}]}"])
 def test_what_is_no_manifest_is_refused_without_being_quoted(text: str) -> None:
-    with pytest.raises(Refused, match="Mend it") as refusal:
+    with pytest.raises(Refused, match="Repair it") as refusal:
         Manifest.parse(APISERVER, text)
     assert "secret" not in str(refusal.value)
 
@@ -219,9 +221,9 @@ def test_wherever_comments_stand_they_are_kept_and_change_no_value(
         lines[number] = form.format(lines[number], said[-1])
     manifest = Manifest.parse(APISERVER, "\n".join(lines))
     manifest.set_flags(changes)
-    text, _in_place = _comments.carry_over("\n".join(lines), manifest.text())
+    text, _in_place = comments.carry_over("\n".join(lines), manifest.text())
     assert Manifest.parse(APISERVER, text).pod == manifest.pod
-    assert sorted(each.text for each in _comments.find(text)) == sorted(said)
+    assert sorted(each.text for each in comments.find(text)) == sorted(said)
 
 
 def test_a_journal_knows_a_manifest_whatever_its_comments() -> None:

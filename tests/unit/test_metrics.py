@@ -3,8 +3,7 @@
 import math
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from plugins.module_utils._etcd.metrics import Metrics
 from tests.fuzz import fuzz, pieced

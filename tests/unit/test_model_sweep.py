@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from plugins.plugin_utils._goals import GOALS
+from plugins.plugin_utils._goals.catalogue import GOALS
 from tests.model import blind_spots, drive, faults, loop, remedy_jobs, upgrade_jobs
 from tests.model.explore import Explorer
 from tests.model.mending_stories import ETCD, NOW, SCHEDULER, hung, recorded, remediate
@@ -69,9 +69,9 @@ def test_every_kind_of_fault_strikes_between_steps_and_inside_them() -> None:
 
 
 def test_a_restart_that_was_cut_short_is_not_resumed_once_its_member_is_removed() -> None:
-    ill = JOBS["external 3: remediate a corrupt member"]
+    unhealthy = JOBS["external 3: remediate a corrupt member"]
     asked = recorded(
-        replace(ill), etcd1={"unhealthy_since": NOW - 90, "attempted": NOW - 60, "remedy": "restart"}
+        replace(unhealthy), etcd1={"unhealthy_since": NOW - 90, "attempted": NOW - 60, "remedy": "restart"}
     )
     cut = drive.until(asked, "remove_member on etcd2").machine("etcd1", pending=ETCD)
     assert cut.plan().steps[0].kind == "clean"
@@ -80,8 +80,8 @@ def test_a_restart_that_was_cut_short_is_not_resumed_once_its_member_is_removed(
 
 @pytest.mark.parametrize("last", ["remove_member on cp1", "move_files_aside on cp3"])
 def test_a_host_that_dies_halfway_through_the_rebuild_of_another_is_replaced(last: str) -> None:
-    ill = remediate(size=5).machine("cp3", broken=ETCD, crashing=ETCD).spare("cp6")
-    cut = drive.until(ill, last).kill(2)
+    unhealthy = remediate(size=5).machine("cp3", broken=ETCD, crashing=ETCD).spare("cp6")
+    cut = drive.until(unhealthy, last).kill(2)
     assert cut.plan().steps[0].title == "Begin to replace cp2 with cp6 (attempt 1)"
     Explorer(cut).finish(cut.world)
 
@@ -89,8 +89,8 @@ def test_a_host_that_dies_halfway_through_the_rebuild_of_another_is_replaced(las
 @pytest.mark.parametrize("active", [True, False], ids=["interrupted", "failed"])
 def test_a_control_plane_that_a_rebuild_stopped_is_not_started_for_another_remedy(active: bool) -> None:
     tried = {"unhealthy_since": NOW - 90, "attempted": NOW - 60, "remedy": "restart"}
-    ill = recorded(remediate().machine("cp1", broken=SCHEDULER).spare("cp4"), cp1=tried)
-    cut = drive.until(ill, "stop_apiserver on cp1").kill(3)
+    unhealthy = recorded(remediate().machine("cp1", broken=SCHEDULER).spare("cp4"), cp1=tried)
+    cut = drive.until(unhealthy, "stop_apiserver on cp1").kill(3)
     recorded(cut, cp1={**tried, "remedy": "rebuild", "member": "a1", "active": active})
     steps = cut.plan().steps
     assert steps[0].title == "Begin to replace cp3 with cp4 (attempt 1)"
@@ -122,8 +122,8 @@ def test_what_a_failed_replacement_owes_is_done_after_another_remedy_has_come_be
 
 def test_a_spare_that_died_and_was_replaced_in_turn_is_cleaned_when_it_comes_back() -> None:
     tried = {"unhealthy_since": NOW - 90, "attempted": NOW - 60, "remedy": "restart"}
-    ill = recorded(remediate("beside").machine("cp2", broken=SCHEDULER).spare("cp8", "cp9"), cp2=tried)
-    dead = drive.until(ill.variables("cp8", address="10.0.0.8"), "finish on cp8").kill(8)
+    unhealthy = recorded(remediate("beside").machine("cp2", broken=SCHEDULER).spare("cp8", "cp9"), cp2=tried)
+    dead = drive.until(unhealthy.variables("cp8", address="10.0.0.8"), "finish on cp8").kill(8)
     cut = drive.until(dead, "remove_member on cp1")
     cut.world.revive("cp8")
     assert drive.run(cut)[0].report.outcome == "converged"
@@ -131,15 +131,15 @@ def test_a_spare_that_died_and_was_replaced_in_turn_is_cleaned_when_it_comes_bac
 
 
 def test_the_control_plane_of_a_corrupt_member_is_not_started_for_another_remedy() -> None:
-    ill = remediate(size=5).hooks().machine("cp1", broken=ETCD, crashing=ETCD).spare("cp6")
-    cut = drive.until(ill, "stop_apiserver on cp1").kill(3)
+    unhealthy = remediate(size=5).hooks().machine("cp1", broken=ETCD, crashing=ETCD).spare("cp6")
+    cut = drive.until(unhealthy, "stop_apiserver on cp1").kill(3)
     assert ("resume", "cp1") not in [step.key for step in cut.plan().steps]
     Explorer(cut).finish(cut.world)
 
 
 def test_a_restart_is_tried_again_while_another_host_blocks_the_rebuild() -> None:
-    ill = hung(remediate(size=5).kill(1), "cp2", ETCD).spare("cp6")
-    cut = drive.until(ill, "write_ledger on cp3").kill(2)
+    unhealthy = hung(remediate(size=5).kill(1), "cp2", ETCD).spare("cp6")
+    cut = drive.until(unhealthy, "write_ledger on cp3").kill(2)
     drive.run(cut)
     cut.world.revive("cp2")
     plan = cut.plan()

@@ -10,18 +10,17 @@ from typing import Any
 
 import pytest
 
-from plugins.module_utils._contract import safety
-from plugins.plugin_utils import _liveness
-from plugins.plugin_utils._cluster import Cluster
-from plugins.plugin_utils._picture import Etcd
-from plugins.plugin_utils._planners import rolling, service, snapshot, unfinished
-from plugins.plugin_utils._planners.remediate import diagnosis
-from plugins.plugin_utils._planners.scale import changes, joins, proxies
-from plugins.plugin_utils._planners.scale import goal as scale
-from plugins.plugin_utils._planners.upgrade import goal as upgrade
-from plugins.plugin_utils._planners.upgrade import steps, versions
-from plugins.plugin_utils._run import Run, Turn
-from plugins.plugin_utils._steps import Call, Step
+from plugins.module_utils._contract import operations as ops, safety
+from plugins.module_utils._contract.observation import Etcd
+from plugins.plugin_utils._cluster import liveness
+from plugins.plugin_utils._cluster.cluster import Cluster
+from plugins.plugin_utils._engine.run import Run, Turn
+from plugins.plugin_utils._goals import rolling, service, snapshot, unfinished
+from plugins.plugin_utils._goals.remediate import diagnosis
+from plugins.plugin_utils._goals.scale import changes, goal as scale, joins, proxies
+from plugins.plugin_utils._goals.upgrade import goal as upgrade, steps, versions
+from plugins.plugin_utils._plan.flows import Call
+from plugins.plugin_utils._plan.steps import Step
 from tests.model import blind_spots, loop, upgrade_stories
 from tests.model.calls import rolling as modules
 from tests.model.drive import until
@@ -95,7 +94,7 @@ PLANNERS: dict[str, tuple[Sabotage, Callable[[], Situation], int, str]] = {
         "had to refuse: too many learner",
     ),
     "a failed join is undone": (
-        swap(joins, "_undo_join", lambda seen, name, urls: [Call.private("node/change", name, "mark")]),
+        swap(joins, "_undo_join", lambda seen, name, urls: [Call(name, ops.SetMarkers())]),
         lambda: cluster("external", 1).add(2),
         1,
         "1: a join that failed",
@@ -166,7 +165,7 @@ PLANNERS: dict[str, tuple[Sabotage, Callable[[], Situation], int, str]] = {
         0,
         "3: the last API server, on cp1",
     ),
-    "a proxy learns of the newcomer before the leaver stops": (
+    "a proxy learns of the joining node before the departing node stops": (
         swap(scale, "RULES", [rule for rule in scale.RULES if rule not in (proxies.add, proxies.drop)]),
         lambda: cluster("stacked", 1).as_kubespray().add(2).remove(1),
         0,
@@ -253,12 +252,12 @@ UNKNOWN = {
         "3: the last API server, on cp1",
     ),
     "silence is no lost quorum": (
-        stub(_liveness, "quorum", safety.State.DOWN),
+        stub(liveness, "quorum", safety.State.DOWN),
         "health",
         "12: a restore is advised",
     ),
     "a restore takes proof": (
-        stub(_liveness, "quorum", safety.State.DOWN),
+        stub(liveness, "quorum", safety.State.DOWN),
         "restore",
         "12: a restore begins",
     ),

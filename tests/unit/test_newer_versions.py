@@ -1,9 +1,10 @@
 import pytest
 
-from plugins.module_utils._pods import kubelet_settings
-from plugins.plugin_utils._goals import GOALS
-from plugins.plugin_utils._planners.upgrade import etcd_flags
-from plugins.plugin_utils._versions import Version
+from plugins.module_utils._contract.observation import Kubelet
+from plugins.module_utils._kubelet import kubelet_settings
+from plugins.plugin_utils._goals.catalogue import GOALS
+from plugins.plugin_utils._goals.upgrade import etcd_flags
+from plugins.plugin_utils._input.versions import Version
 from tests.model import drive
 from tests.model.calls import Failed
 from tests.model.situation import cluster
@@ -77,14 +78,11 @@ def test_a_restore_of_an_untested_version_takes_consent(consent):
 
 @pytest.mark.parametrize(("target", "waived"), [("1.34.9", []), ("1.35.4", ["SystemVerification"])])
 def test_kubeadm_accepts_cgroup_v1_where_the_kubelet_does(target, waived):
-    accepting = sets(cgroup_v1=True, kubelet_flags={}, other_kubelet_configurations=["failCgroupV1: false"])
-    steps = (
-        old(size=1, at="1.34.3", kube_version=target, allow_untested=True)
-        .odd(["cp1", "w1"], accepting)
-        .plan()
-        .steps
+    accepting = sets(
+        cgroup_v1=True, kubelet=Kubelet(True), other_kubelet_configurations=["failCgroupV1: false"]
     )
-    params = [call.args.get("params", {}) for step in steps for thread in step.threads for call in thread]
+    steps = old(size=1, at="1.34.3", kube_version=target).odd(["cp1", "w1"], accepting).plan().steps
+    params = [vars(call.operation) for step in steps for sequence in step.sequences for call in sequence]
     assert [each["ignored"] for each in params if "ignored" in each] == [waived] * 3
 
 

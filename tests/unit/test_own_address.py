@@ -1,7 +1,7 @@
 """A joining node's copy of its source node's settings changes only in what is the node's own."""
 
-from plugins.module_utils._pods import own_address
-from plugins.module_utils._pods.manifest import Manifest
+from plugins.module_utils._kubelet import own_address
+from plugins.module_utils._kubelet.manifest import Manifest
 from tests.model.situation import cluster
 
 OLD, NEW = "10.0.0.1", "10.0.0.4"

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from plugins.module_utils._files import write_atomically
-from plugins.module_utils._pacing import Paced, sync_written
+from plugins.module_utils._system.files import write_atomically
+from plugins.module_utils._system.pacing import Paced, sync_written
 
 MIB = 1 << 20
 CONTENT = random.Random(1).randbytes(9 * MIB + 1)

@@ -40,7 +40,7 @@ def test_each_refusal_of_a_planner_has_a_row() -> None:
 def test_each_refusal_of_the_input_has_a_row() -> None:
     statements = [
         node
-        for tree in _trees("plugins/action/_*.py") + _trees("plugins/plugin_utils/*.py")
+        for tree in _trees("plugins/action/_*.py") + _trees("plugins/plugin_utils/_[ie]*/*.py")
         for node in ast.walk(tree)
         if isinstance(node, ast.stmt) and ast.unparse(node).startswith(REFUSING)
     ]

@@ -1,4 +1,4 @@
-"""Which host remediate.yml turns to when several are ill, and what it makes of a host that it cannot see."""
+"""Whom remediate.yml turns to when several are unhealthy, and what it makes of one that it cannot see."""
 
 from __future__ import annotations
 
@@ -59,16 +59,16 @@ def test_an_api_server_gets_one_try_before_an_external_member_is_replaced(
 
 
 def test_an_external_member_is_rebuilt_although_the_control_plane_beside_it_is_ill() -> None:
-    ill = remediate("beside").machine("cp1", broken=ETCD | SCHEDULER, crashing=ETCD).spare("cp4")
-    cut = until(recorded(ill, cp1=TRIED), "move_files_aside on cp1")
+    unhealthy = remediate("beside").machine("cp1", broken=ETCD | SCHEDULER, crashing=ETCD).spare("cp4")
+    cut = until(recorded(unhealthy, cp1=TRIED), "move_files_aside on cp1")
     assert ("join_member", "cp1") in [step.key for step in cut.plan().steps]
     Explorer(cut).finish(cut.world)
 
 
 def test_a_host_that_has_its_control_plane_but_no_member_still_needs_a_remedy() -> None:
-    ill = recorded(remediate("beside").machine("cp1", broken=ETCD), cp1=TRIED)
-    cut = until(ill, "move_files_aside on cp1")
-    assert [remedies.needs_remedy(ill, cut.world, name) for name in ALL] == [True, False, False]
+    unhealthy = recorded(remediate("beside").machine("cp1", broken=ETCD), cp1=TRIED)
+    cut = until(unhealthy, "move_files_aside on cp1")
+    assert [remedies.needs_remedy(unhealthy, cut.world, name) for name in ALL] == [True, False, False]
 
 
 @pytest.mark.parametrize("layout", ["stacked", "beside"])
@@ -118,8 +118,8 @@ def test_missing_packages_are_installed_on_request() -> None:
 def test_a_restart_that_was_cut_short_and_did_not_help_fails_no_other_remedy(
     layout: str, component: str, resumed: bool, state: str
 ) -> None:
-    ill = frozenset({component})
-    asked = remediate(layout).reinstall(3).machine("cp2", broken=ill, **{state: ill})
+    unhealthy = frozenset({component})
+    asked = remediate(layout).reinstall(3).machine("cp2", broken=unhealthy, **{state: unhealthy})
     rebuilding = {**TRIED, "remedy": "rebuild", "member": "a3", "active": True}
     keys = [step.key for step in recorded(asked, cp2=TRIED, **{asked.host(3): rebuilding}).plan().steps]
     assert (("resume", "cp2") in keys) is resumed

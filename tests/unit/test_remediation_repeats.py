@@ -1,4 +1,4 @@
-"""Run from cron against an illness that stays, remediation does not remove and snapshot time after time."""
+"""Run from cron against an failure that stays, remediation does not remove and snapshot time after time."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ RUNS, INTERVAL = 12, 900
 def _cron(
     asked: Situation, illness: frozenset[str], before: Callable[[Part], object] = lambda part: None
 ) -> Counter[str]:
-    """The steps of three hours, by kind. Whatever a run does, the next finds the third host ill."""
+    """The steps of three hours, by kind. Whatever a run does, the next finds the third host unhealthy."""
     kinds: Counter[str] = Counter()
     for _ in range(RUNS):
         asked.machine(asked.host(3), broken=illness)

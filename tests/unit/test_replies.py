@@ -10,14 +10,13 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from plugins.module_utils._errors import QuorateError, Refused
+from plugins.module_utils._contract.errors import QuorateError, Refused
 from plugins.module_utils._etcd import snapshot
 from plugins.module_utils._etcd.client import Client
-from plugins.module_utils._etcd.storage import pages
-from plugins.module_utils._https import MAX_REPLY_BYTES, Https, Reply, Tls
+from plugins.module_utils._system.https import MAX_REPLY_BYTES, Https, Reply, Tls
+from tests import etcd_files
 from tests.fuzz import damaged, fuzz
 
 URL, TLS = "https://etcd.invalid:2379", Tls("ca", "cert", "key")
@@ -47,7 +46,7 @@ def stream_of(blobs):
 
 def whole_snapshot():
     file = io.BytesIO()
-    pages.write(file, 4096, {b"key": [((5).to_bytes(8, "big") + b"_" + bytes(8), b"v")], b"meta": []})
+    etcd_files.write(file, 4096, {b"key": [((5).to_bytes(8, "big") + b"_" + bytes(8), b"v")], b"meta": []})
     database = file.getvalue()
     return database + hashlib.sha256(database).digest()
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from plugins.plugin_utils._report import Report
+from plugins.plugin_utils._engine.report import Report
 from tests.model import backups, drive, mending_stories
 from tests.model.calls import Part
 from tests.model.goals import shortfalls
@@ -132,7 +132,7 @@ def test_a_refused_restore_has_changed_nothing(title: str) -> None:
 )
 def test_a_key_must_be_there_for_the_resource_that_needs_it(resource: str, rule: str, fits: bool) -> None:
     asked = with_backup(prefixes={resource: ["kms:v2:vault"]})
-    asked.odd(ALL, lambda host: host.restore.update(keys={rule: ["kms:v2:vault#"]}))
+    asked.odd(ALL, lambda host: host.restore.update({"keys": {rule: ["kms:v2:vault#"]}}))
     assert bool(asked.plan().steps) == fits
 
 

@@ -8,7 +8,8 @@ from dataclasses import replace
 
 import pytest
 
-from plugins.plugin_utils._run import Run, Turn
+from plugins.module_utils._contract import operations as ops
+from plugins.plugin_utils._engine.run import Run, Turn
 from tests.model import drive, invariants
 from tests.model.calls import Failed, Part
 from tests.model.situation import LAYOUTS, Situation, cluster
@@ -41,10 +42,14 @@ def fail() -> None:
 def test_a_run_converges_under_the_lock_and_a_second_one_only_looks(layout: str) -> None:
     asked = cluster(layout, 3).remove(1).add(4)
     planned, held = asked.plan().steps, []
-    run, turns = drive.run(asked, before=lambda part: held.append((part.call.tasks, locks(asked))))
+    run, turns = drive.run(asked, before=lambda part: held.append((part.call.operation, locks(asked))))
     numbered = [f"Step {n} of {len(planned)}: {step.title}" for n, step in enumerate(planned, 1)]
     assert turns == [OBSERVE, TAKE, *numbered, RELEASE]
-    assert all(sorted(owners) == asked.inventory.core for tasks, owners in held if tasks != "quorate/lock")
+    assert all(
+        sorted(owners) == asked.inventory.core
+        for asked_for, owners in held
+        if not isinstance(asked_for, ops.TakeLock | ops.ReleaseLock)
+    )
     assert (run.report.outcome, locks(asked)) == ("converged", {})
     assert list(invariants.shortfalls(asked, asked.world)) == []
     assert sum(message.startswith("The plan") for message in run.messages) == 1
@@ -153,7 +158,7 @@ def test_a_host_that_could_not_be_stopped_is_put_back_into_service() -> None:
 def test_after_a_failed_gate_no_other_node_is_touched() -> None:
     asked = cluster("external", 3).add(4)
     untouched = asked.world.machines["cp2"].etcd_servers
-    run, turns = drive.run(asked, before=at("pass_gate on cp1", fail))
+    run, turns = drive.run(asked, before=at("pass_apiserver_gate on cp1", fail))
     assert (UNDO in turns, asked.world.machines["cp2"].etcd_servers) == (False, untouched)
     assert run.report.errors == ["Restart the API server on cp1 with new --etcd-servers: it broke"]
     assert [step["ok"] for step in run.report.steps] == [True] * 4 + [False]
@@ -189,7 +194,7 @@ def test_a_lost_race_for_the_lock_gives_back_what_was_taken() -> None:
 
 
 def test_a_step_without_effect_is_not_taken_twice() -> None:
-    run, turns = drive.run(growing().odd(["cp2", "cp3"], lambda host: host.programs.clear()))
+    run, turns = drive.run(growing().odd(["cp2", "cp3"], lambda host: host.system.binaries.clear()))
     assert (run.report.outcome, kinds(run), turns[-2:]) == ("failed", ["install"], [SETTLE, RELEASE])
     assert run.report.errors[0].startswith("This step did not take effect: Install")
 

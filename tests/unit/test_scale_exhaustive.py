@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 import pytest
 
-from plugins.plugin_utils._picture import Etcd
-from plugins.plugin_utils._planners import service, snapshot, unfinished
-from plugins.plugin_utils._planners.scale import changes, followers, goal, joins, leavings, refusals
+from plugins.module_utils._contract.observation import Etcd
+from plugins.plugin_utils._goals import service, snapshot, unfinished
+from plugins.plugin_utils._goals.scale import changes, goal, joins, leavings, references, refusals
 from tests.model import jobs
 from tests.model.explore import Explorer
 from tests.model.situation import LAYOUTS, cluster
@@ -87,13 +87,13 @@ def departures_keep_no_member(patch: pytest.MonkeyPatch) -> None:
         (without(joins.drop_dead_learner), "stacked 1: add one", "had to refuse: the learner does not"),
         (without(joins.promote), "external 1: add one", "11: .* live voter"),
         (stub(leavings, "_must_stop", False), "stacked 3: remove one", "6: .* loses its last member"),
-        (stub(followers, "free_from"), "external 3: a dependent API server", "6: .* loses its last member"),
+        (stub(references, "free_from"), "external 3: a dependent API server", "6: .* loses its last member"),
         (stub(refusals, "_departure", ()), "stacked 3: remove by ID, with no host", "7: .* while it serves"),
         (stub(service, "withdraw", []), "stacked 2: remove one", "3: .* before its hook"),
         (stub(unfinished, "_resume"), "external 1: add one", "3: .* restart together"),
-        (without(followers.repoint_apiserver), "external 1: add one", "11: .*--etcd-servers"),
-        (without(followers.record_endpoints), "external 1: add one", "11: .* kubeadm-config"),
-        (without(followers.forget_departed), "stacked 2: remove one", "11: .* departed"),
+        (without(references.repoint_apiserver), "external 1: add one", "11: .*--etcd-servers"),
+        (without(references.record_endpoints), "external 1: add one", "11: .* kubeadm-config"),
+        (without(references.forget_departed), "stacked 2: remove one", "11: .* departed"),
         (stub(refusals, "_out_of_reach", ()), "external 1: replace a live one", "the planner crashes"),
         (stub(goal, "refusals", ["No."]), "stacked 1: add one", "unjustified refusal"),
     ],

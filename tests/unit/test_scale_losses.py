@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from plugins.plugin_utils._run import Turn
+from plugins.plugin_utils._engine.run import Turn
 from tests.model import drive
 from tests.model.calls import Part
 from tests.model.leaving_stories import CONSENT, PODS, plans, to_rebuild, with_backups
@@ -17,7 +17,7 @@ from tests.model.upgrade_stories import old, running
 
 DRAINING: dict[str, tuple[Callable[[], Situation], str]] = {
     "a replacement": (lambda: cluster("stacked", 3).add(4).remove(3), "cp3"),
-    "a leaver whose kubelet is down": (
+    "a departing node whose kubelet is down": (
         lambda: replace(cluster("external", 3).machine("cp2", kubelet=False), leaving=["cp2"]),
         "cp2",
     ),
@@ -46,7 +46,7 @@ def test_pods_that_would_be_lost_stop_the_run_until_each_kind_has_its_consent(jo
 
 UNTOUCHED: dict[str, tuple[Callable[[], Situation], str]] = {
     "a node that stays": (lambda: cluster("stacked", 3).add(4).remove(3), "cp2"),
-    "a dead leaver": (lambda: cluster("stacked", 3).kill(3).remove(3), "cp3"),
+    "a dead departing node": (lambda: cluster("stacked", 3).kill(3).remove(3), "cp3"),
     "a dead host that gets a spare": (lambda: remediate().kill(3).spare("cp4"), "cp3"),
     "a node whose external member is rebuilt": (lambda: cluster("beside", 3).ask("a3"), "cp3"),
     "a lone node": (lambda: old(size=1, workers=0), "cp1"),
@@ -67,7 +67,7 @@ def test_a_pod_that_comes_after_the_plan_stops_its_drain() -> None:
     asked = old()
 
     def arrives(part: Part) -> None:
-        if str(part).startswith("drain") and part.call.args["params"]["nodes"] == ["w1"]:
+        if str(part).startswith("drain") and part.call.operation.nodes == ["w1"]:
             asked.world.machines["w1"].workloads = PODS
 
     assert drive.run(asked, before=arrives)[0].report.outcome == "failed"
@@ -80,7 +80,7 @@ def test_an_upgrade_lists_all_pods_only_for_its_first_whole_plan(parked: tuple[s
     loop, asking = drive.loop_of(asked), []
     turn: Turn | None = loop.begin()
     while turn:
-        asking.append("cp1" in turn.observe and "drain" in loop.question("cp1")["questions"])
+        asking.append("cp1" in turn.observe and "drain" in loop.question("cp1").questions)
         turn = drive.take(loop, asked, turn, len(asking))
     assert (loop.report.outcome, asking[0], sum(asking)) == ("converged", True, lists)
 

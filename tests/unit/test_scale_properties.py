@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import pytest
 
-from plugins.plugin_utils._cluster import Cluster
-from plugins.plugin_utils._picture import Picture
-from plugins.plugin_utils._planners.scale import goal
-from plugins.plugin_utils._steps import Plan
+from plugins.plugin_utils._cluster.cluster import Cluster
+from plugins.plugin_utils._cluster.merging import Observation
+from plugins.plugin_utils._goals.scale import goal
+from plugins.plugin_utils._plan.steps import Plan
 from tests.model import invariants, jobs
 from tests.model.calls import perform, split
 from tests.model.situation import LAYOUTS, Situation
@@ -21,7 +21,7 @@ each_job = pytest.mark.parametrize("asked", JOBS.values(), ids=JOBS)
 
 def _outline(plan: Plan) -> list[object]:
     """All that an operator reviews."""
-    return [replace(step, threads=(), undo=()) for step in plan.steps]
+    return [replace(step, sequences=(), undo=()) for step in plan.steps]
 
 
 @each_job
@@ -30,7 +30,7 @@ def test_the_next_plan_is_the_rest_and_the_last_is_empty(asked: Situation) -> No
     plan = asked.plan(world)
     assert not plan.refusals
     while plan.steps:
-        for part in split(plan.steps[0].threads):
+        for part in split(plan.steps[0].sequences):
             perform(world, part)
         rest, plan = _outline(plan)[1:], asked.plan(world)
         assert (_outline(plan), plan.refusals) == (rest, ())
@@ -48,7 +48,7 @@ def test_an_api_server_restarts_at_most_once(asked: Situation) -> None:
 @each_job
 def test_planning_leaves_the_picture_alone_and_ignores_the_order_of_hosts(asked: Situation) -> None:
     names = [*asked.inventory.core, *goal.workers_to_observe(asked.inventory, asked.settings)]
-    picture = Picture.of({name: asked.report(asked.world, name) for name in reversed(names)})
-    before = copy.deepcopy(picture)
-    assert goal.plan(Cluster(picture, asked.inventory, asked.settings)) == asked.plan()
-    assert picture == before
+    observed = Observation.of({name: asked.report(asked.world, name) for name in reversed(names)})
+    before = copy.deepcopy(observed)
+    assert goal.plan(Cluster(observed, asked.inventory, asked.settings)) == asked.plan()
+    assert observed == before

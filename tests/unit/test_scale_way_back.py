@@ -8,8 +8,9 @@ from dataclasses import replace
 
 import pytest
 
-from plugins.plugin_utils._picture import Host
-from plugins.plugin_utils._planners.scale import goal as scale
+from plugins.module_utils._contract import operations as ops
+from plugins.module_utils._contract.observation import Host
+from plugins.plugin_utils._goals.scale import goal as scale
 from tests.model import advice, drive, jobs, promises, remedy_jobs, upgrade_jobs
 from tests.model.calls import Failed, Part
 from tests.model.explore import Explorer
@@ -76,7 +77,7 @@ def test_without_that_rule_the_model_finds_a_late_refusal(monkeypatch) -> None:
 
 def test_a_download_that_fails_leaves_the_host_in_the_cluster() -> None:
     def no_mirror(part: Part) -> None:
-        if part.call.tasks == "node/install":
+        if isinstance(part.call.operation, ops.Fetch | ops.Install):
             raise Failed("the mirror is down")
 
     asked = half_upgraded(last="pass_upgrade_gate on cp2").play("scale").ask("a2")

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from plugins.plugin_utils._picture import Etcd, Host, Member
+from plugins.module_utils._contract.observation import Etcd, Host, Member
 from tests.model import drive
 from tests.model.situation import LAYOUTS, cluster
 from tests.model.unknown_stories import returned

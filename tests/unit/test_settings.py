@@ -10,11 +10,9 @@ from datetime import timedelta
 from typing import Any
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from plugins.plugin_utils import _settings
-from plugins.plugin_utils import _values as values
+from plugins.plugin_utils._input import settings as _settings, values
 from tests.fuzz import fuzz, pieced
 
 Reader = Callable[[Any], Any]

@@ -7,9 +7,11 @@ from typing import Any
 
 import pytest
 
-from plugins.plugin_utils import _settings
-from plugins.plugin_utils._picture import Host
-from plugins.plugin_utils._steps import Plan
+from plugins.module_utils._contract import operations as ops
+from plugins.module_utils._contract.observation import Host, Kubelet
+from plugins.plugin_utils._input import settings as _settings
+from plugins.plugin_utils._plan import flows
+from plugins.plugin_utils._plan.steps import Plan
 from tests.model import drive, setup_stories, upgrade_stories
 from tests.model.explore import Explorer
 from tests.model.setup_stories import flag, keyless, kubespray, setting, three
@@ -19,13 +21,19 @@ from tests.model.stories import ALL, sets
 PLANS = setup_stories.plans()
 
 
-def call_of(plan: Plan, tasks: str) -> Any:
+def call_of(plan: Plan, kind: type) -> Any:
     assert not plan.refusals, plan.refusals
-    return next(c.args for step in plan.steps for thread in step.threads for c in thread if c.tasks == tasks)
+    return next(
+        c.operation
+        for step in plan.steps
+        for each in step.sequences
+        for c in each
+        if type(c.operation) is kind
+    )
 
 
 def donors(asked: Situation) -> dict[str, str]:
-    return {gift["action"]: gift["host"] for gift in call_of(asked.plan(), "node/equip")["gifts"]}
+    return {type(bundle.operation): bundle.host for bundle in call_of(asked.plan(), flows.HandOver).bundles}
 
 
 def peers(*urls: str) -> setup_stories.Edit:
@@ -90,7 +98,7 @@ def test_the_move_passes_over_a_leaver_whose_api_server_is_down() -> None:
 
 def test_behind_a_balancer_kubesprays_workers_need_no_packages() -> None:
     asked = kubespray(three()).add_worker("w1").add(4).machine("w1", missing_packages=("python3-yaml",))
-    assert call_of(asked.plan(), "etcd_member/add")
+    assert call_of(asked.plan(), flows.AddLearner)
 
 
 @pytest.mark.parametrize("theirs", [True, False])
@@ -121,7 +129,7 @@ def test_an_endpoint_is_read_as_people_write_it(given: object, read: str) -> Non
 def test_a_kubespray_node_takes_its_inventory_name_as_its_peers_did() -> None:
     def joins_as(asked: Situation) -> str:
         asked.add(4).machine("cp4", hostname="ubuntu")
-        return str(call_of(asked.plan(), "node/equip")["params"]["name"])
+        return str(call_of(asked.plan(), flows.HandOver).use.name)
 
     assert joins_as(three("beside")) == "ubuntu"
     assert joins_as(kubespray(three("beside"))) == "cp4"
@@ -142,7 +150,7 @@ def test_bin_dir_counts_on_kubespray_where_programs_are_found_again(
     theirs: bool, given: str, used: str
 ) -> None:
     asked = (kubespray(three()) if theirs else three()).add(4).variables("cp4", bin_dir=given)
-    assert call_of(asked.plan(), "node/install")["params"]["bin_dir"] == used
+    assert call_of(asked.plan(), ops.Install).bin_dir == used
 
 
 def test_a_dead_host_is_known_by_its_access_ip() -> None:
@@ -154,7 +162,7 @@ def test_a_dead_host_is_known_by_its_access_ip() -> None:
         return asked.variables("etcd9", address="192.168.0.1", **variables).plan()
 
     assert "is run by no host of the inventory" in " ".join(plan().refusals)
-    assert call_of(plan(access_ip="10.0.1.1"), "etcd_member/remove")["member_id"] == "a1"
+    assert call_of(plan(access_ip="10.0.1.1"), flows.RemoveMember).member_id == "a1"
 
 
 def test_a_member_name_by_position_does_not_identify_a_dead_host() -> None:
@@ -163,14 +171,14 @@ def test_a_member_name_by_position_does_not_identify_a_dead_host() -> None:
     asked.machine("etcd3", member_name="etcd1")
     first, second, third = asked.world.members
     asked.facts(members=(first._replace(name="etcd3"), second, third._replace(name="etcd1")))
-    assert call_of(asked.plan(), "etcd_member/remove")["member_id"] == first.id
+    assert call_of(asked.plan(), flows.RemoveMember).member_id == first.id
 
 
 def test_ip6_is_the_address_only_in_an_ipv6_cluster() -> None:
     def address(asked: Situation) -> str:
         asked.add(4).variables("cp4", address="10.0.0.4", ip6="FD00::4")
-        asked.odd(["cp4"], lambda host: host.addresses.append("fd00::4"))
-        return str(call_of(asked.plan(), "etcd_member/add")["peer_urls"][0])
+        asked.odd(["cp4"], lambda host: host.system.addresses.append("fd00::4"))
+        return str(call_of(asked.plan(), flows.AddLearner).peer_urls[0])
 
     assert address(three()) == "https://10.0.0.4:2380"
     assert (
@@ -187,12 +195,12 @@ def test_ip6_is_the_address_only_in_an_ipv6_cluster() -> None:
         (["10.0.0.1", "fd00::1"], ["fd00::4", "fd00::a"], "FD00::A", ["10.0.0.4", "fd00::a"]),
     ],
 )
-def test_a_newcomers_kubelet_has_as_many_families_as_its_donors(
+def test_a_new_kubelet_has_as_many_families_as_its_source_nodes(
     donor: list[str], own: list[str], ip6: str, node_ips: list[str]
 ) -> None:
-    asked = three().add(4).variables("cp4", ip6=ip6).odd(ALL, sets(node_ips=donor))
-    asked.odd(["cp4"], lambda host: host.addresses.extend(own))
-    assert call_of(asked.plan(), "node/equip")["params"]["node_ips"] == node_ips
+    asked = three().add(4).variables("cp4", ip6=ip6).odd(ALL, sets(kubelet=Kubelet(True, {"node-ip": donor})))
+    asked.odd(["cp4"], lambda host: host.system.addresses.extend(own))
+    assert call_of(asked.plan(), flows.HandOver).use.node_ips == node_ips
 
 
 def test_the_plan_shows_the_members_own_ports() -> None:
@@ -202,49 +210,49 @@ def test_the_plan_shows_the_members_own_ports() -> None:
             member.client_urls = ["https://127.0.0.1:12379"]
 
     plan = three("beside").add(4).odd(ALL, ports).plan()
-    assert call_of(plan, "etcd_member/add")["peer_urls"] == ["https://10.0.0.4:12380"]
-    assert "https://10.0.0.4:12379" in call_of(plan, "apiserver/restart")["flags"]["etcd-servers"]
+    assert call_of(plan, flows.AddLearner).peer_urls == ["https://10.0.0.4:12380"]
+    assert "https://10.0.0.4:12379" in call_of(plan, flows.RestartApiServer).flags["etcd-servers"][0]
 
 
 def test_a_host_that_cannot_be_copied_is_passed_over_for_one_that_can() -> None:
     asked = three("beside").add(4)
-    assert donors(asked) == {"control_plane": "cp1", "etcd_member": "cp1"}
+    assert donors(asked) == {ops.BundleControlPlane: "cp1", ops.BundleEtcdMember: "cp1"}
     asked.odd(ALL, setting("listen-client-urls", "https://0.0.0.0:2379,https://[::]:2379,unix://etcd.sock:0"))
     asked.odd(["cp1"], setting("listen-metrics-urls", "http://192.168.0.1:2381"))
     asked.odd(["cp1"], flag("kube-scheduler", "bind-address", "192.168.0.1"))
     asked.odd(["cp2"], keyless("/etc/kubernetes/pki/front-proxy-ca.crt"))
     asked.odd(ALL, keyless("/etc/kubernetes/pki/etcd/ca.crt"))
-    assert donors(asked) == {"control_plane": "cp3", "etcd_member": "cp2"}
+    assert donors(asked) == {ops.BundleControlPlane: "cp3", ops.BundleEtcdMember: "cp2"}
 
 
 def test_a_joining_kubelet_gets_the_flags_that_its_peers_share() -> None:
     def flags(host: Host) -> None:
         given = {
             "cloud-provider": "external",
-            "address": host.addresses[0],
+            "address": host.system.addresses[0],
             "provider-id": "cloud://one",
             "node-labels": f"pool=plane,topology.kubernetes.io/zone={host.name}",
             "v": "4" if host.name == "cp1" else "2",
         }
-        host.kubelet_flags = {name: [value] for name, value in given.items()}
+        host.kubelet.flags = {name: [value] for name, value in given.items()}
 
-    (gift,) = call_of(three().add(4).odd(ALL, flags).plan(), "node/equip")["gifts"]
+    (bundle,) = call_of(three().add(4).odd(ALL, flags).plan(), flows.HandOver).bundles
     shared = {"cloud-provider": "external", "address": "10.0.0.4", "node-labels": "pool=plane"}
-    assert gift["params"]["kubelet_flags"] == shared
+    assert bundle.operation.kubelet_flags == shared
 
 
 def test_kubesprays_waivers_count_only_on_its_clusters() -> None:
     for asked, theirs in ((kubespray(three()), ["Mem", "NumCPU"]), (three(), [])):
         asked.add(4).set(ignore_preflight_errors=("Swap",))
         asked.variables("cp4", kubeadm_ignore_preflight_errors="['Mem', 'NumCPU']")
-        assert call_of(asked.plan(), "node/equip")["params"]["ignored"] == ["Swap", *theirs]
+        assert call_of(asked.plan(), flows.HandOver).use.ignored == ["Swap", *theirs]
 
 
 def test_an_upgrade_that_the_first_release_has_fetched_for_learns_of_the_addons() -> None:
     asked = upgrade_stories.with_addons(upgrade_stories.old(workers=0)).machine("cp1", foreseen=frozenset())
     first_release = {"kubernetes-1.33.4": {"etcd_tag": "3.5.16-0", "etcd_minimum": ""}}
     steps = (
-        upgrade_stories.asked_anew(asked.odd(ALL, lambda host: host.targets.update(first_release)))
+        upgrade_stories.asked_anew(asked.odd(ALL, lambda host: host.upgrade.targets.update(first_release)))
         .plan()
         .steps
     )

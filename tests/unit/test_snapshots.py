@@ -8,10 +8,12 @@ from typing import Any
 
 import pytest
 
-from plugins.module_utils._host import marks, retention
-from plugins.plugin_utils._cluster import Cluster
-from plugins.plugin_utils._picture import Backup, Host, Picture
-from plugins.plugin_utils._planners import snapshot
+from plugins.module_utils._backup import retention
+from plugins.module_utils._contract import markers, operations as ops
+from plugins.module_utils._contract.observation import Backup, Host
+from plugins.plugin_utils._cluster.cluster import Cluster
+from plugins.plugin_utils._cluster.merging import Observation
+from plugins.plugin_utils._goals import snapshot
 from tests.model import backup_stories, drive, leaving_stories
 from tests.model.situation import LAYOUTS, Situation, cluster
 from tests.model.stories import sets
@@ -23,8 +25,8 @@ def _dated_tomorrow(host: Host) -> None:
 
 def _params(asked: Situation, purpose: str) -> dict[str, Any]:
     hosts = {name: asked.report(asked.world, name) for name in asked.inventory.core}
-    step = snapshot.take(Cluster(Picture.of(hosts), asked.inventory, asked.settings), "cp1", purpose)
-    return dict(step.threads[0][0].args["params"])
+    step = snapshot.take(Cluster(Observation.of(hosts), asked.inventory, asked.settings), "cp1", purpose)
+    return vars(step.sequences[0][0].operation)
 
 
 def test_a_snapshot_of_uncertain_age_spares_no_new_one() -> None:
@@ -60,7 +62,7 @@ def test_a_host_with_room_comes_before_one_that_cannot_tell() -> None:
 def test_nothing_expires_while_any_host_is_in_a_restore() -> None:
     asked = cluster("stacked", 3)
     assert _params(asked, "backup")["keep"]
-    assert not _params(asked.machine("cp2", marks=frozenset({marks.RESTORING})), "backup")["keep"]
+    assert not _params(asked.machine("cp2", marks=frozenset({markers.RESTORING})), "backup")["keep"]
 
 
 def test_health_names_a_backup_directory_that_does_not_answer() -> None:
@@ -84,7 +86,7 @@ def test_the_snapshot_before_a_change_outlasts_any_number_of_retries(layout: str
     """At each point where the run can die, from its first harm to its last, five more are taken."""
     asked, purpose = _jobs(layout)[job], job.split()[0]
     stages = [(part, stage) for part, stage in drive.interruptions(asked)]
-    start = next(n for n, (part, _) in enumerate(stages) if part.call.args.get("action") == "take")
+    start = next(n for n, (part, _) in enumerate(stages) if isinstance(part.call.operation, ops.TakeBackup))
 
     def essence(stage: Situation) -> object:
         """What a snapshot holds, or needs to be restored."""

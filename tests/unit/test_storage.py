@@ -7,18 +7,17 @@ from pathlib import Path
 
 import pytest
 from google.protobuf import empty_pb2, unknown_fields
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from plugins.module_utils._etcd.storage import pages, wal
 from plugins.module_utils._etcd.storage.database import Database
-from plugins.module_utils._etcd.storage.founder import LOG_NAME, Founder
 from plugins.module_utils._etcd.storage.protobuf import decode, encode
 from plugins.module_utils._etcd.storage.replay import Replay
+from tests import etcd_files
+from tests.etcd_files import LOG_NAME
 from tests.fuzz import damaged, fuzz
 
 PAGE = 4096
-FOUNDER = Founder("m1", ["https://a:2380"], "token")
 FIELDS = st.lists(st.tuples(st.integers(1, 2**29 - 1), st.integers(0, 2**64 - 1) | st.binary()), max_size=5)
 
 
@@ -61,12 +60,12 @@ def transaction(revision, depth):
 @given(st.integers(0, 200), st.integers(0, 128))
 def test_a_replay_moves_only_the_revisions_that_the_database_lacks(revision, depth):
     expected = transaction(revision + 1000 * (revision > 100), depth)
-    assert list(Replay(100, 1000, set()).requests([transaction(revision, depth)])) == [expected]
+    assert list(Replay(100, 1000, set()).requests([transaction(revision, depth)], set())) == [expected]
 
 
 def test_a_transaction_that_is_nested_without_measure_is_rejected():
     with pytest.raises(ValueError, match="nested too deeply"):
-        list(Replay(1, 1, set()).requests([transaction(1, 2000)]))
+        list(Replay(1, 1, set()).requests([transaction(1, 2000)], set()))
 
 
 def test_the_checksum_is_castagnolis():
@@ -76,7 +75,7 @@ def test_the_checksum_is_castagnolis():
 def log_of(entries, committed=0):
     """Each entry is a term, an index and a request."""
     file = io.BytesIO()
-    writer = wal.Writer(file)
+    writer = etcd_files.LogWriter(file)
     writer.add(wal.METADATA, encode((1, 7), (2, 8)))
     writer.add(wal.STATE, encode((1, 1), (2, 7), (3, committed)))
     for term, index, request in entries:
@@ -141,9 +140,18 @@ def test_files_that_etcd_would_not_take_for_its_log_are_passed_over():
     assert tail_of(LOG, 0, **{"copy-of.wal": b"x", f"old-{LOG_NAME}": log_of([])}) == REQUESTS
 
 
+@fuzz
+@given(st.lists(st.binary(min_size=1)))
+def test_what_is_appended_reads_back_behind_what_was_there(requests):
+    with tempfile.TemporaryDirectory() as directory:
+        Path(directory, LOG_NAME).write_bytes(LOG + bytes(1024))
+        wal.append(Path(directory), requests)
+        assert list(wal.Tail(Path(directory), 0).requests()) == [*REQUESTS, *requests]
+
+
 def database_of(buckets):
     file = io.BytesIO()
-    pages.write(file, PAGE, {name: sorted(pairs.items()) for name, pairs in buckets.items()})
+    etcd_files.write(file, PAGE, {name: sorted(pairs.items()) for name, pairs in buckets.items()})
     return file.getvalue()
 
 
@@ -173,7 +181,7 @@ def test_buckets_read_back(buckets):
 
 DATABASE = database_of(
     {
-        b"key": {revision_key(number): bytes(1500) for number in range(2, 8)},
+        b"key": {revision_key(number): encode((5, bytes(1500))) for number in range(2, 8)},
         b"meta": {b"consistent_index": bytes(7) + b"\x09", b"finishedCompactRev": revision_key(3)},
         b"alarm": {encode((1, 7), (2, 1)): b""},
         b"cluster": {b"clusterVersion": b"3.5.0"},
@@ -187,20 +195,18 @@ PLACES = st.builds(
 
 @fuzz
 @given(st.dictionaries(PLACES, st.sampled_from([0, 1, 2, 5, 0x7F, 0xFF]), max_size=4))
-def test_a_damaged_database_is_rejected_or_restores_to_one_that_reads(changes):
+def test_a_damaged_database_is_rejected_or_leaves_room_for_a_bump(changes):
     content = bytearray(DATABASE)
     for place, byte in changes.items():
         content[place] = byte
-    restored = io.BytesIO()
     with opened(content) as file:
         try:
             source = Database(file)
-            source.write_restored(restored, FOUNDER, 1 << 56)
+            list(source.history())
         except ValueError as error:
             assert changes and type(error) is ValueError
             return
-    with opened(restored.getvalue()) as file:
-        assert Database(file).revision == source.revision + (1 << 56) < 1 << 63
+    assert source.revision + (1 << 56) < 1 << 63
 
 
 def test_a_revision_that_etcd_cannot_have_is_rejected():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import asdict
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -9,8 +10,9 @@ from typing import Any
 import pytest
 import yaml
 
-from plugins.module_utils._host import observation, proxy_lists, surroundings
-from plugins.module_utils._host.installers import units
+from plugins.module_utils._kubespray import proxy_lists, surroundings
+from plugins.module_utils._observe import observer
+from plugins.module_utils._system import units
 
 NGINX = """
 stream {
@@ -64,7 +66,7 @@ def _own_units(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
 
 
 def seen(etc: Path, server: str = "https://localhost:6443") -> dict[str, Any]:
-    return surroundings.describe({"kubelet.conf": server}, etc)
+    return asdict(surroundings.describe({"kubelet.conf": server}, etc))
 
 
 def test_a_plain_host_has_nothing(tmp_path: Path) -> None:
@@ -193,7 +195,7 @@ def test_kube_vip_and_kubesprays_kubelet(tmp_path: Path) -> None:
 def test_pyyaml_is_asked_for_the_python_that_runs(
     python: str, package: str, monkeypatch: pytest.MonkeyPatch
 ) -> None:
-    monkeypatch.setattr(observation, "sys", SimpleNamespace(executable=python, version_info=(3, 99, 0)))
-    monkeypatch.setattr(observation, "find_program", lambda name: None)
-    monkeypatch.setattr(observation._yaml, "HAS_YAML", False)
-    assert observation._missing_packages() == [package]
+    monkeypatch.setattr(observer, "sys", SimpleNamespace(executable=python, version_info=(3, 99, 0)))
+    monkeypatch.setattr(observer, "find_program", lambda name: None)
+    monkeypatch.setattr(observer._yaml, "HAS_YAML", False)
+    assert observer._missing_packages() == [package]

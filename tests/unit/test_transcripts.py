@@ -10,8 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from plugins.plugin_utils import _report
-from plugins.plugin_utils._steps import Call, Plan
+from plugins.plugin_utils._engine import report as _report
+from plugins.plugin_utils._plan import flows
+from plugins.plugin_utils._plan.flows import Call
+from plugins.plugin_utils._plan.steps import Plan
 from tests.model import (
     backup_stories,
     encryption_stories,
@@ -33,7 +35,7 @@ SAYS = re.compile(
 # No first plan has these. See test_remediation_retries.py, test_restore_runs.py and test_goal_properties.py.
 UNSHOWN = [
     " The next run tries more.",
-    ". Mend that and run again, or put the host in the group quorate_remove.",
+    ". Repair that and run again, or put the host in the group quorate_remove.",
     "The backup has changed during this run, and is now ",
     "etcd would lose its quorum while the member on ",
 ]
@@ -42,7 +44,7 @@ OTHERS = {
     "upgrade": upgrade_stories,
     "rolling": rolling_stories,
     "encryption": encryption_stories,
-    "mending": mending_stories,
+    "repairing": mending_stories,
     "setups": setup_stories,
     "backups": backup_stories,
     "leaving": leaving_stories,
@@ -57,9 +59,9 @@ TRANSCRIPTS = {
 
 
 def _call(call: Call) -> str:
-    facts = call.args.get("facts")
-    detail = f"{call.args['path']} {' '.join(facts.values())}" if facts else call.args.get("action", "")
-    return f"{call.tasks} on {call.host} {detail}".strip()
+    work = call.operation
+    detail = f" {work.path} {' '.join(work.facts.values())}" if isinstance(work, flows.Hook) else ""
+    return f"{type(work).__name__} on {call.host}{detail}"
 
 
 def _lines(title: str, plan: Plan) -> Iterator[str]:
@@ -70,7 +72,7 @@ def _lines(title: str, plan: Plan) -> Iterator[str]:
     if not plan.refusals:
         yield _report.describe(plan, with_diff=True) if plan.steps else "Nothing to do."
     for number, step in enumerate(plan.steps if title.startswith(("Hooks:", "Calls:")) else (), 1):
-        yield from (f"  call of {number}: {_call(call)}" for thread in step.threads for call in thread)
+        yield from (f"  call of {number}: {_call(call)}" for sequence in step.sequences for call in sequence)
         yield from (f"  undo of {number}: {_call(call)}" for call in step.undo)
     yield ""
 
@@ -112,7 +114,7 @@ def _messages(path: Path) -> Iterator[str]:
 
 
 def test_every_refusal_and_warning_is_in_a_transcript() -> None:
-    sources = [PURE / "_preflight.py", *PURE.glob("_planners/**/*.py")]
+    sources = [path for path in PURE.glob("_goals/**/*.py") if path.name != "untested.py"]
     messages = {message for path in sources for message in _messages(path) if " " in message}
     text = "".join(path.read_text() for path in DIRECTORY.glob("*.txt"))
     assert len(messages) > 100

@@ -3,15 +3,14 @@
 import ipaddress
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from packaging import version
 from urllib3.util import parse_url
 
-from plugins.module_utils._addresses import endpoint_url, host_of, port_of, substitute, url
-from plugins.module_utils._errors import Refused
+from plugins.module_utils._contract.addresses import endpoint_url, host_of, port_of, substitute, url
+from plugins.module_utils._contract.errors import Refused
 from plugins.module_utils._etcd import urls
-from plugins.plugin_utils._versions import Version
+from plugins.plugin_utils._input.versions import Version
 from tests.fuzz import fuzz, pieced
 
 HOSTS = st.ip_addresses().map(str) | st.sampled_from(["localhost", "cp-1.example.org", "etcd_1", "a.org."])

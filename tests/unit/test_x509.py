@@ -8,11 +8,10 @@ import pytest
 from cryptography import x509 as theirs
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from plugins.module_utils._errors import Refused
-from plugins.module_utils._host import der, x509
+from plugins.module_utils._contract.errors import Refused
+from plugins.module_utils._pki import der, x509
 from tests.fuzz import damaged, fuzz
 
 KEY = Ed25519PrivateKey.from_private_bytes(bytes(32))

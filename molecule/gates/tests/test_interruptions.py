@@ -38,13 +38,7 @@ def rules():
 def restart_kubelet_apart(tmp_path):
     """The call with which an upgrade to the next minor version restarts a control-plane node's kubelet."""
     params = {"version": "1.33.4", "timeout": 40, "settle": 0, "allow_outage": False}
-    call = {
-        "area": "node",
-        "action": "restart_kubelet_apart",
-        "params": params,
-        "secrets": {},
-        "run_id": None,
-    }
+    call = {"operation": {"name": "RestartKubeletApart", "fields": params, "run_id": None}}
     content = {"hosts": "cp1", "become": True, "gather_facts": False}
     (tmp_path / "play.yml").write_text(
         yaml.safe_dump([{**content, "tasks": [{"quorate.controlplane._call": call}]}])

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import Enum, IntEnum
-from typing import Any, Collection, Mapping, Sequence
+from typing import Collection, Sequence
 
 
 class State(IntEnum):
@@ -49,21 +49,6 @@ class EtcdFacts:
     members: Sequence[MemberFacts] = ()
     # Whom the voters that answer name. None if none of them has a leader.
     leader: str | None = None
-
-    @classmethod
-    def of_survey(cls, survey: Mapping[str, Any], running: Collection[str] = ()) -> EtcdFacts:
-        members = [
-            MemberFacts(
-                each["id"],
-                is_learner=each["is_learner"],
-                healthy=each["healthy"],
-                answers=bool(each["version"]),
-                hears=each["active_peers"],
-                runs=each["id"] in running or None,
-            )
-            for each in survey["members"]
-        ]
-        return cls(members, survey["leader"])
 
     @property
     def voters(self) -> list[MemberFacts]:

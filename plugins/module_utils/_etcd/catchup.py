@@ -6,8 +6,8 @@ Promoting that one on a one-member cluster ends all writes.
 
 from __future__ import annotations
 
-from .._errors import TimedOut
-from .._wait import Deadline, NotYet, wait_for
+from .._contract.errors import TimedOut
+from .._system.wait import Deadline, NotYet, wait_for
 from .client import Client, Member
 from .cluster import Cluster
 from .metrics import Metrics

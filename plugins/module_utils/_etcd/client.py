@@ -8,18 +8,14 @@ import re
 from dataclasses import dataclass
 from typing import Any, Iterator, Sequence
 
-from .._errors import QuorateError, Refused
-from .._https import Https, Reply, Tls
+from .._contract.errors import QuorateError, Refused
+from .._contract.names import AUTHENTICATION, NO_GATEWAY
+from .._system.https import Https, Reply, Tls
 from .metrics import Metrics
 
 # gRPC's status codes.
 INVALID_ARGUMENT, NOT_FOUND, FAILED_PRECONDITION = 3, 5, 9
 
-# In the message for a member that runs, and may be quite healthy, but turns every question away.
-_NO_GATEWAY, _AUTHENTICATION = TURNED_AWAY = (
-    "has no JSON gateway",
-    "has etcd's own authentication turned on",
-)
 
 _AUTH_SIGNS = ("CommonName of client", "user name is empty", "permission denied", "invalid auth token")
 _MAY_ANSWER_NOTHING = ("alarm", "defragment", "transfer-leadership")
@@ -195,7 +191,7 @@ class Client:
             answer = {"error": f"HTTP {reply.status}: {reply.text.strip()[:200]}"}
             if reply.status == 404:
                 raise Refused(
-                    f"{self.url} {_NO_GATEWAY} (HTTP 404). Check that this is etcd's client port, "
+                    f"{self.url} {NO_GATEWAY} (HTTP 404). Check that this is etcd's client port, "
                     "and start etcd with --enable-grpc-gateway=true."
                 )
         if reply.status == 200 and "error" not in answer and (not expected or expected in answer):
@@ -206,7 +202,7 @@ class Client:
         reason = str(error.get("message") or error.get("error") or f"HTTP {reply.status}, but not as etcd")
         if any(sign in reason for sign in _AUTH_SIGNS):
             raise Refused(
-                f"{self.url} {_AUTHENTICATION}, and its JSON gateway then accepts no "
+                f"{self.url} {AUTHENTICATION}, and its JSON gateway then accepts no "
                 "client certificate as a user. This is not supported; `etcdctl auth disable` turns it off."
             )
         raise EtcdError(self.url, reason, error.get("code", error.get("grpc_code")))

@@ -5,10 +5,10 @@ from __future__ import annotations
 import contextlib
 from typing import Callable, Iterable, Sequence
 
+from .._contract.errors import Refused, TimedOut, Unreachable
 from .._contract.safety import State
-from .._errors import Refused, TimedOut, Unreachable
-from .._https import Tls
-from .._wait import Deadline, NotYet, wait_for
+from .._system.https import Tls
+from .._system.wait import Deadline, NotYet, wait_for
 from .client import FAILED_PRECONDITION, INVALID_ARGUMENT, NOT_FOUND, Client, EtcdError, Member
 from .survey import PATIENCE, View, look
 
@@ -60,7 +60,7 @@ class Cluster:
         with contextlib.suppress(TimedOut):
             wait_for("an election", settled, Deadline(min(_ELECTION_GRACE, self.deadline.remaining)))
         view = views[-1]
-        quorum = view.facts.quorum()
+        quorum = view.observed.facts().quorum()
         if quorum is State.DOWN:
             raise Refused(
                 f"etcd has no quorum: {troubles(view, view.voters)}. "

@@ -6,7 +6,7 @@ import contextlib
 from pathlib import Path
 from typing import Iterator
 
-from .._files import open_regular
+from .._system.files import open_regular
 from .storage import wal
 from .storage.protobuf import Message
 

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Mapping
 
-from .. import _flags
-from .._errors import Refused
-from .._files import read_text
-from .._https import Tls
-from .._pods.manifest import APISERVER, MANIFEST_DIR, Manifest, path_of
+from .._contract import flags as _flags
+from .._contract.errors import Refused
+from .._contract.names import APISERVER
+from .._contract.observation import Member
+from .._kubelet.manifest import MANIFEST_DIR, Manifest, path_of
+from .._system.files import read_text
+from .._system.https import Tls
 from . import sourcing
 
 ENV_FILE = Path("/etc/etcd.env")
@@ -27,6 +29,9 @@ class LocalEtcd:
     peer_urls: list[str]
     client_urls: list[str]
     tls: Tls
+
+    def is_member(self, member: Member) -> bool:
+        return not set(member.peer_urls).isdisjoint(self.peer_urls)
 
     @property
     def log_dir(self) -> Path:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any, Sequence
 
-from .._errors import Refused, TimedOut, Unreachable
-from .._https import Tls
-from .._wait import Deadline, NotYet, wait_for
+from .._contract.errors import Refused, TimedOut, Unreachable
+from .._system.https import Tls
+from .._system.wait import Deadline, NotYet, wait_for
 from .client import INVALID_ARGUMENT, Client, EtcdError
 from .cluster import REQUEST_TIMEOUT, Cluster, serving_voter, troubles
 from .survey import PATIENCE, View

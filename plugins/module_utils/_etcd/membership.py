@@ -10,9 +10,9 @@ import syslog
 from dataclasses import replace
 from typing import Any, Callable, Sequence
 
-from .._errors import QuorateError, Refused
-from .._https import Tls
-from .._wait import Deadline, NotYet, wait_for
+from .._contract.errors import QuorateError, Refused
+from .._system.https import Tls
+from .._system.wait import Deadline, NotYet, wait_for
 from . import urls
 from .catchup import CatchUp
 from .client import EtcdError, Member
@@ -127,7 +127,7 @@ def remove(
         return {**_outcome(first.members, first.members), "member_id": "", "leader_moved": False}
     leader_moved = False
 
-    # From here on only the ID counts: a newcomer may take the name or the address meanwhile.
+    # From here on only the ID counts: a new member may take the name or the address meanwhile.
     def attempt(view: View) -> dict[str, Any]:
         nonlocal leader_moved
         member = _by_id(view, target.id)
@@ -240,21 +240,21 @@ def _check_addition(view: View, peer_urls: Sequence[str]) -> None:
             )
     for url in filter(urls.is_wildcard, peer_urls):
         raise Refused(
-            f"{url} is an address to listen on. Give the one at which the members reach the newcomer."
+            f"{url} is an address to listen on. Give the one at which the members reach the new member."
         )
     is_local = all(map(urls.is_loopback, peer_urls))
     for member in view.members:
         member_is_local = all(map(urls.is_loopback, member.peer_urls))
         if member_is_local and not is_local:
             raise Refused(
-                f"The peer URL of {member} is loopback ({', '.join(member.peer_urls)}), so the newcomer "
+                f"The peer URL of {member} is loopback ({', '.join(member.peer_urls)}), so the new member "
                 "cannot reach it. Make it listen on a real address, and announce that with "
                 f"`etcdctl member update {member.id} --peer-urls=URL`."
             )
         if is_local and not member_is_local:
             raise Refused(
-                f"The newcomer's peer URL is loopback ({', '.join(peer_urls)}), so {member} cannot reach it. "
-                "Give its real address."
+                f"The new member's peer URL is loopback ({', '.join(peer_urls)}), so {member} cannot reach "
+                "it. Give its real address."
             )
 
 
@@ -275,12 +275,12 @@ def _check_removal(view: View, member: Member, only_learner: bool) -> None:
     if not staying:
         raise Refused(f"{member} is the last voter, and the data would go with it. Add another member first.")
     down = [voter for voter in _down(view) if voter != member]
-    if not view.facts.keeps_majority_without(member.id):
+    if not view.observed.facts().keeps_majority_without(member.id):
         raise Refused(
             f"Without {member}, only {len(staying) - len(down)} of {len(staying)} voters would be healthy, "
             f"which is no majority. First bring back or remove what is down: {troubles(view, down)}."
         )
-    if view.facts.is_removed_out_of_turn(member.id):
+    if view.observed.facts().is_removed_out_of_turn(member.id):
         raise Refused(
             f"{member} is alive, or not known to be dead, and no live voter is removed while another "
             f"is down: {troubles(view, down)}. Bring that one back, or remove it first."

@@ -6,9 +6,9 @@ import math
 import os
 from typing import Any, Mapping
 
-from .._errors import Refused
-from .._https import Tls
-from .._wait import Deadline
+from .._contract.errors import Refused
+from .._system.https import Tls
+from .._system.wait import Deadline
 from . import urls
 from .local import default_access
 

@@ -10,11 +10,11 @@ import tempfile
 from pathlib import Path
 from typing import Any, BinaryIO, Iterable
 
-from .._errors import QuorateError, Refused
-from .._files import open_regular, sync_directory
-from .._https import Tls
-from .._pacing import Paced
-from .._workspace import require_space
+from .._contract.errors import QuorateError, Refused
+from .._system.files import open_regular, sync_directory
+from .._system.https import Tls
+from .._system.pacing import Paced
+from .._system.workspace import require_space
 from .client import Client
 from .storage.database import Database
 

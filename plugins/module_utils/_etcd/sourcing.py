@@ -5,16 +5,15 @@ from __future__ import annotations
 import re
 from typing import Mapping
 
-from .. import _envfile
-from .._host.installers import units
+from .._system import envfile, units
 
 
 def parse(text: str, source: object = "The environment file") -> dict[str, str]:
-    return _envfile.parse(text, source, shell=is_left_to_shell(units.text_of("etcd")))
+    return envfile.parse(text, source, shell=is_left_to_shell(units.text_of("etcd")))
 
 
 def edit(text: str, changes: Mapping[str, str | None]) -> str:
-    return _envfile.edit(text, changes, shell=is_left_to_shell(units.text_of("etcd")))
+    return envfile.edit(text, changes, shell=is_left_to_shell(units.text_of("etcd")))
 
 
 def is_left_to_shell(unit: str) -> bool:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 from pathlib import Path
 
-from .._files import open_regular
-from .client import Member
+from .._contract.observation import Member
+from .._system.files import open_regular
 from .storage import pages
 
 

@@ -6,10 +6,10 @@ import base64
 import re
 from typing import Iterator, Sequence
 
-from .._errors import QuorateError
+from .._contract import encryption
+from .._contract.errors import QuorateError
 from .._kube.client import Kube
-from .._pods import encryption
-from .._pods.manifest import Manifest
+from .._kubelet.manifest import Manifest
 from . import local
 from .client import Client
 

@@ -8,20 +8,18 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from typing import Any, Iterable, Sequence
 
-from .._contract.safety import EtcdFacts
-from .._errors import QuorateError, Unreachable
-from .._https import Tls
-from .._wait import Deadline, NotYet, wait_for
+from .._contract import observation
+from .._contract.errors import QuorateError, Unreachable
+from .._contract.names import GATEWAY_FAILS
+from .._system.https import Tls
+from .._system.wait import Deadline, NotYet, wait_for
 from .client import Alarm, Client, EtcdError, Member, Status
 from .metrics import Metrics
 
 # How long a member may keep silent before it counts as not answering.
 PATIENCE = 2.0
-# In the error of a member that replies, but not with its status, whatever the cause.
-GATEWAY_FAILS = "its JSON gateway gives no status"
 _HEARTBEATS_SECONDS = 1.5
 _MAX_THREADS = 64
-_FIGURES = ("raft_index", "applied_index", "revision", "db_size", "db_size_in_use")
 
 
 @dataclass
@@ -73,8 +71,10 @@ class View:
         return sorted({alarm for status in self._best_statuses(self.voters) for alarm in status.alarms})
 
     @property
-    def facts(self) -> EtcdFacts:
-        return EtcdFacts.of_survey(_plain(self))
+    def observed(self) -> observation.Etcd:
+        members, leader = [_observed(each, self.probes) for each in self.members], self.leader
+        alarms = [observation.Alarm(member=each.member, type=each.type) for each in self.alarms]
+        return observation.Etcd(self.cluster_id, members, leader.id if leader else None, alarms)
 
     def _best_statuses(self, members: Iterable[Member]) -> list[Status]:
         probes = [self.probes[member.id] for member in members]
@@ -83,18 +83,15 @@ class View:
 
 
 def survey(endpoints: list[str], tls: Tls, timeout: float) -> dict[str, Any]:
-    """The cluster as plain data. Dead members and lost quorum are findings, not errors."""
-    return _plain(look(endpoints, tls, timeout))
-
-
-def _plain(view: View) -> dict[str, Any]:
-    leader = view.leader
-    return {
-        "cluster_id": view.cluster_id,
-        "leader": leader.id if leader else None,
-        "alarms": [asdict(alarm) for alarm in view.alarms],
-        "members": [_describe(member, view, is_leader=member == leader) for member in view.members],
-    }
+    """As etcd_info gives it. Dead members and lost quorum are findings, not errors."""
+    view = look(endpoints, tls, timeout)
+    found = asdict(view.observed)
+    for member in found["members"]:
+        status = view.probes[member["id"]].status
+        member.update(is_leader=member["id"] == found["leader"], started=bool(member["name"]))
+        member.update(reachable=bool(status), revision=status and status.revision)
+        member.update(cluster_id=status.cluster_id if status else "")
+    return found
 
 
 def look(endpoints: Sequence[str], tls: Tls, timeout: float) -> View:
@@ -230,20 +227,18 @@ def _probe_of(member: Member, cluster_id: str, probes: dict[str, Probe]) -> Prob
     return Probe("", error="; ".join(reasons) or "it has never started")
 
 
-def _describe(member: Member, view: View, is_leader: bool) -> dict[str, Any]:
-    probe = view.probes[member.id]
+def _observed(member: Member, probes: dict[str, Probe]) -> observation.Member:
+    probe = probes[member.id]
     status, metrics = probe.status, probe.metrics
-    return {
-        **asdict(member),
-        "is_leader": is_leader,
-        "started": bool(member.name),
-        "reachable": bool(status),
-        "healthy": probe.healthy,
-        "error": probe.error,
-        "version": status.version if status else "",
-        "cluster_id": status.cluster_id if status else "",
-        "member_ids": sorted(each.id for each in probe.members) if probe.members else None,
-        **{figure: getattr(status, figure) if status else None for figure in _FIGURES},
-        "quota": metrics.quota if metrics else None,
-        "active_peers": sorted(metrics.active_peers & set(view.probes)) if metrics else None,
-    }
+    seen = observation.Member(**asdict(member), healthy=probe.healthy, error=probe.error)
+    seen.member_ids = sorted(each.id for each in probe.members) if probe.members else None
+    if status:
+        seen.version, seen.raft_index, seen.applied_index = (
+            status.version,
+            status.raft_index,
+            status.applied_index,
+        )
+        seen.db_size, seen.db_size_in_use = status.db_size, status.db_size_in_use
+    if metrics:
+        seen.quota, seen.active_peers = metrics.quota, sorted(metrics.active_peers & set(probes))
+    return seen

@@ -7,7 +7,7 @@ import re
 from typing import Iterable
 from urllib.parse import urlsplit
 
-from .._errors import Refused
+from .._contract.errors import Refused
 
 _URL = re.compile(r"https?://(([\w-]{1,63}\.)*[\w-]{1,63}\.?|\[[\w:.%-]+\]):[0-9]{1,5}", re.ASCII)
 

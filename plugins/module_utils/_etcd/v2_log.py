@@ -8,10 +8,10 @@ from __future__ import annotations
 
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
-from .._errors import Refused, TimedOut
-from .._wait import Deadline
+from .._contract import operations as ops
+from .._contract.errors import Refused, TimedOut
+from .._system.wait import Deadline
 from . import local
 from .client import Client
 from .storage import wal
@@ -22,7 +22,8 @@ _V2_FIELD = 2
 _WRITERS, _BATCH = 8, 50
 
 
-def leave_behind(timeout: float) -> dict[str, Any]:
+@ops.handles(ops.LeaveV2Log)
+def leave_behind(timeout: float) -> ops.Result:
     """etcd takes a snapshot every --snapshot-count entries, and asking for the alarms adds one."""
     etcd = local.require()
     last, deadline = last_request(etcd), Deadline(timeout)

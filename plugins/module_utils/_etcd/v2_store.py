@@ -6,23 +6,23 @@ import os
 import shutil
 import tempfile
 from pathlib import Path
-from typing import Any
 
-from .. import _lock
-from .._command import attempt, find_program
-from .._errors import Refused
-from .._pods import process
-from .._wait import Deadline, NotYet, wait_for
+from .._contract import operations as ops
+from .._contract.errors import Refused
+from .._contract.names import V2_CHECK
+from .._system import lock as _lock, process
+from .._system.command import attempt, find_program
+from .._system.wait import Deadline, NotYet, wait_for
 from . import local, stored, survey
 
-CHECK = "V2Store"
 # Before 3.5.32, etcdutl does not look at the log, and says less.
 _CLEAN = "No custom content found in both v2store and WAL records"
 _GUIDE = "as in etcd's guide to upgrading to 3.6"
 _PATIENCE = 30
 
 
-def require_ready(timeout: float) -> dict[str, Any]:
+@ops.handles(ops.CheckV2Store)
+def require_ready(timeout: float) -> ops.Result:
     etcd = local.require()
     require_no_content(_etcdutl(), etcd.data_dir, etcd.log_dir, timeout)
     wait_for(
@@ -84,13 +84,13 @@ def _etcdutl() -> str:
 def _provide() -> str:
     return (
         "Put that of etcd 3.5.32 or later into /usr/local/bin. If --enable-v2 was never on, you may name "
-        f"{CHECK} in quorate_ignore_preflight_errors instead."
+        f"{V2_CHECK} in quorate_ignore_preflight_errors instead."
     )
 
 
 def _require_same_members(etcd: local.LocalEtcd) -> None:
-    """From 3.5.26 on, etcd mends its database by itself. This proves that it has."""
-    listed = {(m["id"], m["is_learner"]) for m in survey.survey(*local.default_access(), 3)["members"]}
+    """From 3.5.26 on, etcd repairs its database by itself. This proves that it has."""
+    listed = {(m.id, m.is_learner) for m in survey.look(*local.default_access(), 3).members}
     kept = {(member.id, member.is_learner) for member in stored.members(etcd.data_dir)}
     if kept != listed:
         odd = ", ".join(sorted({member_id for member_id, _learner in kept ^ listed}))

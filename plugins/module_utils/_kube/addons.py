@@ -9,12 +9,14 @@ from __future__ import annotations
 import time
 from typing import Any
 
-from .._errors import QuorateError, TimedOut
-from .._wait import Deadline, NotYet, wait_for
+from .._contract import operations as ops
+from .._contract.errors import QuorateError, TimedOut
+from .._contract.evictions import is_ready
+from .._contract.names import COREDNS, KUBE_PROXY
+from .._contract.observation import Addon
+from .._system.wait import Deadline, NotYet, wait_for
 from .client import Kube
-from .evictions import is_ready
 
-KUBE_PROXY, COREDNS = "kube-proxy", "coredns"
 _APPS, _CORE = "/apis/apps/v1/namespaces/kube-system", "/api/v1/namespaces/kube-system"
 _WORKLOADS = {KUBE_PROXY: f"{_APPS}/daemonsets/{KUBE_PROXY}", COREDNS: f"{_APPS}/deployments/{COREDNS}"}
 _MANAGER_LABELS = ("app.kubernetes.io/managed-by", "addonmanager.kubernetes.io/mode")
@@ -22,9 +24,9 @@ _MANAGER_LABELS = ("app.kubernetes.io/managed-by", "addonmanager.kubernetes.io/m
 _PROVING_SECONDS = 5
 
 
-def describe(kube: Kube) -> dict[str, dict[str, Any]]:
+def describe(kube: Kube) -> dict[str, Addon]:
     """Those that the cluster has: each one's image, and whether another tool has labelled it as its own."""
-    found = {}
+    found: dict[str, Addon] = {}
     for name, path in _WORKLOADS.items():
         workload = kube.get(path)
         if workload:
@@ -36,7 +38,8 @@ def describe(kube: Kube) -> dict[str, dict[str, Any]]:
     return found
 
 
-def upgrade(name: str, image: str, timeout: float) -> dict[str, Any]:
+@ops.handles(ops.UpgradeAddon)
+def upgrade(name: str, image: str, timeout: float) -> ops.Result:
     """The gate is the first new pod. The rest of the rollout is the controller's, as after kubeadm."""
     kube = Kube.local()
     workload = kube.call("GET", _WORKLOADS[name])
@@ -68,7 +71,7 @@ def upgrade(name: str, image: str, timeout: float) -> dict[str, Any]:
             return {"changed": True, "cautions": [f"The rollout of {name} has not begun. {error}"]}
         _set_image(kube, name, before)
         raise QuorateError(
-            f"{error}\nIt has {before} again. Mend that, or set quorate_keep_addons=true.", changed=True
+            f"{error}\nIt has {before} again. Repair that, or set quorate_keep_addons=true.", changed=True
         ) from None
     return {"changed": True}
 

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any, Iterator
 from urllib.parse import urlencode
 
-from .._addresses import url
-from .._errors import QuorateError, Refused, Unreachable
-from .._https import Https, Reply, Tls
-from .._pods import listening
-from .._pods.manifest import APISERVER, Manifest
+from .._contract.addresses import url
+from .._contract.errors import QuorateError, Refused, Unreachable
+from .._contract.names import APISERVER
+from .._kubelet.manifest import Manifest
+from .._system import listening
+from .._system.https import Https, Reply, Tls
 from .kubeconfig import ADMIN, Kubeconfig
 
 _PAGE = 250

@@ -8,15 +8,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Iterator, Mapping, Sequence
 
-from .. import _lock
-from .._command import attempt, run
-from .._errors import QuorateError, Refused, TimedOut
-from .._files import read_text
-from .._pods import kubelet_settings
-from .._pods.manifest import Manifest
-from .._yaml import dump_yaml
+from .._contract.configuration import V1BETA4
+from .._contract.errors import QuorateError, Refused, TimedOut
+from .._contract.yaml import dump_yaml, load_documents
+from .._kubelet import kubelet_settings
+from .._kubelet.manifest import Manifest
+from .._system import lock as _lock
+from .._system.command import attempt, run
+from .._system.files import read_text
 
-V1BETA4 = "kubeadm.k8s.io/v1beta4"
 JOB_CHECK = "CreateJob"
 WAIVER = "or waive a check by its name, in quorate_ignore_preflight_errors"
 
@@ -68,9 +68,7 @@ def images(cluster: Mapping[str, Any], program: str) -> dict[str, str]:
 def migrated(cluster: Mapping[str, Any]) -> Any:
     """From v1beta3, by this host's kubeadm."""
     with config_file([cluster]) as path:
-        documents = kubelet_settings.documents(
-            run("kubeadm", "config", "migrate", "--old-config", path), path
-        )
+        documents = load_documents(run("kubeadm", "config", "migrate", "--old-config", path), path)
     return next(each for each in documents if each and each["kind"] == "ClusterConfiguration")
 
 
@@ -108,7 +106,7 @@ def preflight(*argv: str, ignored: Sequence[str], timeout: float) -> dict[str, s
         if list(errors) != [JOB_CHECK]:
             break
     if errors:
-        raise Refused(f"kubeadm's preflight has failed: {in_words(errors)} Mend that, {WAIVER}.")
+        raise Refused(f"kubeadm's preflight has failed: {in_words(errors)} Repair that, {WAIVER}.")
     if done.returncode:
         raise QuorateError(
             f"`{' '.join(argv[:4])}` has failed: {done.stderr.decode(errors='replace')[-600:]}"

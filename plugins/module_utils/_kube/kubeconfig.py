@@ -7,17 +7,15 @@ import os
 from pathlib import Path
 from typing import Any
 
-from .._errors import Refused
-from .._files import read_bytes, read_text, write_atomically
-from .._https import Tls
-from .._pods.manifest import KUBERNETES_DIR
-from .._yaml import dump_yaml, load_yaml
+from .._contract.errors import Refused
+from .._contract.yaml import dump_yaml, load_yaml
+from .._kubelet.manifest import KUBERNETES_DIR
+from .._system.files import read_bytes, read_text, write_atomically
+from .._system.https import Tls
 
 ADMIN = KUBERNETES_DIR / "admin.conf"
 KUBELET = KUBERNETES_DIR / "kubelet.conf"
 NAMES = ("admin.conf", "super-admin.conf", "kubelet.conf", "controller-manager.conf", "scheduler.conf")
-# The static pod that reads each, once, as it starts.
-READERS = {"controller-manager.conf": "kube-controller-manager", "scheduler.conf": "kube-scheduler"}
 
 
 class Kubeconfig:
@@ -33,7 +31,7 @@ class Kubeconfig:
             self.cluster = self._named("cluster", context["cluster"])
             self.user = self._named("user", context["user"])
         except (KeyError, TypeError):
-            raise Refused(f"{path} has no complete current context. Mend it.") from None
+            raise Refused(f"{path} has no complete current context. Repair it.") from None
 
     @classmethod
     def present(cls) -> list[Kubeconfig]:

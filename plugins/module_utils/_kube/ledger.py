@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from .._errors import Refused
+from .._contract import operations as ops
+from .._contract.errors import Refused
 from .client import Kube
 
 _CONFIGMAPS, _NAME, _KEY = "/api/v1/namespaces/kube-system/configmaps", "quorate-remediation", "record.json"
@@ -24,7 +25,8 @@ def read(kube: Kube) -> dict[str, Any]:
     return record
 
 
-def write(record: dict[str, Any]) -> dict[str, Any]:
+@ops.handles(ops.WriteLedger)
+def write(record: dict[str, Any]) -> ops.Result:
     kube = Kube.local()
     body = {"metadata": {"name": _NAME}, "data": {_KEY: json.dumps({"version": _FORMAT, **record}, indent=1)}}
     if kube.get(f"{_CONFIGMAPS}/{_NAME}"):

@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from typing import Any, Sequence
 
-from .._addresses import host_of
-from .._errors import QuorateError, Refused
-from .._wait import Deadline, NotYet, wait_for
-from . import evictions
+from .._contract import evictions, operations as ops
+from .._contract.addresses import host_of
+from .._contract.errors import QuorateError, Refused
+from .._contract.observation import Node
+from .._system.wait import Deadline, NotYet, wait_for
 from .client import ApiError, Kube
 
 CONTROL_PLANE_ROLE = "node-role.kubernetes.io/control-plane"
@@ -19,20 +20,18 @@ _DNS_SECONDS = 60
 _NODES, _PODS = "/api/v1/nodes", "/api/v1/pods"
 
 
-def summary(node: Any) -> dict[str, Any]:
+def summary(node: Any) -> Node:
     status = node.get("status", {})
-    return {
-        "name": node["metadata"]["name"],
-        "addresses": [
-            entry["address"] for entry in status.get("addresses", ()) if entry["type"].endswith("IP")
-        ],
-        "control_plane": CONTROL_PLANE_ROLE in node["metadata"].get("labels", {}),
-        "tainted": any(taint["key"] == CONTROL_PLANE_ROLE for taint in node["spec"].get("taints", ())),
-        "ready": any(c["type"] == "Ready" and c["status"] == "True" for c in status.get("conditions", ())),
-        "version": status.get("nodeInfo", {}).get("kubeletVersion", "").lstrip("v"),
-        "runtime": status.get("nodeInfo", {}).get("containerRuntimeVersion", ""),
-        "our_cordon": _OUR_CORDON in node["metadata"].get("annotations", {}),
-    }
+    return Node(
+        name=node["metadata"]["name"],
+        addresses=[entry["address"] for entry in status.get("addresses", ()) if entry["type"].endswith("IP")],
+        control_plane=CONTROL_PLANE_ROLE in node["metadata"].get("labels", {}),
+        tainted=any(taint["key"] == CONTROL_PLANE_ROLE for taint in node["spec"].get("taints", ())),
+        ready=any(c["type"] == "Ready" and c["status"] == "True" for c in status.get("conditions", ())),
+        version=status.get("nodeInfo", {}).get("kubeletVersion", "").lstrip("v"),
+        runtime=status.get("nodeInfo", {}).get("containerRuntimeVersion", ""),
+        our_cordon=_OUR_CORDON in node["metadata"].get("annotations", {}),
+    )
 
 
 def control_plane_metadata(cri_socket: str) -> dict[str, Any]:
@@ -43,7 +42,7 @@ def control_plane_metadata(cri_socket: str) -> dict[str, Any]:
     }
 
 
-def summaries(kube: Kube) -> list[dict[str, Any]]:
+def summaries(kube: Kube) -> list[Node]:
     return [summary(node) for node in kube.items(_NODES)]
 
 
@@ -55,13 +54,14 @@ def losses_everywhere(kube: Kube) -> dict[str, dict[str, list[str]]]:
 def losses_on_control_plane(kube: Kube, etcd_servers: Sequence[str]) -> dict[str, dict[str, list[str]]]:
     """Also on a Node that has lost its label, or has an external member beside it."""
     addresses = set(map(host_of, (*kube.advertised(), *etcd_servers)))
-    ours = [n["name"] for n in summaries(kube) if n["control_plane"] or addresses & set(n["addresses"])]
+    ours = [n.name for n in summaries(kube) if n.control_plane or addresses & set(n.addresses)]
     # From the watch cache, which has the pods by Node. The drain itself reads them afresh.
     lists = (kube.items(_PODS, fieldSelector=f"spec.nodeName={name}", resourceVersion="0") for name in ours)
     return evictions.losses(pod for pods in lists for pod in pods)
 
 
-def drain(nodes: Sequence[str], timeout: float, accepted: Sequence[str]) -> dict[str, Any]:
+@ops.handles(ops.Drain)
+def drain(nodes: Sequence[str], timeout: float, accepted: Sequence[str]) -> ops.Result:
     """Cordon and evict, with no loss but of the `accepted` kinds. On failure, our cordons are undone."""
     kube = Kube.local()
     try:
@@ -77,29 +77,32 @@ def drain(nodes: Sequence[str], timeout: float, accepted: Sequence[str]) -> dict
     return {"changed": True}
 
 
-def uncordon(nodes: Sequence[str]) -> dict[str, Any]:
+@ops.handles(ops.Uncordon)
+def uncordon(nodes: Sequence[str]) -> ops.Result:
     kube = Kube.local()
     found = filter(None, (kube.get(f"{_NODES}/{name}") for name in nodes))
-    ours = [node["name"] for node in map(summary, found) if node["our_cordon"]]
+    ours = [node.name for node in map(summary, found) if node.our_cordon]
     for name in ours:
         _cordon(kube, name, False)
     return {"changed": bool(ours)}
 
 
-def await_kubelet(node: str, version: str, timeout: float) -> dict[str, Any]:
+@ops.handles(ops.AwaitKubelet)
+def await_kubelet(node: str, version: str, timeout: float) -> ops.Result:
     """The kubelet reports its version and its readiness together, so this Ready is the new one's."""
     kube = Kube.local()
 
     def reported() -> None:
         now = summary(kube.call("GET", f"{_NODES}/{node}"))
-        if not now["ready"] or not re.match(rf"{re.escape(version)}(?!\d)", now["version"]):
-            raise NotYet(f"it reports {now['version']}, and is {'' if now['ready'] else 'not '}Ready")
+        if not now.ready or not re.match(rf"{re.escape(version)}(?!\d)", now.version):
+            raise NotYet(f"it reports {now.version}, and is {'' if now.ready else 'not '}Ready")
 
     wait_for(f"{node} to be Ready with kubelet {version}", reported, Deadline(timeout))
     return uncordon([node])
 
 
-def delete(node: str) -> dict[str, Any]:
+@ops.handles(ops.DeleteNode)
+def delete(node: str) -> ops.Result:
     """Delete a Node, and its mirror pods, from which kubeadm would go on discovering its etcd member."""
     kube = Kube.local()
     if not kube.get(f"{_NODES}/{node}"):

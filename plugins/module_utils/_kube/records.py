@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from typing import Any, Callable, Mapping, Sequence
 
-from .._addresses import endpoint_url, host_of
-from .._errors import Refused
-from .._yaml import dump_yaml, load_yaml
-from . import configuration
+from .._contract import configuration, operations as ops
+from .._contract.addresses import endpoint_url, host_of
+from .._contract.errors import Refused
+from .._contract.yaml import dump_yaml, load_yaml
 from .client import Kube
 
 _SYSTEM = "/api/v1/namespaces/kube-system/configmaps"
@@ -51,8 +51,8 @@ def edit_cluster_configuration(kube: Kube, change: Callable[[dict[str, Any]], No
     return _rewrite(kube, *_KUBEADM, rewrite)
 
 
-def edit(edits: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
-    """See `configuration.apply`."""
+@ops.handles(ops.EditKubeadmConfig)
+def edit(edits: Mapping[str, configuration.Edit]) -> ops.Result:
     return {"changed": edit_cluster_configuration(Kube.local(), lambda c: configuration.apply(c, edits))}
 
 
@@ -60,7 +60,8 @@ def our_etcd_pin(kube: Kube) -> str:
     return str(((kube.get(_KUBEADM[0]) or {}).get("metadata", {}).get("annotations") or {}).get(_PIN, ""))
 
 
-def pin_etcd(tag: str) -> dict[str, Any]:
+@ops.handles(ops.PinEtcd)
+def pin_etcd(tag: str) -> ops.Result:
     """Pin etcd's image as ours, or (with no tag) leave it to kubeadm. One write, so that the two agree."""
     kube = Kube.local()
     configmap = kube.call("GET", _KUBEADM[0])
@@ -74,7 +75,8 @@ def pin_etcd(tag: str) -> dict[str, Any]:
     return {"changed": True}
 
 
-def follow_membership(departed: Sequence[str], server: str, etcd_endpoints: Sequence[str]) -> dict[str, Any]:
+@ops.handles(ops.FollowMembership)
+def follow_membership(departed: Sequence[str], server: str, etcd_endpoints: Sequence[str]) -> ops.Result:
     """Make the records name the wanted etcd members, and no departed node."""
     kube = Kube.local()
 
@@ -97,7 +99,8 @@ def follow_membership(departed: Sequence[str], server: str, etcd_endpoints: Sequ
     return {"changed": any([edit_cluster_configuration(kube, follow), *changes])}
 
 
-def move_endpoint(endpoint: str, published: Sequence[str]) -> dict[str, Any]:
+@ops.handles(ops.MoveEndpoint)
+def move_endpoint(endpoint: str, published: Sequence[str]) -> ops.Result:
     """kubeadm-config comes last: until then it tells the next run which endpoint is the old one."""
     kube, server = Kube.local(), endpoint_url(endpoint)
     problem = kube.at(server).problem()

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import contextlib
-from typing import Any
+from typing import Any, Mapping
 
-from .. import _flags
-from .._addresses import port_of, substitute, url
+from .._contract import flags as _flags, operations as ops
+from .._contract.addresses import port_of, substitute, url
+from .._contract.errors import QuorateError, Refused
+from .._contract.names import APISERVER, CONTROL_PLANE, Mount
 from .._contract.safety import State, Stop, may_stop_apiserver
-from .._errors import QuorateError, Refused
 from .._kube import nodes
 from .._kube.client import Kube
 from .._kube.kubeconfig import Kubeconfig
-from . import listening, logs, process, roll, standing
+from .._kubelet import logs
+from .._kubelet.manifest import MANIFEST_DIR, Manifest, strays
+from .._kubelet.shape import PROBES
+from .._system import listening, process
+from . import roll, standing
 from .gate import Gate
-from .manifest import APISERVER, CONTROL_PLANE, MANIFEST_DIR, Manifest, strays
-from .shape import PROBES
 
 _ANNOUNCED = "kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint"
 
@@ -38,12 +41,12 @@ def require_another(manifest: Manifest, gate: Gate) -> list[str]:
     if verdict is Stop.UNSAFE and problem:
         raise Refused(
             "This API server could not be asked, but may serve its clients, and no other is known to: "
-            f"{'; '.join([problem, *problems])}. Mend that, or {gate.kubeconfig} if it is turned away. "
+            f"{'; '.join([problem, *problems])}. Repair that, or {gate.kubeconfig} if it is turned away. "
             "If the process hangs, end it by hand and run again."
         )
     if verdict is Stop.UNSAFE:
         raise Refused(
-            f"No other API server is serving, so this one stays up. Mend one first: {'; '.join(problems)}"
+            f"No other API server is serving, so this one stays up. Repair one first: {'; '.join(problems)}"
         )
     only = "This is the only API server: the API is away while it restarts."
     return [only] if verdict is Stop.OUTAGE else []
@@ -53,9 +56,9 @@ def _others(kube: Kube, own: str) -> set[str]:
     servers = set(kube.advertised())
     # An API server that is down has withdrawn its announcement, but its Node remains.
     for node in map(nodes.summary, kube.items("/api/v1/nodes", labelSelector=nodes.CONTROL_PLANE_ROLE)):
-        urls = [url(address, port_of(own, 6443)) for address in node["addresses"]]
+        urls = [url(address, port_of(own, 6443)) for address in node.addresses]
         # Behind NAT, this node's own Node has another address than its server advertises.
-        if not (servers | {own}) & set(urls) and not any(map(listening.is_own, node["addresses"])):
+        if not (servers | {own}) & set(urls) and not any(map(listening.is_own, node.addresses)):
             servers.update(urls[:1])
     return servers - {own}
 
@@ -78,7 +81,8 @@ def is_down(manifest: Manifest) -> bool:
         return False
 
 
-def await_serving(timeout: float, settle: float) -> dict[str, Any]:
+@ops.handles(ops.AwaitServing)
+def await_serving(timeout: float, settle: float) -> ops.Result:
     """After a step that failed, the proof that this API server may have requests again."""
     manifest = Manifest.read(APISERVER)
     if not manifest or not process.find(APISERVER):
@@ -96,13 +100,24 @@ def require_no_copies() -> None:
         )
 
 
-def restart(changes: _flags.Changes, *, force: bool, gate: Gate, check_mode: bool) -> dict[str, Any]:
+def restart(
+    changes: _flags.Changes,
+    mounts: Mapping[str, Mount | None],
+    files: Mapping[str, str],
+    *,
+    force: bool,
+    gate: Gate,
+    check_mode: bool,
+) -> ops.Result:
     before = roll.configured(APISERVER)
     if not before:
         raise Refused(f"{MANIFEST_DIR} has no {APISERVER}.yaml, so this host is no control-plane node.")
     require_no_copies()
-    wanted = before.copy()
+    wanted, present = before.copy(), {each["name"]: each for each in before.mounts}
     wanted.set_flags(changes)
+    wanted.set_mounts({name: each for name, each in mounts.items() if each != present.get(name)})
+    contents = {path: text.encode() for path, text in files.items()}
+    force = force or bool(roll.differing(contents))
     changed = force or wanted.pod != before.pod or roll.pending(APISERVER) or not Manifest.read(APISERVER)
     result: dict[str, Any] = {
         "changed": changed,
@@ -111,11 +126,12 @@ def restart(changes: _flags.Changes, *, force: bool, gate: Gate, check_mode: boo
         "notices": require_another(before, gate) if changed else [],
     }
     if changed and not check_mode:
-        roll.roll(wanted, gate, restart=force)
+        roll.roll(wanted, gate, restart=force, files=contents)
     return result
 
 
-def readdress(address: str, timeout: float, settle: float) -> dict[str, Any]:
+@ops.handles(ops.Readdress)
+def readdress(address: str, timeout: float, settle: float) -> ops.Result:
     """For a server that advertises another node's address."""
     gate, manifest = Gate(timeout, settle), Manifest.read(APISERVER)
     if not manifest:
@@ -131,7 +147,8 @@ def readdress(address: str, timeout: float, settle: float) -> dict[str, Any]:
     return {"changed": roll.roll(manifest, gate)}
 
 
-def stop_control_plane(timeout: float) -> dict[str, Any]:
+@ops.handles(ops.StopControlPlane)
+def stop_control_plane(timeout: float) -> ops.Result:
     """For a node that leaves. The API server goes last, so that the others can give up their leases."""
     gate, live, changed = Gate(timeout), Manifest.read(APISERVER), False
     for component in reversed(CONTROL_PLANE):

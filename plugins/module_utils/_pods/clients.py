@@ -9,12 +9,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Iterator
 
-from .._errors import QuorateError, Refused
-from .._host import x509
-from .._https import Tls, client_context
+from .._contract.errors import QuorateError, Refused
+from .._contract.names import READERS
 from .._kube.client import ApiError, Kube
-from .._kube.kubeconfig import KUBELET, READERS, Kubeconfig
-from .manifest import KUBERNETES_DIR, Manifest
+from .._kube.kubeconfig import KUBELET, Kubeconfig
+from .._kubelet.manifest import KUBERNETES_DIR, Manifest
+from .._pki import x509
+from .._system.https import Tls, client_context
 
 _TIMEOUT = 3
 _DENIED = (401, 403)
@@ -89,7 +90,7 @@ def _renew(kube: Kube, lease: str) -> str:
 
 
 def _exchange_tokens(own: Kube, earlier_token: str) -> str:
-    """To agree with one other server is enough: this may be the first of two that are being mended."""
+    """To agree with one other server is enough: this may be the first of two that are being repaired."""
     token = _issue(own)
     if not _accepts(own, token):
         return "it rejects the tokens that it issues"

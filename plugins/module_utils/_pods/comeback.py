@@ -6,8 +6,8 @@ import contextlib
 from pathlib import Path
 from typing import Iterator
 
-from .._files import sync_directory, write_atomically
-from .._keeper import keeping
+from .._system.files import sync_directory, write_atomically
+from .._system.keeper import keeping
 
 _RULES = Path("/etc/tmpfiles.d")
 

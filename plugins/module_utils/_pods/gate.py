@@ -12,13 +12,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Collection
 
-from .. import _flags
-from .._command import run
-from .._errors import QuorateError, TimedOut
+from .._contract import flags as _flags
+from .._contract.errors import QuorateError, TimedOut
+from .._contract.names import APISERVER
 from .._kube.kubeconfig import ADMIN
-from .._wait import Deadline, NotYet, wait_for
-from . import clients, fence, health, listening, logs, process
-from .manifest import APISERVER, Manifest
+from .._kubelet import logs
+from .._kubelet.manifest import Manifest
+from .._system import listening, process
+from .._system.command import run
+from .._system.wait import Deadline, NotYet, wait_for
+from . import clients, health, port_block
 
 # How long requests may finish after an API server has closed its port.
 _DRAIN_SECONDS = 5
@@ -48,12 +51,15 @@ class _Hurry:
 
     def __init__(self) -> None:
         self._closed: Deadline | None = None
+        self._was_open = False
 
-    def __call__(self, server: process.Process) -> None:
-        if not self._closed and not _listens(server):
+    def __call__(self, server: process.Process | None) -> None:
+        """None once it has exited, which one without watches does between two looks."""
+        was_open, self._was_open = self._was_open, bool(server and not self._closed and _listens(server))
+        if not self._closed and not self._was_open and (server or was_open):
             self._closed = Deadline(_DRAIN_SECONDS)
             syslog.syslog("quorate: kube-apiserver has closed its port")
-        if self._closed and not self._closed.remaining:
+        if server and self._closed and not self._closed.remaining:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(server.pid, signal.SIGTERM)
 
@@ -72,10 +78,10 @@ class Gate:
 
         def gone() -> None:
             left = [each for each in process.find(component) if each.identity in old]
+            if component == APISERVER:
+                hurry(left[0] if left else None)
             if not left:
                 return
-            if component == APISERVER:
-                hurry(left[0])
             if left[0].identity not in signalled and _is_overlooked(
                 component, left[0], time.monotonic() - began
             ):
@@ -119,7 +125,9 @@ class Gate:
             every_start.update(starts)
             written = logs.last_lines(starts[-1]) if starts and len(every_start) > 1 else []
             running = [
-                each for each in process.find(component) if each.identity not in old and each.runs(wanted)
+                each
+                for each in process.find(component)
+                if each.identity not in old and each.runs(wanted.argv)
             ]
             if not starts and not running and not patience.remaining and not nudged:
                 nudged.append(True)
@@ -148,7 +156,7 @@ class Gate:
 
         self.await_exit(component, old)
         if component == APISERVER and not process.find(APISERVER):
-            starting.enter_context(fence.while_starting(wanted.flags))
+            starting.enter_context(port_block.while_starting(wanted.flags))
         patience = Deadline(_KUBELET_SECONDS)
         try:
             wait_for(f"a healthy new {component}", passes, Deadline(self.timeout + settle), interval=0.3)

@@ -6,13 +6,14 @@ import http.client
 import ssl
 from pathlib import Path
 
-from .._addresses import is_loopback
-from .._errors import Unreachable
+from .._contract.addresses import is_loopback
+from .._contract.errors import Unreachable
+from .._contract.names import APISERVER
 from .._etcd import local, survey
 from .._kube.client import Kube
 from .._kube.kubeconfig import ADMIN
-from . import listening, process
-from .manifest import APISERVER, Manifest
+from .._kubelet.manifest import Manifest
+from .._system import listening, process
 
 _TIMEOUT = 3
 
@@ -35,12 +36,11 @@ def member_problem() -> str:
     if not etcd:
         return "this host has no etcd"
     try:
-        members = survey.survey(etcd.client_urls, etcd.tls, _TIMEOUT)["members"]
+        members = survey.look(etcd.client_urls, etcd.tls, _TIMEOUT).observed.members
     except Unreachable as error:
         return str(error)
-    for member in members:
-        if set(member["peer_urls"]) & set(etcd.peer_urls):
-            return "" if member["healthy"] else member["error"] or "it has no leader"
+    for member in filter(etcd.is_member, members):
+        return "" if member.healthy else member.error or "it has no leader"
     return "it is not in its own member list"
 
 

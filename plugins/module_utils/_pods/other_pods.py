@@ -11,18 +11,22 @@ import signal
 from pathlib import Path
 from typing import Any
 
-from .._errors import Refused, TimedOut
-from .._wait import Deadline, NotYet, wait_for
-from . import logs, manifest, process, shape
+from .._contract import operations as ops
+from .._contract.errors import Refused, TimedOut
+from .._contract.names import COMPONENTS
+from .._contract.observation import OtherPod
+from .._kubelet import logs, manifest, shape
+from .._system import process
+from .._system.wait import Deadline, NotYet, wait_for
 
 _STOPPING_SECONDS = 30
 # How long a new container must last, since one that rejects its file ends at once.
 _PROVING_SECONDS = 5
 
 
-def describe(node_name: str) -> dict[str, dict[str, Any]]:
-    """By name, those that run: the files that they mount, and the age of their oldest container."""
-    found = {}
+def describe(node_name: str) -> dict[str, OtherPod]:
+    """By name, those that run."""
+    found: dict[str, OtherPod] = {}
     for name, pod in _pods().items():
         sources = [
             each["hostPath"]["path"] for each in pod["spec"].get("volumes") or () if each.get("hostPath")
@@ -34,7 +38,8 @@ def describe(node_name: str) -> dict[str, dict[str, Any]]:
     return found
 
 
-def restart(name: str, node_name: str, timeout: float) -> dict[str, Any]:
+@ops.handles(ops.RestartOtherPod)
+def restart(name: str, node_name: str, timeout: float) -> ops.Result:
     """End the pod's containers, for the kubelet to start again. Its manifest is not ours to change."""
     pod = _pods().get(name)
     if not pod:
@@ -69,7 +74,7 @@ def _pods() -> dict[str, Any]:
     return {
         name: pod
         for _path, name, pod in manifest.further()
-        if name not in manifest.COMPONENTS and not any(shape.pod_mistakes(pod))
+        if name not in COMPONENTS and not any(shape.pod_mistakes(pod))
     }
 
 

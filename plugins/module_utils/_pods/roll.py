@@ -13,8 +13,12 @@ import time
 from pathlib import Path
 from typing import Any, Iterator, Mapping
 
-from .._errors import QuorateError
-from .._files import (
+from .._contract.errors import QuorateError
+from .._contract.names import APISERVER
+from .._kubelet import logs
+from .._kubelet.manifest import KUBERNETES_DIR, Manifest, path_of
+from .._system import process
+from .._system.files import (
     STATE_DIR,
     keep_copy,
     read_record,
@@ -23,9 +27,8 @@ from .._files import (
     write_atomically,
     write_record,
 )
-from . import clients, comeback, fence, logs, process
+from . import clients, comeback, port_block
 from .gate import Gate
-from .manifest import APISERVER, KUBERNETES_DIR, Manifest, path_of
 
 PARKED_DIR = KUBERNETES_DIR / "quorate-parked"
 JOURNAL_DIR = STATE_DIR / "journal"
@@ -66,7 +69,7 @@ def paused(component: str, gate: Gate) -> Iterator[None]:
 def _take_out(component: str, gate: Gate) -> bool:
     path = path_of(component)
     moved = path.exists()
-    with fence.closed_port(component):
+    with port_block.closed_port(component):
         if moved:
             PARKED_DIR.mkdir(mode=0o700, exist_ok=True)
             shutil.move(str(path), path_of(component, PARKED_DIR))
@@ -97,7 +100,7 @@ def roll(
     """Bring a manifest, and the files that it reads, into service. Returns whether there was work to do."""
     component, path = wanted.component, path_of(wanted.component)
     live = Manifest.read(component)
-    stale = {name: content for name, content in (files or {}).items() if _content(Path(name)) != content}
+    stale = differing(files or {})
     journal = read_record(_journal_path(component), _FORMAT)
     changes = not live or live.pod != wanted.pod or restart or bool(stale)
     if not changes and not journal:
@@ -152,7 +155,7 @@ def _swap(wanted: Manifest, old: list[str], gate: Gate) -> None:
     path, aside = path_of(component), path_of(component, PARKED_DIR)
     traces, held = logs.traces(component), False
     with contextlib.ExitStack() as way_back:
-        with fence.closed_port(component):
+        with port_block.closed_port(component):
             wanted.write()
             # Only by renaming, so that the way back needs no space.
             with contextlib.suppress(OSError, QuorateError):
@@ -175,7 +178,7 @@ def _roll_back(failed: Manifest, journal: dict[str, Any], gate: Gate) -> str:
         # With the journal gone, the next run may change the component in place of waiting for it again.
         _journal_path(component).unlink()
         if not previous:
-            return "It was not rolled back. Mend it and run again."
+            return "It was not rolled back. Repair it and run again."
         return "Its configuration did not change, so there is nothing to roll back."
     try:
         for name, kept in journal["files"].items():
@@ -188,7 +191,7 @@ def _roll_back(failed: Manifest, journal: dict[str, Any], gate: Gate) -> str:
         live = Manifest.read(component)
         replaced = [] if live and live.pod == previous.pod else _identities(component)
         old_logs = logs.of(component)
-        with fence.closed_port(component) if replaced else contextlib.nullcontext():
+        with port_block.closed_port(component) if replaced else contextlib.nullcontext():
             write_atomically(path_of(component), journal["previous"])
             gate.await_exit(component, replaced)
         gate.await_running(previous, replaced, old_logs)
@@ -202,8 +205,10 @@ def _configuration(manifest: Manifest) -> Any:
     return manifest.pod["spec"]
 
 
-def _content(path: Path) -> bytes | None:
-    return path.read_bytes() if path.exists() else None
+def differing(files: Mapping[str, bytes]) -> dict[str, bytes]:
+    return {
+        name: new for name, new in files.items() if not Path(name).exists() or Path(name).read_bytes() != new
+    }
 
 
 def set_aside(path: Path) -> bool:

@@ -6,15 +6,16 @@ import ipaddress
 import posixpath
 from dataclasses import dataclass, field
 
-from .. import _flags
-from .._addresses import host_of, is_address, is_loopback
-from .._contract.safety import EtcdFacts, State, apiserver_state
-from .._errors import QuorateError, Unreachable
+from .._contract import flags as _flags
+from .._contract.addresses import host_of, is_address, is_loopback
+from .._contract.errors import QuorateError, Unreachable
+from .._contract.names import APISERVER
+from .._contract.safety import State, apiserver_state
 from .._etcd import local, stored, survey
 from .._etcd.client import Client
 from .._kube.client import ApiError, Kube
-from . import process
-from .manifest import APISERVER, Manifest
+from .._kubelet.manifest import Manifest
+from .._system import process
 
 # Without etcd, /readyz waits out two checks of 2 s each before it says so.
 _READYZ_SECONDS = 6
@@ -65,13 +66,13 @@ def _leases(manifest: Manifest, flags: _flags.Flags) -> list[str] | None:
     try:
         etcd = local.find()
         peers = [url for each in stored.members(etcd.data_dir) for url in each.client_urls] if etcd else []
-        seen = survey.survey([*endpoints, *peers], tls, _ETCD_SECONDS)
-        if EtcdFacts.of_survey(seen).quorum() is State.DOWN:
+        seen = survey.look([*endpoints, *peers], tls, _ETCD_SECONDS).observed
+        if seen.facts().quorum() is State.DOWN:
             return []
         if _flags.last(flags, "endpoint-reconciler-type", "lease") != "lease":
             return None
-        for member in (each for each in seen["members"] if each["healthy"] and not each["is_learner"]):
-            with Client(member["client_urls"][0], tls) as client:
+        for member in (each for each in seen.voters if each.healthy):
+            with Client(member.client_urls[0], tls) as client:
                 return [key[len(prefix) :] for key in client.keys(prefix, survey.PATIENCE)]
     except QuorateError:
         pass

@@ -5,8 +5,8 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator, Mapping
 
-from ...module_utils._pods import encryption
-from .._picture import Pod
+from ...module_utils._contract import encryption
+from ...module_utils._contract.observation import Pod
 from .model import Check, Condition
 
 REASONS = ("EncryptionKeysDiffer", "TokensDiffer")

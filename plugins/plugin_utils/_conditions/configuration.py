@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ...module_utils import _flags
-from ...module_utils._kube import configuration
-from ...module_utils._pods import own_address
-from ...module_utils._pods.manifest import APISERVER, COMPONENTS
-from .._cluster import Cluster
-from .._picture import Pod
-from .._steps import listing
+from ...module_utils._contract import configuration, flags as _flags
+from ...module_utils._contract.addresses import in_flags
+from ...module_utils._contract.names import APISERVER, COMPONENTS
+from ...module_utils._contract.observation import Pod
+from .._cluster.cluster import Cluster
+from .._words import listing
 from . import agreement
 from .model import Check, Condition
 
@@ -21,16 +20,16 @@ _PER_NODE = {"etcd-servers", "name", "initial-cluster", "initial-cluster-state"}
 
 
 def findings(cluster: Cluster) -> Iterator[Condition]:
-    if not cluster.picture.api or not cluster.picture.etcd:
+    if not cluster.observed.api or not cluster.observed.etcd:
         yield _CHECK.unknown("InspectionFailed", "kubeadm-config or the member list cannot be read.", "")
     joined = [host for host in cluster.seen if not cluster.is_new(host.name)]
     for component in COMPONENTS:
         pods = {host.name: host.pods[component] for host in joined if component in host.pods}
         yield from _between_nodes(cluster, component, pods)
         yield from agreement.findings(_CHECK, pods) if component == APISERVER else ()
-        if cluster.picture.api:
+        if cluster.observed.api:
             yield from _against_record(cluster, component, pods)
-    if cluster.picture.etcd:
+    if cluster.observed.etcd:
         yield from _etcd_servers(cluster, [host.name for host in joined if APISERVER in host.pods])
         if not cluster.stacked:
             yield from _versions("etcd", {m.name: m.version for m in cluster.etcd.members if m.version})
@@ -57,7 +56,7 @@ def _versions(what: str, versions: dict[str, str]) -> Iterator[Condition]:
 def _between_nodes(cluster: Cluster, component: str, pods: dict[str, Pod]) -> Iterator[Condition]:
     yield from _versions(component, {name: pod.version for name, pod in pods.items()})
     general: list[dict[str, Any]] = [
-        own_address.in_flags(pod.flags, cluster.address(name), "ADDRESS") for name, pod in pods.items()
+        in_flags(pod.flags, cluster.address(name), "ADDRESS") for name, pod in pods.items()
     ]
     names = sorted({flag for flags in general for flag in flags} - _PER_NODE)
     differing = [f"--{flag}" for flag in names if any(f.get(flag) != general[0].get(flag) for f in general)]

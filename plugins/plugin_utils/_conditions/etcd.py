@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ...module_utils._contract.observation import Etcd
 from ...module_utils._contract.safety import State
-from .. import _liveness, _ownership
-from .._cluster import Cluster
-from .._picture import Etcd
-from .._steps import listing
+from .._cluster import liveness, ownership
+from .._cluster.cluster import Cluster
+from .._words import listing
 from .model import Check, Condition
 
 _CHECK = Check("EtcdClusterHealthy")
@@ -17,7 +17,7 @@ _LAG_ENTRIES = 5000
 _QUOTA_SHARE = 0.8
 _RESTORE = "Bring the voters back or, if they are lost for good, run restore.yml."
 _ASK_AGAIN = (
-    "That is no proof of a lost quorum. Mend what keeps the members from being asked. Put hosts that are "
+    "That is no proof of a lost quorum. Repair what keeps the members from being asked. Put hosts that are "
     "lost for good in the group quorate_remove, and run health.yml again."
 )
 _TWO_CLUSTERS = (
@@ -31,8 +31,8 @@ _ALARM_ADVICE = {
 
 
 def findings(cluster: Cluster) -> Iterator[Condition]:
-    etcd = cluster.picture.etcd
-    rivals = _ownership.rivals(cluster.picture.hosts, cluster.inventory)
+    etcd = cluster.observed.etcd
+    rivals = ownership.rivals(cluster.observed.hosts, cluster.inventory)
     if rivals:
         parts = "; ".join(f"{each} on {listing(names)}" for each, names in rivals.items())
         yield _CHECK.error(
@@ -52,7 +52,7 @@ def findings(cluster: Cluster) -> Iterator[Condition]:
     yield from _storage(etcd)
     healthy = sum(voter.healthy for voter in etcd.voters)
     failures = "failure" if etcd.margin == 1 else "failures"
-    lost = etcd.margin < 0 and _liveness.quorum(cluster) is State.DOWN
+    lost = etcd.margin < 0 and liveness.quorum(cluster) is State.DOWN
     short = "quorum is lost" if lost else "the margin is unknown"
     outlook = f"it can take {etcd.margin} more {failures}" if etcd.margin >= 0 else short
     yield _CHECK.good(message=f"{healthy} of {len(etcd.voters)} voters are healthy; {outlook}.")
@@ -60,14 +60,14 @@ def findings(cluster: Cluster) -> Iterator[Condition]:
 
 def quorum_advice(cluster: Cluster) -> str:
     """For a cluster in which no healthy majority was seen. Only proof of the loss leads to a restore."""
-    return _RESTORE if _liveness.quorum(cluster) is State.DOWN else _ASK_AGAIN
+    return _RESTORE if liveness.quorum(cluster) is State.DOWN else _ASK_AGAIN
 
 
 def _second_cluster(cluster: Cluster) -> Iterator[Condition]:
-    hosts = cluster.picture.hosts
-    names = _ownership.strangers(hosts, cluster.inventory)
-    live = [name for name in names if _ownership.is_in_service(hosts[name])]
-    ours = _ownership.cluster_id(hosts, cluster.inventory) if names else ""
+    hosts = cluster.observed.hosts
+    names = ownership.strangers(hosts, cluster.inventory)
+    live = [name for name in names if ownership.is_in_service(hosts[name])]
+    ours = ownership.cluster_id(hosts, cluster.inventory) if names else ""
     if live:
         message = (
             f"A second cluster is set to run on {listing(live)}, in quorate_remove. The wanted hosts have "
@@ -75,7 +75,7 @@ def _second_cluster(cluster: Cluster) -> Iterator[Condition]:
         )
         advice = "Run scale.yml at once: it withdraws and stops those hosts first."
         if not any(voter.healthy for voter in cluster.etcd.voters):
-            advice = "If the inventory is right, power those hosts off, and then mend the wanted ones."
+            advice = "If the inventory is right, power those hosts off, and then repair the wanted ones."
         yield _CHECK.error("SecondCluster", message, advice)
     elif names:
         message = f"A second cluster is stopped on {listing(names)}, in quorate_remove."
@@ -84,7 +84,7 @@ def _second_cluster(cluster: Cluster) -> Iterator[Condition]:
 
 def _quorum(cluster: Cluster, etcd: Etcd) -> Iterator[Condition]:
     if not etcd.leader or etcd.margin < 0:
-        if _liveness.quorum(cluster) is State.DOWN:
+        if liveness.quorum(cluster) is State.DOWN:
             yield _CHECK.error("NoLeader", "etcd has no leader with a healthy majority.", _RESTORE)
         else:
             yield _CHECK.unknown("QuorumUnknown", "No majority of the voters could be asked.", _ASK_AGAIN)
@@ -100,7 +100,7 @@ def _quorum(cluster: Cluster, etcd: Etcd) -> Iterator[Condition]:
 
 
 def _agreement(cluster: Cluster, etcd: Etcd) -> Iterator[Condition]:
-    foreign = [cluster.host(name) for name in _ownership.strangers(cluster.picture.hosts, cluster.inventory)]
+    foreign = [cluster.host(name) for name in ownership.strangers(cluster.observed.hosts, cluster.inventory)]
     explained = {etcd.cluster_id, "", *(host.data.cluster_id for host in foreign if host.data)}
     for host in cluster.seen:
         ids = {host.data.cluster_id if host.data else ""} - {etcd.cluster_id, ""}

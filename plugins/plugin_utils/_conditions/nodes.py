@@ -6,11 +6,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ...module_utils._pods.logs import telling_lines
-from ...module_utils._pods.manifest import APISERVER
-from .._cluster import Cluster
-from .._picture import Host, Pod
-from .._steps import listing
+from ...module_utils._contract.names import APISERVER, telling_lines
+from ...module_utils._contract.observation import Host, Pod
+from .._cluster.cluster import Cluster
+from .._words import listing
 from .model import Check, Condition
 
 POD_CONDITIONS = {
@@ -28,7 +27,7 @@ _OUTAGE = re.compile(
 )
 _EXPIRY_WARNING_DAYS = 30
 _JOIN = "Run scale.yml."
-_REMEDIATE = "Mend the cause, or run remediate.yml."
+_REMEDIATE = "Repair the cause, or run remediate.yml."
 
 
 def findings(cluster: Cluster, name: str) -> Iterator[Condition]:
@@ -71,7 +70,7 @@ def back_off(host: Host) -> int:
 
 
 def _in_the_kubelets_care(host: Host) -> list[Pod]:
-    return [pod for pod in host.pods.values() if host.kubelet_running and not (pod.healthy or pod.parked)]
+    return [pod for pod in host.pods.values() if host.kubelet.running and not (pod.healthy or pod.parked)]
 
 
 def _was_cut_off(host: Host, pod: Pod) -> bool:
@@ -102,8 +101,8 @@ def _process(cluster: Cluster, host: Host, component: str, check: Check) -> Cond
     pod = host.pods.get(component)
     if pod and pod.healthy:
         return check.good()
-    if not pod and (host.errors or host.missing_packages):
-        cause = " ".join(host.errors) or f"{listing(host.missing_packages)} must be installed."
+    if not pod and (host.errors or host.system.missing_packages):
+        cause = " ".join(host.errors) or f"{listing(host.system.missing_packages)} must be installed."
         return check.unknown("PodInspectionFailed", f"Its manifests could not be read: {cause}", "")
     if cluster.is_new(host.name) and (not pod or pod.parked):
         return check.warning("PodProvisioning", f"{component} is not started yet.", _JOIN)
@@ -119,7 +118,7 @@ def _process(cluster: Cluster, host: Host, component: str, check: Check) -> Cond
         return check.error("PodProvisioning", f"{component} is starting: {pod.problem}.", "Wait for it.")
     ending = f" Its last exit code was {pod.exit_code}." if pod.exit_code is not None else ""
     lines = f" Its last lines: {' | '.join(telling_lines(pod.last_lines, 3))}" if pod.last_lines else ""
-    if not host.kubelet_running and pod.age is None:
+    if not host.kubelet.running and pod.age is None:
         return check.error("PodFailed", f"Neither {component} nor the kubelet runs.", "Start the kubelet.")
     if pod.restarts and (pod.age is None or pod.age < _STARTING_SECONDS):
         return check.error("PodCrashLooping", f"{component} keeps exiting.{ending}{lines}", _REMEDIATE)
@@ -139,7 +138,7 @@ def _unit(cluster: Cluster, host: Host, check: Check) -> Condition:
 def _member(cluster: Cluster, name: str) -> Iterator[Condition]:
     health, promoted = Check("EtcdMemberHealthy", name), Check("Promoted", name)
     member = cluster.member_of(name)
-    if not cluster.picture.etcd:
+    if not cluster.observed.etcd:
         etcd, unlisted = cluster.host(name).etcd, "No member gave the member list."
         if etcd and not etcd.running:
             yield health.error("MemberDown", "Its member is down: no process runs.", "See etcd's log there.")
@@ -168,7 +167,7 @@ def _member(cluster: Cluster, name: str) -> Iterator[Condition]:
 
 def _joined(cluster: Cluster, host: Host, in_control_plane: bool, in_etcd: bool) -> Condition:
     check = Check("Joined", host.name)
-    if (in_control_plane and not cluster.picture.api) or (in_etcd and not cluster.picture.etcd):
+    if (in_control_plane and not cluster.observed.api) or (in_etcd and not cluster.observed.etcd):
         return check.unknown("InspectionFailed", "The cluster could not be asked.", "")
     node = cluster.node_of(host.name) if in_control_plane else None
     if (in_control_plane and cluster.is_new(host.name)) or (in_etcd and not cluster.member_of(host.name)):
@@ -186,9 +185,9 @@ def _ports(host: Host) -> Condition:
     check = Check("PortsOpen", host.name)
     if not host.seen:
         return _unseen(check, host, "InspectionFailed")
-    if not host.blocked_ports:
+    if not host.system.blocked_ports:
         return check.good("Open")
-    message = f"A killed run has left an iptables rule that blocks port {listing(host.blocked_ports)}."
+    message = f"A killed run has left an iptables rule that blocks port {listing(host.system.blocked_ports)}."
     return check.error("PortBlocked", message, "Run scale.yml, which deletes it.")
 
 
@@ -199,7 +198,7 @@ def _certificates(host: Host) -> Iterator[Condition]:
         return
     yield check.good("Valid")
     for is_ca, advice in ((False, "Run renew_certs.yml."), (True, "Rotate the CA by hand.")):
-        own = [each for each in host.certificates if each.is_ca == is_ca]
+        own = [each for each in host.pki.certificates if each.is_ca == is_ca]
         expired = [each.path for each in own if each.expires_in <= 0]
         soon = [each for each in own if 0 < each.expires_in < _EXPIRY_WARNING_DAYS * 86400]
         if expired:
@@ -208,6 +207,6 @@ def _certificates(host: Host) -> Iterator[Condition]:
             days = min(each.expires_in for each in soon) / 86400
             message = f"Expiring, the first in {days:.0f} days: {listing(each.path for each in soon)}."
             yield check.warning("ExpiringSoon", message, advice)
-    early = [each.path for each in host.certificates if each.starts_in > 0]
+    early = [each.path for each in host.pki.certificates if each.starts_in > 0]
     if early:
         yield check.error("NotYetValid", f"Not valid yet: {listing(early)}.", "Set this host's clock.")

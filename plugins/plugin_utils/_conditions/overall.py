@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .._cluster import Cluster
-from .._steps import listing
+from .._cluster.cluster import Cluster
+from .._words import listing
 from . import configuration, etcd, nodes
 from .model import ERROR, Check, Condition
 
@@ -41,10 +41,10 @@ def _components(cluster: Cluster, of_nodes: list[Condition]) -> Iterator[Conditi
 
 
 def _endpoint(cluster: Cluster) -> Condition:
-    check, api = Check("EndpointHealthy"), cluster.picture.api
+    check, api = Check("EndpointHealthy"), cluster.observed.api
     if not api:
         causes = " ".join(error for host in cluster.seen if host.serves for error in host.errors)
-        return check.unknown("InspectionFailed", causes or "No API server serves.", "Mend one first.")
+        return check.unknown("InspectionFailed", causes or "No API server serves.", "Repair one first.")
     if not api.endpoint:
         return check.good("NoEndpoint", "The cluster has no controlPlaneEndpoint.")
     if api.endpoint_problem:

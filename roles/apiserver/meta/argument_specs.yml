@@ -1,43 +1,31 @@
 ---
-# tests/unit/test_role_specs.py holds this to the task files and the planners' calls.
 argument_specs:
-  cluster:
-    short_description: Change Nodes and ConfigMaps through the host's API server
-    description: &private Private to the collection's playbooks. It can change in any release.
+  main:
+    short_description: Change or restart kube-apiserver, one node at a time
+    description: It takes turns, gates and rolls back as M(quorate.controlplane.apiserver_rolling_restart) does.
     options:
-      __quorate_call:
-        <<: &call
-          description: One call of a step.
-          type: dict
-          required: true
-        options:
-          <<: &every
-            role: {type: str, required: true, description: This role.}
-            tasks: {type: str, required: true, description: This entry point.}
-            host: {type: str, required: true, description: The host to act on.}
-            lock: {type: str, required: true, description: The run's ID.}
-            run_id: {type: str, description: The same where the host holds the lock. Null on a worker.}
-          action: {type: str, required: true, description: What the private module is to do.}
-          params: {type: dict, required: true, description: The action's parameters.}
-          secrets: {type: dict, no_log: true, description: Parameters that are never logged.}
-  hook:
-    short_description: Run a load balancer hook
-    description: *private
-    options:
-      __quorate_call:
-        <<: *call
-        options:
-          <<: *every
-          path: {type: str, required: true, description: A task file on the controller.}
-          facts: {type: dict, required: true, description: What the hook gets as C(quorate_hook).}
-  restart:
-    short_description: Change the API server's flags, and wait for its gate
-    description: *private
-    options:
-      __quorate_call:
-        <<: *call
-        options:
-          <<: *every
-          flags: {type: dict, required: true, description: The flags to set.}
-          timeout: {type: float, required: true, description: Seconds for each wait.}
-          settle: {type: float, required: true, description: Seconds for which it must stay healthy.}
+      apiserver_flags:
+        description: Flags by name. A list repeats the flag, and V(null) removes it.
+        type: dict
+        default: {}
+      apiserver_mounts:
+        description: Mounts by name, as in C(quorate_apiserver_mounts).
+        type: dict
+        default: {}
+      apiserver_files:
+        description: Content by path on the node. It is rolled back with the manifest.
+        type: dict
+        default: {}
+        no_log: true
+      apiserver_restart:
+        description: Restart even if nothing changes.
+        type: bool
+        default: false
+      apiserver_timeout:
+        description: Seconds for each wait.
+        type: float
+        default: 240
+      apiserver_settle:
+        description: Seconds for which the new process must stay healthy.
+        type: float
+        default: 10

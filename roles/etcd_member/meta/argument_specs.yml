@@ -1,86 +1,32 @@
 ---
-# tests/unit/test_role_specs.py holds this to the task files and the planners' calls.
 argument_specs:
-  backup:
-    short_description: Take or check a backup
-    description: &private Private to the collection's playbooks. It can change in any release.
-    options: &action
-      __quorate_call:
-        <<: &call
-          description: One call of a step.
-          type: dict
-          required: true
-        options:
-          <<: &every
-            role: {type: str, required: true, description: This role.}
-            tasks: {type: str, required: true, description: This entry point.}
-            host: {type: str, required: true, description: The host to act on.}
-            lock: {type: str, required: true, description: The run's ID.}
-            run_id: {type: str, description: The same where the host holds the lock. Null on a worker.}
-          action: {type: str, required: true, description: What the private module is to do.}
-          params: {type: dict, required: true, description: The action's parameters.}
-          secrets: {type: dict, no_log: true, description: Parameters that are never logged.}
-  maintain:
-    short_description: Compact, defragment or disarm
-    description: *private
-    options: *action
-  recover:
-    short_description: Take one step of a restore
-    description: *private
-    options: *action
-  add:
-    short_description: Add the host as a learner, and start it
-    description: *private
+  main:
+    short_description: Join the host to etcd as a learner and promote it, or remove its member
+    description:
+      - Hosts take turns, with or without C(serial). After a failure, the others fail without being touched.
+      - A learner that does not start or catch up is removed again. A voter is no change.
+      - A removal hands over leadership, and is refused if it would risk the quorum. It takes no snapshot,
+        and neither stops etcd nor moves its clients away.
     options:
-      __quorate_call:
-        <<: *call
-        options:
-          <<: *every
-          voter: {type: str, required: true, description: The host through which to add it.}
-          peer_urls: {type: list, elements: str, required: true, description: The member's peer URLs.}
-          name: {type: str, required: true, description: The member's name.}
-  promote:
-    short_description: Promote a learner once it has caught up
-    description: *private
-    options:
-      __quorate_call:
-        <<: *call
-        options:
-          <<: *every
-          peer_urls: {type: list, elements: str, required: true, description: The member's peer URLs.}
-          endpoints: {type: list, elements: str, description: The voters' client URLs.}
-          timeout: {type: float, required: true, description: Seconds for each wait.}
-  remove:
-    short_description: Remove a member
-    description: *private
-    options:
-      __quorate_call:
-        <<: *call
-        options:
-          <<: *every
-          member_id: {type: str, description: The member's ID.}
-          peer_urls: {type: list, elements: str, description: The member's peer URLs.}
-          only_learner: {type: bool, description: Refuse if it votes.}
-          prefer_leaders: {type: list, elements: str, description: The IDs of members to take the lead.}
-  fetch:
-    short_description: Encrypt this run's backup, and fetch it
-    description: *private
-    options:
-      __quorate_call:
-        <<: *call
-        options:
-          <<: *every
-          directory: {type: str, required: true, description: Where the host keeps its backups.}
-          password: {type: str, required: true, no_log: true, description: The backup's password.}
-          to: {type: str, required: true, description: A directory on the controller.}
-  upload:
-    short_description: Upload an encrypted backup, and unpack it
-    description: *private
-    options:
-      __quorate_call:
-        <<: *call
-        options:
-          <<: *every
-          file: {type: str, required: true, description: The backup on the controller.}
-          directory: {type: str, required: true, description: Where to unpack it.}
-          password: {type: str, required: true, no_log: true, description: The backup's password.}
+      etcd_member_voter:
+        description: A host whose member votes and stays. etcd is asked from there, with that host's keys.
+        required: true
+      etcd_member_peer_urls:
+        description: The member's peer URLs.
+        type: list
+        elements: str
+        required: true
+      etcd_member_state:
+        description: Whether the host is to be a voter, or no member.
+        choices: [present, absent]
+        default: present
+      etcd_member_name:
+        description: The C(--name) with which it joins. The default is the host's inventory name.
+      etcd_member_start_tasks:
+        description: Your task file that starts etcd with C(etcd_member_initial_cluster) and the state
+          C(existing), and does not wait for it.
+        default: start-etcd.yml
+      etcd_member_timeout:
+        description: Seconds for which the learner may make no progress.
+        type: float
+        default: 240

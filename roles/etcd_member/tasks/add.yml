@@ -3,15 +3,6 @@
   quorate.controlplane.etcd_learner_add:
     peer_urls: "{{ __quorate_call.peer_urls }}"
     name: "{{ __quorate_call.name }}"
-    run_id: "{{ __quorate_call.run_id }}"
+    run_id: "{{ __quorate_call.run_id | default(omit) }}"
   delegate_to: "{{ __quorate_call.voter }}"
-  register: __quorate_learner
-
-- name: Start it
-  quorate.controlplane._call:
-    area: join
-    action: start_member
-    params:
-      initial_cluster: "{{ __quorate_learner.initial_cluster }}"
-    run_id: "{{ __quorate_call.run_id }}"
-  delegate_to: "{{ __quorate_call.host }}"
+  register: __etcd_member_learner

@@ -5,8 +5,6 @@
       ansible.builtin.include_role:
         name: quorate.controlplane.{{ __quorate_call.role }}
         tasks_from: "{{ __quorate_call.tasks }}"
-        # It would add a task to every call. The unit tests hold each plan's calls to the specs.
-        rolespec_validate: false
         apply:
           timeout: "{{ __quorate.call_limit }}"
       vars:
@@ -26,9 +24,7 @@
 # A host that gives no answer is a finding for the planner, which decides what it means.
 - name: Observe
   quorate.controlplane._call:
-    area: observe
-    action: observe
-    params: "{{ item.params }}"
+    operation: "{{ item.operation }}"
   delegate_to: "{{ item.host }}"
   loop: "{{ __quorate.observe[inventory_hostname] }}"
   loop_control:

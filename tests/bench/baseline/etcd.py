@@ -1,4 +1,4 @@
-"""Replacing a live external etcd member: the newcomer joins as a learner, then the old one goes."""
+"""Replacing a live external etcd member: the joining node joins as a learner, then the old one goes."""
 
 from __future__ import annotations
 

@@ -10,11 +10,11 @@ from dataclasses import replace
 from types import FrameType
 from typing import Any
 
-from plugins.plugin_utils._cluster import Cluster
-from plugins.plugin_utils._goals import GOALS
-from plugins.plugin_utils._picture import Picture
-from plugins.plugin_utils._planners.restore.goal import name_of
-from plugins.plugin_utils._steps import Plan
+from plugins.plugin_utils._cluster.cluster import Cluster
+from plugins.plugin_utils._cluster.merging import Observation
+from plugins.plugin_utils._goals.catalogue import GOALS
+from plugins.plugin_utils._goals.restore.goal import name_of
+from plugins.plugin_utils._plan.steps import Plan
 from tests.model.situation import Situation, cluster
 from tests.model.upgrade_stories import old
 from tests.model.world import updated
@@ -79,7 +79,7 @@ def seen(asked: Situation) -> Cluster:
     hosts = {name: asked.report(world, name) for name in inventory.core}
     for name in GOALS[asked.playbook].workers(inventory, asked.settings):
         hosts[name] = asked.report(replace(world, machines={name: world.machines[name]}), name)
-    return Cluster(Picture.of(hosts), inventory, asked.settings)
+    return Cluster(Observation.of(hosts), inventory, asked.settings)
 
 
 def measure(job: str, workers: int) -> dict[str, float]:

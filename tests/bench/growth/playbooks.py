@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from plugins.plugin_utils import _settings
-from plugins.plugin_utils._goals import GOALS
+from plugins.plugin_utils._goals.catalogue import GOALS
+from plugins.plugin_utils._input import settings as _settings
 from tests.lab.shell import CACHE, progress
 
 from . import nodes
@@ -80,7 +80,9 @@ def _record_worker(controller: Controller, plane: ControlPlane) -> None:
     questions = GOALS["upgrade"].questions(settings)
     params = {"backup_dir": settings.backup_dir, "lock": None, "questions": questions, "with_pem": False}
     controller.list_hosts({"kube_node": {plane.worker.name: plane.worker.address}})
-    cost, answer = controller.module(plane.worker, "_call", area="observe", action="observe", params=params)
+    cost, answer = controller.module(
+        plane.worker, "_call", operation={"name": "Observe", "fields": params, "run_id": None}
+    )
     if cost.status or json.loads(answer["observation"])["errors"]:
         raise AssertionError(f"The worker could not be observed: {answer}")
     controller.answer_as(plane.worker, answer)

@@ -26,8 +26,8 @@ from .targets import MODULE_MB
 # The node's code, with the paths of this machine's own control plane moved into the scratch directory.
 _NODE = """
 import importlib, json, pathlib, sys
-from plugins.module_utils import _files, _lock
-from plugins.module_utils._pods import manifest
+from plugins.module_utils._kubelet import manifest
+from plugins.module_utils._system import files as _files, lock as _lock
 root, module, function = pathlib.Path(sys.argv[1]), *sys.argv[2:]
 _files.STATE_DIR, _lock.DIRECTORY = root / "state", root / "run"
 manifest.KUBERNETES_DIR, manifest.MANIFEST_DIR = root / "kubernetes", root / "kubernetes/manifests"
@@ -61,7 +61,7 @@ def _back_up(root: Path, megabytes: int) -> tuple[dict[str, Any], float]:
             (root / "etcd.env").write_text("".join(f"ETCD_{k}={v}\n" for k, v in settings.items()))
             identity = {"cluster_id": f"{voter.status()['header']['cluster_id']:x}", "members": [voter.id]}
             where = {"directory": str(root / "backups"), "name": "one"}
-            taken = _call(root, "_host.backup.take", **where, **identity, reason="benchmark", timeout=60)
+            taken = _call(root, "_backup.backup.take", **where, **identity, reason="benchmark", timeout=60)
     (root / "etcd.env").unlink()
     return taken
 
@@ -74,20 +74,23 @@ def _measure(root: Path, megabytes: int) -> Iterator[tuple[str, float]]:
     asked = {
         "backup_dir": backups,
         "lock": None,
-        "questions": {"files": {"paths": [lone]}},
+        "questions": {"files": [lone]},
         "with_pem": False,
     }
-    seen, peak = _call(root, "_host.observation.observe", **asked)
-    if json.loads(seen["observation"])["files"][lone]["sha256"] != taken["files"]["snapshot.db"]["sha256"]:
+    seen, peak = _call(root, "_observe.observer.observe", **asked)
+    if (
+        json.loads(seen["observation"])["answers"]["files"][lone]["sha256"]
+        != taken["files"]["snapshot.db"]["sha256"]
+    ):
         raise AssertionError("The observation has not read the whole snapshot.")
     yield "observe a lone snapshot", peak
-    yield "examine it for a restore", _call(root, "_host.restorable.examine", path=lone)[1]
-    yield "check a backup", _call(root, "_host.backup.check", path=taken["path"])[1]
+    yield "examine it for a restore", _call(root, "_restore.restorable.examine", path=lone)[1]
+    yield "check a backup", _call(root, "_backup.backup.check", path=taken["path"])[1]
     where = {"password": "benchmark", "directory": str(root / "other")}
     (root / "other").mkdir()
-    sealed, peak = _call(root, "_host.export.export", path=taken["path"], owner=getpass.getuser(), **where)
+    sealed, peak = _call(root, "_backup.export.export", path=taken["path"], owner=getpass.getuser(), **where)
     yield "export", peak
-    yield "import", _call(root, "_host.export.unseal", file=sealed["path"], **where)[1]
+    yield "import", _call(root, "_backup.export.unseal", file=sealed["path"], **where)[1]
 
 
 def main() -> int:

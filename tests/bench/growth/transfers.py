@@ -97,7 +97,7 @@ class _Bench:
         halting = self._halting(backups, "*/.quorate-snapshot-*", relay.block, relay.close)
         with halting if stops else nullcontext():
             cost, result = self.controller.module(
-                self.host, "_call", area="backup", action="take", params=params
+                self.host, "_call", operation={"name": "TakeBackup", "fields": params, "run_id": None}
             )
         if not cost.status:
             run(self.cluster.programs / "etcdutl", "snapshot", "status", result["snapshot"])

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from plugins.module_utils._contract import operations as ops
+from plugins.plugin_utils._plan import flows
 
 from .. import etcd_rules, guards
 from ..world import Machine, Member, Snapshot, World, host, peer_url
@@ -17,21 +18,21 @@ def _require_quorum(world: World, machine: Machine) -> None:
     require(guards.reads_etcd(world, machine), "no voter with a leader answers")
 
 
-@handles("etcd_member/add", on="voter")
-def add_learner(world: World, machine: Machine, voter: str, peer_urls: list[str], name: str) -> None:
+@handles(flows.AddLearner, on=lambda op: op.voter)
+def add_learner(world: World, machine: Machine, op: flows.AddLearner) -> None:
     _require_quorum(world, machine)
-    present = world.member_at(host(peer_urls[0]))
-    require(all(each.name != name for each in world.members if each != present), "the name is taken")
+    present = world.member_at(host(op.peer_urls[0]))
+    require(all(each.name != op.name for each in world.members if each != present), "the name is taken")
     if not present:
-        refusal = etcd_rules.add_learner(world, host(peer_urls[0]), machine.version("etcd"))
+        refusal = etcd_rules.add_learner(world, host(op.peer_urls[0]), machine.version("etcd"))
         require(not refusal, refusal)
         require(not world.alarm and _all_voters_serve(world), "there is an alarm, or a voter is down")
         world.added += 1
-        world.members += (Member(f"f{world.added:02}", "", host(peer_urls[0]), learner=True),)
+        world.members += (Member(f"f{world.added:02}", "", host(op.peer_urls[0]), learner=True),)
 
 
-@handles("etcd_member/add")
-def start_member(world: World, machine: Machine, voter: str, peer_urls: list[str], name: str) -> None:
+@handles(flows.AddLearner)
+def start_member(world: World, machine: Machine, op: flows.AddLearner) -> None:
     require(not machine.data, "the data directory is not empty")
     require("etcd" in machine.parked or machine.unit == "parked", "it has no parked settings")
     require(world.stacked or "etcd" in dict(machine.programs), "etcd is not installed")
@@ -41,25 +42,23 @@ def start_member(world: World, machine: Machine, voter: str, peer_urls: list[str
         machine.parked, machine.kubelet = machine.parked - {"etcd"}, True
     else:
         machine.unit = "active"
-    machine.initial_cluster = ",".join(f"{m.name or name}={peer_url(m.address)}" for m in world.members)
+    machine.initial_cluster = ",".join(f"{m.name or op.name}={peer_url(m.address)}" for m in world.members)
     member = world.member_at(machine.address)
     if member and not member.name and machine.open and machine.runs("etcd"):
         machine.data, machine.cluster_id = member.id, world.cluster_id
         world.swap(member, member._replace(name=machine.member_name))
 
 
-@handles("node/join:shield")
-def shield(world: World, machine: Machine, client_url: str) -> None:
-    require(not world.stacked and host(client_url) == machine.address, "it is not this host's port")
+@handles(ops.BlockLearnerPort)
+def shield(world: World, machine: Machine, op: ops.BlockLearnerPort) -> None:
+    require(not world.stacked and host(op.client_url) == machine.address, "it is not this host's port")
 
 
-@handles("etcd_member/promote")
-def promote(
-    world: World, machine: Machine, peer_urls: list[str], timeout: float, endpoints: Sequence[str] = ()
-) -> None:
-    asked = [m for m in world.machines.values() if m.up and m.address in map(host, endpoints)]
+@handles(flows.Promote)
+def promote(world: World, machine: Machine, op: flows.Promote) -> None:
+    asked = [m for m in world.machines.values() if m.up and m.address in map(host, op.endpoints)]
     _require_quorum(world, asked[0] if asked else machine)
-    member = world.member_at(host(peer_urls[0]))
+    member = world.member_at(host(op.peer_urls[0]))
     require(member, "no member has that peer URL")
     if member and member.learner:
         require(_all_voters_serve(world), "a voter is down")
@@ -67,39 +66,34 @@ def promote(
         world.swap(member, member._replace(learner=False))
 
 
-@handles("etcd_member/remove")
-def remove_member(
-    world: World,
-    machine: Machine,
-    member_id: str = "",
-    peer_urls: Sequence[str] = (),
-    only_learner: bool = False,
-    prefer_leaders: Sequence[str] = (),
-) -> None:
+@handles(flows.RemoveMember)
+def remove_member(world: World, machine: Machine, op: flows.RemoveMember) -> None:
     _require_quorum(world, machine)
-    member = next((m for m in world.members if m.id == member_id or peer_url(m.address) in peer_urls), None)
+    member = next(
+        (m for m in world.members if m.id == op.member_id or peer_url(m.address) in op.peer_urls), None
+    )
     if not member:
         return
     live = [voter.id for voter in world.live_voters if voter != member]
     if not member.learner:
-        require(not only_learner, "it is a voter")
+        require(not op.only_learner, "it is a voter")
         facts = guards.etcd(world)
         require(facts.keeps_majority_without(member.id), "no healthy majority would be left")
         require(not facts.is_removed_out_of_turn(member.id), "it is alive while another voter is down")
         require(not etcd_rules.remove(world, member), "etcd refuses it")
     if world.leader == member.id:
-        world.leader = max(live, key=lambda each: each in prefer_leaders)
+        world.leader = max(live, key=lambda each: each in op.prefer_leaders)
     world.swap(member)
 
 
-@handles("etcd_member/backup:take")
-def take_snapshot(world: World, machine: Machine, members: list[str], reason: str, **_: object) -> None:
+@handles(ops.TakeBackup)
+def take_snapshot(world: World, machine: Machine, op: ops.TakeBackup) -> None:
     reachable = {machine.address, *world.stores(machine)} & {voter.address for voter in world.live_voters}
     require(reachable and world.leader, "no healthy voter to back up")
-    machine.snapshots += (Snapshot(tuple(members), reason=reason, run=machine.lock),)
+    machine.snapshots += (Snapshot(tuple(op.members), reason=op.reason, run=machine.lock),)
 
 
-@handles("node/change:set_etcd_environment")
-def set_etcd_environment(world: World, machine: Machine, settings: dict[str, str]) -> None:
+@handles(ops.SetEtcdEnvironment)
+def set_etcd_environment(world: World, machine: Machine, op: ops.SetEtcdEnvironment) -> None:
     require(machine.unit == "active", "/etc/etcd.env is missing")
-    machine.initial_cluster = settings["ETCD_INITIAL_CLUSTER"]
+    machine.initial_cluster = op.settings["ETCD_INITIAL_CLUSTER"] or ""

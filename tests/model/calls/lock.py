@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
+from plugins.module_utils._contract import operations as ops
+
 from ..world import Machine, World
 from .registry import handles, require
 
 
-@handles("quorate/lock:await_free")
-def await_free(world: World, machine: Machine, run: str, timeout: float) -> None:
-    require(machine.lock in ("", run, "crashed"), "Another run is working on this cluster")
+@handles(ops.AwaitLock)
+def await_free(world: World, machine: Machine, op: ops.AwaitLock) -> None:
+    require(machine.lock in ("", op.run, "crashed"), "Another run is working on this cluster")
     machine.lock = machine.lock.replace("crashed", "")
 
 
-@handles("quorate/lock:take")
-def take(world: World, machine: Machine, run: str, owner: str, ttl: float) -> None:
-    require(machine.lock in ("", run), "Another run is working on this cluster")
-    machine.lock = run
+@handles(ops.TakeLock)
+def take(world: World, machine: Machine, op: ops.TakeLock) -> None:
+    require(machine.lock in ("", op.run), "Another run is working on this cluster")
+    machine.lock = op.run
 
 
-@handles("quorate/lock:release")
-def release(world: World, machine: Machine, run: str) -> None:
-    if machine.lock == run:
+@handles(ops.ReleaseLock)
+def release(world: World, machine: Machine, op: ops.ReleaseLock) -> None:
+    if machine.lock == op.run:
         machine.lock = ""

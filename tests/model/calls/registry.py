@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
-from plugins.plugin_utils._steps import Call
+from plugins.plugin_utils._plan.flows import Call
 
 from ..world import World
 
-# Takes the world, the machine that it runs on, and the call's parameters by name.
-Handler = Callable[..., None]
-_HANDLERS: dict[str, list[tuple[Handler, str]]] = {}
+T = TypeVar("T")
+# Takes the world, the machine that it runs on, and the operation.
+Handler = Callable[[World, Any, T], None]
+_HANDLERS: dict[type, list[tuple[Handler[Any], Callable[[Any], str] | None]]] = {}
 
 
 class Failed(Exception):
@@ -23,7 +24,7 @@ class Failed(Exception):
 @dataclass(frozen=True)
 class Part:
     call: Call
-    handler: Handler
+    handler: Handler[Any]
     # Empty for the controller.
     host: str
 
@@ -35,32 +36,30 @@ class Part:
         return f"{self.handler.__name__} on {self.host or 'the controller'}"
 
 
-def handles(name: str, on: str = "host") -> Callable[[Handler], Handler]:
-    """Register the next part of `role/file` or `role/file:action`. `on` is the argument with its host."""
+def handles(kind: type[T], on: Callable[[T], str] | None = None) -> Callable[[Handler[T]], Any]:
+    """Register the next part of an operation. `on` gives its host, if that is not the call's."""
 
-    def register(handler: Handler) -> Handler:
-        _HANDLERS.setdefault(name, []).append((handler, on))
+    def register(handler: Handler[T]) -> Handler[T]:
+        _HANDLERS.setdefault(kind, []).append((handler, on))
         return handler
 
     return register
 
 
-def split(threads: Iterable[Sequence[Call]]) -> tuple[Part, ...]:
+def split(sequences: Iterable[Sequence[Call]]) -> tuple[Part, ...]:
     return tuple(
-        Part(call, handler, {"host": call.host, **call.args}[on] if on else "")
-        for thread in threads
-        for call in thread
-        for handler, on in _HANDLERS[":".join(filter(None, (call.tasks, call.args.get("action"))))]
+        Part(call, handler, on(call.operation) if on else call.host)
+        for sequence in sequences
+        for call in sequence
+        for handler, on in _HANDLERS[type(call.operation)]
     )
 
 
 def perform(world: World, part: Part) -> None:
-    given = part.call.args
-    args: Any = {**given["params"], **given.get("secrets", {})} if "action" in given else given
     machine = world.machines[part.host] if part.host else None
     require(not machine or (machine.up and machine.ssh), f"{part.host} is unreachable")
     try:
-        part.handler(world, machine, **args)
+        part.handler(world, machine, part.call.operation)
     finally:
         world.elect()
 

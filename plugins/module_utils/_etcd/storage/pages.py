@@ -1,4 +1,4 @@
-"""Reading and writing bbolt, etcd's database format, as named buckets of sorted pairs, in constant memory.
+"""Reading bbolt, etcd's database format, as named buckets of sorted pairs, in constant memory.
 
 The file is an array of pages. The first two are meta pages, of which the newer intact one names the
 root of a B+ tree of buckets. Each bucket is a B+ tree too.
@@ -6,10 +6,9 @@ root of a B+ tree of buckets. Each bucket is a B+ tree too.
 
 from __future__ import annotations
 
-import itertools
 import os
 import struct
-from typing import BinaryIO, Iterable, Iterator, Mapping, NamedTuple, Tuple
+from typing import BinaryIO, Iterator, NamedTuple, Tuple
 
 Pair = Tuple[bytes, bytes]
 
@@ -25,8 +24,7 @@ _BRANCH_ELEMENT = struct.Struct("<IIQ")
 _BUCKET = struct.Struct("<QQ")
 _ELEMENT_BYTES = 16
 _MAGIC, _VERSION = 0xED0CDAED, 2
-_BRANCH, _LEAF, _META_PAGE, _FREE_LIST = 1, 2, 4, 16
-_IS_BUCKET = 1
+_BRANCH, _LEAF = 1, 2
 _PAGE_SIZES = (4096, 8192, 16384, 32768, 65536)
 _MAX_DEPTH = 32
 _MAX_NODE_BYTES = 256 << 20
@@ -134,72 +132,6 @@ class Reader:
             if found == number and size <= min(self.size - position, _MAX_NODE_BYTES):
                 return os.pread(self._handle, size, position) if further else node
         raise ValueError(f"its page {number} is damaged")
-
-
-def write(file: BinaryIO, page_size: int, buckets: Mapping[bytes, Iterable[Pair]]) -> None:
-    """Write a whole database without free pages. Each bucket's pairs must come sorted."""
-    writer = _Writer(file, page_size)
-    free_list = writer.node(_FREE_LIST, [])
-    roots = {name: writer.tree(_Element(*pair) for pair in pairs) for name, pairs in buckets.items()}
-    root = writer.tree(_Element(name, _BUCKET.pack(roots[name], 0), _IS_BUCKET) for name in sorted(roots))
-    for number in (0, 1):
-        meta = _META.pack(_MAGIC, _VERSION, page_size, 0, root, 0, free_list, writer.pages, number)
-        file.seek(number * page_size)
-        file.write(_PAGE.pack(number, _META_PAGE, 0, 0) + meta + _checksum(meta))
-
-
-class _Writer:
-    def __init__(self, file: BinaryIO, page_size: int) -> None:
-        self._file, self._page_size = file, page_size
-        self.pages = 2
-        file.write(bytes(self.pages * page_size))
-
-    def tree(self, elements: Iterable[_Element]) -> int:
-        """Build from the leaves up, each level feeding the next, and return the root page."""
-        level = self._level(_LEAF, elements)
-        while True:
-            first = list(itertools.islice(level, 2))
-            if len(first) == 1:
-                return first[0].child
-            level = self._level(_BRANCH, itertools.chain(first, level))
-
-    def node(self, kind: int, elements: list[_Element]) -> int:
-        table, content = [], []
-        distance = len(elements) * _ELEMENT_BYTES
-        for key, value, flags, child in elements:
-            table.append(
-                _BRANCH_ELEMENT.pack(distance, len(key), child)
-                if kind == _BRANCH
-                else _LEAF_ELEMENT.pack(flags, distance, len(key), len(value))
-            )
-            content += [key, value]
-            distance += len(key) + len(value) - _ELEMENT_BYTES
-        body = b"".join(table + content)
-        further, used = divmod(_PAGE.size + len(body) - 1, self._page_size)
-        number, self.pages = self.pages, self.pages + 1 + further
-        padding = bytes(self._page_size - used - 1)
-        self._file.writelines([_PAGE.pack(number, kind, len(elements), further), body, padding])
-        return number
-
-    def _level(self, kind: int, elements: Iterable[_Element]) -> Iterator[_Element]:
-        for group in self._groups(elements):
-            yield _Element(group[0].key if group else b"", child=self.node(kind, group))
-
-    def _groups(self, elements: Iterable[_Element]) -> Iterator[list[_Element]]:
-        """A node's worth at a time. None is left with one element: bbolt panics at such a branch."""
-        full: list[_Element] = []
-        group: list[_Element] = []
-        used = _PAGE.size
-        for element in elements:
-            size = _ELEMENT_BYTES + len(element.key) + len(element.value)
-            # pylint: disable-next=invalid-unary-operand-type  # It does not know that Struct.size is an int.
-            if len(group) > 1 and size > -used % self._page_size:
-                if full:
-                    yield full
-                full, group, used = group, [], _PAGE.size
-            group.append(element)
-            used += size
-        yield from (full, group) if full and len(group) > 1 else (full + group,)
 
 
 def _parse(node: bytes) -> tuple[int, list[_Element]]:

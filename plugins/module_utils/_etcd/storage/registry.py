@@ -5,9 +5,10 @@ from __future__ import annotations
 import contextlib
 import functools
 import re
-from typing import Any
 
-from ..._pods.encryption import IDENTITY
+from ..._contract.encryption import IDENTITY
+from ..._contract.names import UNKNOWN_GROUP
+from ..._contract.observation import Outline
 from ..stored_keys import DIRECTORIES, ENCRYPTED
 from .database import Database
 from .protobuf import Message
@@ -46,11 +47,9 @@ _BY_GROUP = {
     "storagemigration.k8s.io": "storageversionmigrations",
 }
 _GROUPS = {resource: group for group, resources in _BY_GROUP.items() for resource in resources.split()}
-# The group of a built-in resource that is newer than this table.
-UNKNOWN_GROUP = "?"
 
 
-def summary(database: Database) -> dict[str, Any] | None:
+def summary(database: Database) -> Outline | None:
     """None if it holds no cluster. Values that were overwritten or deleted do not count.
 
     `prefixes` names the keys that each resource's values were written with. `time` is that of the last

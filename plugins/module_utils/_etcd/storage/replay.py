@@ -1,4 +1,4 @@
-"""A survivor's last requests, made over so that they have the same outcome in the restored cluster. Pure."""
+"""A survivor's last requests, adapted so that they have the same outcome in the restored cluster. Pure."""
 
 from __future__ import annotations
 
@@ -14,16 +14,14 @@ _ACTIVATE, _DEACTIVATE = 1, 2
 
 
 class Replay:
-    """Revisions after `revision` now come `bump` later. `writes` counts what has been passed on."""
+    """Revisions after `revision` now come `bump` later."""
 
     def __init__(self, revision: int, bump: int, alarms: set[tuple[int, int]]) -> None:
         self._revision, self._bump, self._alarms = revision, bump, alarms
-        self.writes = 0
 
-    def requests(self, old: Iterable[bytes]) -> Iterator[bytes]:
+    def requests(self, old: Iterable[bytes], raised: set[tuple[int, int]]) -> Iterator[bytes]:
         """An alarm makes etcd reject writes, so each write meets the alarms of its time. None is left on."""
         wanted = set(self._alarms)
-        raised: set[tuple[int, int]] = set()
         for data in old:
             request = Message(data)
             if _V2 in request.fields:
@@ -37,7 +35,6 @@ class Replay:
             elif request.fields.keys() & _WRITES:
                 yield from _switch(raised, wanted)
                 raised = set(wanted)
-                self.writes += 1
                 try:
                     yield self._with_transaction(data, _TRANSACTION)
                 except RecursionError:

@@ -1,4 +1,4 @@
-"""etcd's write-ahead log: writing records, and finding the entries that the database does not hold yet.
+"""etcd's write-ahead log: finding the entries that the database does not hold yet, and adding to it.
 
 A frame is seven bytes of length, one byte for the padding, the record, and the padding. A record is
 a kind, the checksum of all data up to and including its own, and its data.
@@ -9,27 +9,15 @@ from __future__ import annotations
 import itertools
 import os
 from pathlib import Path
-from typing import BinaryIO, Iterator, NamedTuple
+from typing import Iterable, Iterator, NamedTuple
 
-from ..._files import open_regular
+from ..._system.files import open_regular
 from .protobuf import Message, decode, encode
 
 METADATA, ENTRY, STATE, CHECKSUM, SNAPSHOT = 1, 2, 3, 4, 5
-NORMAL, CHANGE_OF_MEMBERS = 0, 1
+NORMAL = 0
 _SECTOR = 512
 _NAMES = "{0}-{0}.wal".format("[0-9a-f]" * 16)
-
-
-class Writer:
-    def __init__(self, file: BinaryIO) -> None:
-        self._file = file
-        self._checksum = 0
-        self.add(CHECKSUM, b"")
-
-    def add(self, kind: int, data: bytes) -> None:
-        self._checksum = crc32c(data, self._checksum)
-        record = encode((1, kind), (2, self._checksum), (3, data))
-        self._file.write(_header(len(record)) + record + bytes(-len(record) % 8))
 
 
 class _Place(NamedTuple):
@@ -47,7 +35,8 @@ class Tail:
     def __init__(self, directory: Path, after: int) -> None:
         self._after = after
         self._places: list[_Place] = []
-        self._checksum = self._committed = 0
+        # `end` is where the last record ends in its file.
+        self.checksum = self._committed = self.end = 0
         self.last = (0, 0)
         paths = _files(directory, after)
         for path in paths:
@@ -83,7 +72,7 @@ class Tail:
                     if newest and _is_torn(record, place.position) and not self._opens_intact(record):
                         return
                     raise ValueError(f"{error}, at byte {place.position} of {path.name}") from None
-                file.seek(header[7] & 7, os.SEEK_CUR)
+                self.end = file.seek(header[7] & 7, os.SEEK_CUR)
 
     def _take(self, record: Message, place: _Place) -> None:
         kind, checksum, data = record.integer(1), record.integer(2), record.blob(3)
@@ -92,9 +81,9 @@ class Tail:
         known = kind == CHECKSUM or (self.last[1] < self._after and kind in (ENTRY, STATE))
         if kind == ENTRY and content.integer(3) > self._after:
             known = False
-        if not _fits(kind, content) or not (known or checksum == crc32c(data, self._checksum)):
+        if not _fits(kind, content) or not (known or checksum == crc32c(data, self.checksum)):
             raise ValueError("a record is damaged")
-        self._checksum = checksum
+        self.checksum = checksum
         if kind == ENTRY:
             self._append(content.integer(2), content.integer(3), place)
         elif kind == STATE:
@@ -113,7 +102,7 @@ class Tail:
             (_first, checksum), (_second, data) = itertools.islice(fields, 2)
         except ValueError:
             return False
-        return isinstance(data, bytes) and checksum == crc32c(data, self._checksum)
+        return isinstance(data, bytes) and checksum == crc32c(data, self.checksum)
 
     def _append(self, term: int, index: int, place: _Place) -> None:
         """A new leader overwrites entries by repeating their index."""
@@ -124,6 +113,21 @@ class Tail:
         if before >= 0:
             self._places.append(place)
         self.last = term, index
+
+
+def append(directory: Path, requests: Iterable[bytes]) -> None:
+    """To a log that no etcd has used yet, as committed entries. etcd applies them before it serves."""
+    tail = Tail(directory, after=0)
+    (term, index), checksum = tail.last, tail.checksum
+    with _files(directory, 0)[-1].open("r+b") as file:
+        file.seek(tail.end)
+        for request in requests:
+            index += 1
+            entry = encode((1, NORMAL), (2, term), (3, index), (4, request))
+            for kind, data in ((ENTRY, entry), (STATE, encode((1, term), (3, index)))):
+                checksum = crc32c(data, checksum)
+                record = encode((1, kind), (2, checksum), (3, data))
+                file.write(_header(len(record)) + record + bytes(-len(record) % 8))
 
 
 def entries(directory: Path, after: int) -> Iterator[tuple[int, bytes]]:

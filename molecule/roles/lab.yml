@@ -1,0 +1,3 @@
+---
+control_plane: [cp1, cp2]
+etcd: [etcd1, etcd2, etcd3]

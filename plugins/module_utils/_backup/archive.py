@@ -1,0 +1,100 @@
+"""A tar archive of what this host's control plane needs besides etcd's data: keys and configuration."""
+
+from __future__ import annotations
+
+import contextlib
+import gzip
+import os
+import re
+import tarfile
+from pathlib import Path
+from typing import Iterator
+
+from .._contract.errors import QuorateError
+from .._contract.names import COMPONENTS
+from .._etcd import local
+from .._kubelet import manifest
+from .._kubelet.manifest import Manifest, path_of
+from .._kubelet.mounts import mounted
+from .._pods import roll
+from .._services import service
+from .._system.pacing import Paced
+
+_LOG = re.compile(r".*\.log([.-].*)?")
+# An entry's headers and padding.
+_ENTRY_BYTES = 2048
+_SYSTEM_CAS = tuple(map(Path, ("/etc/ssl/certs", "/etc/pki/tls/certs", "/etc/pki/ca-trust")))
+
+
+def write(target: Path, without: Path) -> None:
+    """Store the files under their paths from /, however large. One that cannot be stored is an error."""
+    path = target
+    try:
+        paths = _paths(without)
+        target.touch(mode=0o600, exist_ok=False)
+        with contextlib.ExitStack() as files:
+            file = Paced(files.enter_context(target.open("wb")))
+            compressed = files.enter_context(gzip.GzipFile("", "wb", 6, file))
+            archive = files.enter_context(tarfile.open(fileobj=compressed, mode="w|"))
+            for path in paths:
+                archive.add(path, recursive=False)
+    except OSError as error:
+        raise QuorateError(
+            f"{error.filename or path} was not stored, so no backup was made: {error.strerror or error}. "
+            "Repair that and run again."
+        ) from None
+
+
+def size(without: Path) -> int:
+    """The most room that `write` needs: nothing may compress."""
+    return sum(path.lstat().st_size + _ENTRY_BYTES for path in _paths(without))
+
+
+def _paths(without: Path) -> list[Path]:
+    etcd = local.find(manifest.MANIFEST_DIR, local.ENV_FILE)
+    pods = [
+        pod
+        for directory in (manifest.MANIFEST_DIR, roll.PARKED_DIR)
+        for pod in (Manifest.read(component, path_of(component, directory)) for component in COMPONENTS)
+        if pod
+    ]
+    data_dirs = [pod.file_of("data-dir") for pod in pods] + [str(etcd.data_dir) if etcd else ""]
+    unwanted = (without, manifest.KUBERNETES_DIR / "tmp", *(Path(each) for each in data_dirs if each))
+    excluded = {os.path.realpath(path) for path in unwanted}
+    found: dict[Path, None] = {}
+    for root in _roots(pods, etcd):
+        _gather(root, found, excluded, named=True)
+    return sorted(found)
+
+
+def _roots(pods: list[Manifest], etcd: local.LocalEtcd | None) -> Iterator[Path]:
+    yield from (manifest.KUBERNETES_DIR / "pki", manifest.MANIFEST_DIR, roll.PARKED_DIR)
+    yield from manifest.KUBERNETES_DIR.glob("*.conf")
+    yield from (local.ENV_FILE, service.PARKED_ENV)
+    for pod in pods:
+        yield from map(Path, mounted(pod))
+    if etcd and etcd.kind == "systemd":
+        named = [value for flag, value in etcd.settings.items() if flag.endswith("-file")]
+        for path in filter(Path.is_absolute, map(Path, (*named, etcd.tls.ca, etcd.tls.cert, etcd.tls.key))):
+            yield path
+            # The directory holds the CA's key too, which no setting names.
+            if len(path.parent.parts) > 2 and not set(_SYSTEM_CAS) & set(path.parents):
+                yield path.parent
+
+
+def _gather(path: Path, found: dict[Path, None], excluded: set[str], *, named: bool) -> None:
+    """A link brings its file. It brings its directory only if the configuration names the link."""
+    path = Path(os.path.realpath(path.parent), path.name)
+    if os.path.realpath(path) in excluded or not (path.is_file() or path.is_dir()):
+        return
+    if path.is_symlink():
+        found[path] = None
+        if named or path.is_file():
+            _gather(path.parent / os.readlink(path), found, excluded, named=named)
+    elif path.is_file():
+        if named or not _LOG.fullmatch(path.name):
+            found[path] = None
+    elif path not in found:
+        found[path] = None
+        for child in path.iterdir():
+            _gather(child, found, excluded, named=False)

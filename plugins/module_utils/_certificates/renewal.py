@@ -1,0 +1,121 @@
+"""Renewing certificates. Keys stay as and where they are, so only public certificates travel."""
+
+from __future__ import annotations
+
+import base64
+import socket
+import ssl
+from pathlib import Path
+from typing import Iterator, Mapping, Sequence
+
+from .._contract import markers, operations as ops
+from .._contract.addresses import host_of, port_of
+from .._contract.errors import Refused
+from .._contract.names import APISERVER
+from .._etcd import local
+from .._kube.kubeconfig import KUBELET, Kubeconfig
+from .._kubelet.manifest import Manifest
+from .._pki import pki
+from .._services import kubelet
+from .._system import listening, process, progress
+from .._system.files import keep_copy, write_atomically
+from .._system.wait import Deadline, NotYet, wait_for
+from . import certificates
+
+_DAYS = 365
+
+
+@ops.handles(ops.SignCertificates)
+def sign(requests: Sequence[ops.Request]) -> ops.Result:
+    signed = {}
+    for request in requests:
+        old = pki.describe(request["pem"])
+        days = max(_DAYS, (old["not_after"] - old["not_before"]) // 86400)
+        ca = request["ca"]
+        pem = pki.reissue(request["pem"].encode(), ca, pki.key_of(ca), request["names"], days)
+        signed[request["path"]] = pem.decode()
+    return {"changed": False, "signed": signed}
+
+
+@ops.handles(ops.PlaceCertificates)
+def place(signed: Mapping[str, str], timeout: float) -> ops.Result:
+    leaves = {leaf.path: leaf for leaf in certificates.leaves()}
+    for path, pem in signed.items():
+        if path not in leaves or pki.public_key_of(pem) != pki.public_key_of(leaves[path].pem()):
+            raise Refused(f"{path} has changed since it was read. Run again.")
+        if path == str(KUBELET):
+            progress.put(markers.RENEWING_KUBELET)
+        _replace(leaves[path], pem.encode())
+    if markers.RENEWING_KUBELET in progress.ages():
+        kubelet.restart(timeout)
+        progress.drop(markers.RENEWING_KUBELET)
+    _await_served(timeout)
+    return {"changed": True}
+
+
+def renew_member(timeout: float) -> None:
+    """The certificates of a stacked member, which rereads them. Like kubeadm, only with their CA's key."""
+    own = set(certificates.of_member())
+    requests: list[ops.Request] = [
+        {"path": leaf.path, "pem": leaf.pem().decode(), "ca": leaf.ca, "names": []}
+        for leaf in certificates.leaves()
+        if leaf in own and Path(pki.key_of(leaf.ca)).exists()
+    ]
+    place(sign(requests)["signed"], timeout)
+
+
+def _replace(leaf: certificates.Leaf, pem: bytes) -> None:
+    """Only the first certificate changes: its file may hold a chain, or its key."""
+    path, renewed = Path(leaf.path), certificates.CERTIFICATE.sub(lambda _: pem, leaf.pem(), count=1)
+    if not leaf.key:
+        config = Kubeconfig(path)
+        if config.user.get("client-certificate-data"):
+            keep_copy(path)
+            config.user["client-certificate-data"] = base64.b64encode(renewed).decode()
+            config.save()
+            return
+        path = path.parent / config.user["client-certificate"]
+    keep_copy(path)
+    write_atomically(path, renewed)
+
+
+def _await_served(timeout: float) -> None:
+    """These servers reread their certificate by themselves. One that is down is restarted later."""
+    for program, address, port, path in _servers():
+        expected = ssl.PEM_cert_to_DER_cert(
+            certificates.CERTIFICATE.findall(Path(path).read_bytes())[0].decode()
+        )
+
+        def served(address: str = address, port: int = port, expected: bytes = expected) -> None:
+            if _served(address, port) not in (None, expected):
+                raise NotYet("it still serves the old one; restart it with restart.yml")
+
+        if process.find(program):
+            wait_for(f"{program} to serve the new {path}", served, Deadline(timeout), interval=0.5)
+
+
+def _servers() -> Iterator[tuple[str, str, int, str]]:
+    server, etcd, pod = Manifest.read(APISERVER), local.find(), Manifest.read("etcd")
+    if server:
+        yield (APISERVER, *listening.of_apiserver(server.flags), server.file_of("tls-cert-file"))
+    if etcd:
+        for urls, flag in ((etcd.client_urls, "cert-file"), (etcd.peer_urls, "peer-cert-file")):
+            if urls and etcd.settings.get(flag):
+                path = pod.file_of(flag) if pod else etcd.settings[flag]
+                yield "etcd", host_of(urls[0]), port_of(urls[0], 2379), path
+
+
+def _served(address: str, port: int) -> bytes | None:
+    # The bytes are compared with the file, which is stricter than verifying them. Nothing is sent.
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    etcd = local.find()
+    if etcd:
+        context.load_cert_chain(etcd.tls.cert, etcd.tls.key)
+    try:
+        with socket.create_connection((address, port), timeout=3) as plain, context.wrap_socket(plain) as tls:
+            return tls.getpeercert(binary_form=True)
+    except ConnectionRefusedError:
+        return None
+    except OSError as error:
+        raise NotYet(f"{address}:{port}: {error}") from None

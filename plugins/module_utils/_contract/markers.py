@@ -1,0 +1,30 @@
+"""The progress markers that a node keeps about unfinished work whose traces nothing else shows."""
+
+from __future__ import annotations
+
+JOINING = "joining"
+LEAVING = "leaving"
+# Followed by the name of a kubeconfig whose reader has not restarted yet.
+REPOINTING = "repointing"
+# The node's proxy may not have read its new list yet.
+RELOADING_PROXY = "reloading proxy"
+# kubeadm has begun to upgrade the control plane, and the gate has not passed.
+UPGRADING = "upgrading"
+# Followed by the version for which kubeadm's preflight has passed.
+PREFLIGHT = "preflight"
+# The cluster had closed cluster-info to anonymous requests before kubeadm began, which opens it.
+NO_ANONYMOUS = "no anonymous access"
+# The kubelet has not restarted since its certificate was renewed.
+RENEWING_KUBELET = "renewing kubelet"
+# A restore has stopped something here. One host has begun to make, and has started, the new cluster.
+RESTORING, BOOTSTRAPPING, BOOTSTRAPPED = "restoring", "restore founder", "restore founded"
+# The bootstrap host has the new data directory ready.
+BUILT = "restore built"
+# Followed by what identifies the source of that restore, and then by its name for people.
+SOURCE = "restore source"
+# The user's hook has taken it out of the load balancer.
+WITHDRAWN = "withdrawn"
+# Begins the progress markers that hold only until this host's member starts or is cleaned away.
+MEMBER_PREFIX = "member"
+# Begins the progress markers that count a first node's attempts, and so outlast its cleaning.
+FIRST_PREFIX = "first"

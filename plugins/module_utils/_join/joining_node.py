@@ -1,0 +1,242 @@
+"""A host's way into the cluster: equip it, start its member, start its control plane.
+
+It takes the phases by which kubeadm makes a cluster's first node, not those of `kubeadm join`. They
+need no token and no uploaded key, and leave etcd's membership and the order of starts to us.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, Sequence
+
+from .._contract import markers, operations as ops
+from .._contract.errors import Refused
+from .._contract.names import APISERVER, CONTROL_PLANE, has_own_client_certificate
+from .._contract.yaml import dump_yaml, load_yaml
+from .._etcd import sourcing
+from .._kube import kubeadm, kubeconfig, nodes
+from .._kube.client import Kube
+from .._kubelet import kubelet_settings, logs
+from .._kubelet.manifest import KUBERNETES_DIR, MANIFEST_DIR, Manifest, path_of
+from .._kubespray import kubespray
+from .._pki import sealing
+from .._pods import roll
+from .._pods.gate import Gate
+from .._services import service
+from .._system import process, progress
+from .._system.command import run
+from .._system.files import move_aside, read_text, timestamp, write_atomically
+from .._system.wait import Deadline, NotYet, wait_for
+from . import fitness, network, source_node
+
+_USUAL_KEYS = KUBERNETES_DIR / "pki"
+_CONFIGURATION = roll.PARKED_DIR / "kubeadm.yaml"
+
+
+@ops.handles(ops.MakeRecipient)
+def recipient() -> ops.Result:
+    return {"changed": False, "recipient": sealing.recipient()}
+
+
+@ops.handles(ops.Equip)
+def equip(
+    sealed: Sequence[str],
+    host: str,
+    name: str,
+    node_ips: Sequence[str],
+    tainted: bool,
+    ignored: Sequence[str],
+    timeout: float,
+    proofs: Sequence[str],
+) -> ops.Result:
+    """Place what the source nodes sent, issue certificates and pull images. Nothing starts yet.
+
+    The host advertises the first of `node_ips`.
+    """
+    entries = [entry for each in sealed for entry in sealing.unseal(each)]
+    sealing.forget()
+    briefings = [json.loads(entry.content) for entry in entries if entry.path == source_node.BRIEFING]
+    if briefings:
+        if Manifest.read(APISERVER):
+            raise Refused("This host already runs a control plane.")
+        progress.put(markers.JOINING)
+        # An earlier attempt may have issued these for another name or address.
+        for leftover in (*kubeconfig.NAMES, "ssl", "pki"):
+            move_aside(KUBERNETES_DIR / leftover)
+    sealing.place([entry for entry in entries if entry.path != source_node.BRIEFING])
+    warnings = [
+        warning
+        for briefing in briefings
+        for warning in _equip_control_plane(briefing, host, name, node_ips, tainted, ignored, timeout)
+    ]
+    if roll.parked("etcd") or service.PARKED_ENV.exists():
+        service.require_no_data()
+    progress.put(*proofs)
+    return {"changed": True, "cautions": [f"kubeadm's preflight on {host}: {each}" for each in warnings]}
+
+
+@ops.handles(ops.Receive)
+def receive(sealed: Sequence[str]) -> ops.Result:
+    entries = [entry for each in sealed for entry in sealing.unseal(each)]
+    sealing.forget()
+    return {"changed": bool(sealing.place(entries))}
+
+
+def peer_certificate() -> dict[str, str]:
+    """The files with which this joining node's member will meet its peers."""
+    manifest = roll.parked("etcd")
+    settings = {} if manifest else sourcing.parse(read_text(service.PARKED_ENV))
+    flags = {"ca": "peer-trusted-ca-file", "cert": "peer-cert-file", "key": "peer-key-file"}
+    return {
+        part: manifest.file_of(flag) if manifest else settings[f"ETCD_{flag.upper().replace('-', '_')}"]
+        for part, flag in flags.items()
+    }
+
+
+@ops.handles(ops.ReachPeers)
+def reach_peers(peers: Sequence[ops.Peer], own_address: str = "") -> ops.Result:
+    """A joining node, which has `own_address`, also shows its certificate."""
+    return network.reach(peers, own_address, peer_certificate() if own_address else None)
+
+
+@ops.handles(ops.NotePeers)
+def note_peers(proofs: Sequence[str]) -> ops.Result:
+    network.stop_listening()
+    return progress.update(put=proofs)
+
+
+@ops.handles(ops.StartNewMember)
+def start_member(initial_cluster: str) -> ops.Result:
+    network.stop_listening()
+    static_pod = bool(roll.parked("etcd"))
+    service.start_new(initial_cluster)
+    progress.drop(*(name for name in progress.ages() if name.startswith(markers.MEMBER_PREFIX)))
+    if static_pod:
+        _start_kubelet()
+    return {"changed": True}
+
+
+@ops.handles(ops.StartControlPlane)
+def start_control_plane(name: str, etcd_servers: Sequence[str], timeout: float) -> ops.Result:
+    gate = Gate(timeout, settle=0)
+    MANIFEST_DIR.mkdir(exist_ok=True)
+    _start_kubelet()
+    manifests = []
+    for component in CONTROL_PLANE:
+        manifest = roll.configured(component)
+        if not manifest:
+            raise Refused(f"The manifest of {component} is gone. Remove this host and add it again.")
+        if component == APISERVER and etcd_servers:
+            manifest.set_flags({"etcd-servers": ",".join(etcd_servers)})
+        manifests.append(manifest)
+    # Side by side, as kubeadm starts them.
+    with ThreadPoolExecutor(len(manifests)) as pool:
+        list(pool.map(lambda manifest: roll.roll(manifest, gate, rollback=False), manifests))
+    kube = Kube.local()
+
+    def registered() -> None:
+        if not kube.get(f"/api/v1/nodes/{name}"):
+            raise NotYet("there is no such Node; see `journalctl -u kubelet`")
+
+    wait_for(f"the kubelet to register {name}", registered, Deadline(timeout))
+    metadata = nodes.control_plane_metadata(kubelet_settings.runtime_endpoint())
+    kube.call("PATCH", f"/api/v1/nodes/{name}", {"metadata": metadata})
+    return {"changed": True}
+
+
+@ops.handles(ops.FinishJoin)
+def finish(timeout: float, settle: float) -> ops.Result:
+    """The node has joined once its API server has stayed healthy for the load balancer to notice."""
+    for manifest in filter(None, [Manifest.read(APISERVER)]):
+        Gate(timeout, settle).await_running(manifest, (), logs.of(APISERVER))
+    changed = progress.update(drop=list(progress.ages()))
+    _CONFIGURATION.unlink(missing_ok=True)
+    kubespray.finish()
+    return changed
+
+
+def _equip_control_plane(
+    briefing: dict[str, Any],
+    host: str,
+    name: str,
+    node_ips: Sequence[str],
+    tainted: bool,
+    ignored: Sequence[str],
+    timeout: float,
+) -> list[str]:
+    """Returns the warnings of kubeadm's preflight."""
+    manifests = {component: Manifest(component, pod) for component, pod in briefing["manifests"].items()}
+    apiserver, cluster, address = manifests[APISERVER], briefing["cluster"], node_ips[0]
+    for flag, ending in (("etcd-certfile", ".pem"), ("etcd-keyfile", "-key.pem")):
+        # kubeadm has one path for all API servers, so Kubespray links it to each host's own file.
+        path = Path(apiserver.file_of(flag))
+        if has_own_client_certificate(path.name) and path.name != f"node-{host}{ending}":
+            move_aside(path) if not path.is_symlink() else path.unlink()
+            path.symlink_to(f"node-{host}{ending}")
+    args = dict(briefing["kubelet_flags"])
+    if list(node_ips) != [network.addresses()[1]] or "node-ip" in args:
+        args["node-ip"] = ",".join(node_ips)
+    if tainted:
+        args["register-with-taints"] = f"{nodes.CONTROL_PLANE_ROLE}:NoSchedule"
+    port = int(apiserver.flag("secure-port", "6443"))
+    start = kubeadm.init_configuration(
+        cluster, name, address, port, kubeletExtraArgs=kubeadm.extra_args(cluster["apiVersion"], args)
+    )
+    # Left to itself, kubeadm fails on a host with two sockets. One with another runtime has only that.
+    if os.path.exists(briefing["runtime"].rpartition("://")[2]):
+        start["nodeRegistration"]["criSocket"] = briefing["runtime"]
+    if briefing["patches"]:
+        start["patches"] = {"directory": briefing["patches"]}
+    cluster["kubernetesVersion"] = apiserver.tag
+    if "etcd" in manifests:
+        cluster["etcd"]["local"]["imageTag"] = manifests["etcd"].tag
+    documents = [start, cluster, briefing["kubelet"]]
+    network.stop_listening()
+    warnings = fitness.by_kubeadm(documents, [each.image for each in manifests.values()], ignored, timeout)
+    users = ("admin", "kubelet", "controller-manager", "scheduler")
+    kubeadm.init_phases(documents, "certs all", *(f"kubeconfig {user}" for user in users))
+    _let_kubelet_rotate_its_certificate()
+    for config in kubeconfig.Kubeconfig.present():
+        if config.path.name in briefing["loopback"]:
+            config.cluster["server"] = briefing["loopback"][config.path.name]
+            config.save()
+    if not os.path.lexists(_USUAL_KEYS):
+        _USUAL_KEYS.symlink_to(cluster["certificatesDir"])
+    findings = {
+        "Swap": fitness.swap(documents, args, kubespray.kubelet_configuration(briefing["kubespray"])),
+        "Paths": fitness.paths(briefing["needed"]),
+        "Endpoint": fitness.endpoints(),
+    }
+    fitness.require(findings, ignored)
+    roll.PARKED_DIR.mkdir(mode=0o700, exist_ok=True)
+    if briefing["kubespray"]:
+        kubespray.equip(briefing["kubespray"], cluster, name, node_ips, tainted)
+    write_atomically(_CONFIGURATION, dump_yaml(documents))
+    for component, manifest in manifests.items():
+        manifest.write(path_of(component, roll.PARKED_DIR))
+    return warnings
+
+
+def _let_kubelet_rotate_its_certificate() -> None:
+    """Move the certificate from kubelet.conf to where the kubelet renews it, as a joined node has it."""
+    config = kubeconfig.Kubeconfig(kubeconfig.KUBELET)
+    first = kubelet_settings.DIRECTORY / "pki" / f"kubelet-client-{timestamp()}.pem"
+    current = first.with_name("kubelet-client-current.pem")
+    write_atomically(first, config.pem("client-certificate") + config.pem("client-key"))
+    move_aside(current) if not current.is_symlink() else current.unlink()
+    current.symlink_to(first)
+    config.user.clear()
+    config.user.update({"client-certificate": str(current), "client-key": str(current)})
+    config.save()
+
+
+def _start_kubelet() -> None:
+    # A package's kubelet starts again and again before it has a configuration.
+    unconfigured = not process.find("kubelet") or not kubelet_settings.KUBEADM_CONFIGURATION.exists()
+    if unconfigured and _CONFIGURATION.exists():
+        kubespray.set_up_kubelet()
+        kubeadm.init_phases(load_yaml(read_text(_CONFIGURATION), _CONFIGURATION), "kubelet-start")
+    run("systemctl", "enable", "--now", "kubelet")

@@ -1,0 +1,120 @@
+"""What only some goals ask a host, because it takes time."""
+
+from __future__ import annotations
+
+import os
+import re
+import socket
+import time
+from pathlib import Path
+
+from .._contract import flags as _flags, operations as ops
+from .._contract.addresses import host_of, port_of
+from .._contract.names import APISERVER, CONTROL_PLANE
+from .._contract.observation import Host, Upgrade
+from .._kube import addons, ledger, nodes, records
+from .._kube.client import Kube
+from .._kube.kubeconfig import KUBELET, Kubeconfig
+from .._kubelet import kubelet_settings
+from .._kubelet.manifest import KUBERNETES_DIR
+from .._pods import encryption_keys
+from .._restore import etcdutl, restorable, restore
+from .._services import service
+from .._system.files import STATE_DIR, free_bytes, read_text, sha256_of
+from .._system.https import client_context
+from .._upgrade import foresight, rendering, targets
+
+_DEPRECATED = re.compile(r"(?m)^apiserver_requested_deprecated_apis\{(.*)\} 1$")
+# Binaries, kubeadm's backups, and images.
+_FILLED = (STATE_DIR, KUBERNETES_DIR, Path("/var/lib/containerd"), Path("/var/lib/containers"))
+
+
+def upgrade(host: Host, asked: ops.Questions) -> None:
+    if "upgrade" not in asked:
+        return
+    version, patches = asked["upgrade"]
+    free = {str(path): free_bytes(path) for path in _FILLED if path == STATE_DIR or path.exists()}
+    cgroup_v1 = not os.path.exists("/sys/fs/cgroup/cgroup.controllers")
+    answer = Upgrade(targets.read(), foresight.read(), cgroup_v1, rendering.patch_files(patches), free)
+    if version:
+        answer.kubelet_configuration = kubelet_settings.kubeadm_configuration()
+        answer.other_kubelet_configurations = kubelet_settings.other_configurations()
+        answer.kubeadm_kubelet_flags = kubelet_settings.only_from_kubeadm()
+        answer.kubelet_patches = {
+            name: kubelet_settings.shareable(read_text(Path(patches, name)), Path(patches, name))
+            for name in answer.patches
+            if name.startswith("kubeletconfiguration") and name.endswith((".yaml", ".json"))
+        }
+    if host.serves and version:
+        kube = Kube.local()
+        answer.addons = addons.describe(kube)
+        shared = records.kubelet_configuration_text(kube)
+        answer.cluster_kubelet = kubelet_settings.shareable(shared, "The ConfigMap kubelet-config")
+        if {pod.tag for component, pod in host.pods.items() if component in CONTROL_PLANE} != {f"v{version}"}:
+            answer.hand_edits = rendering.hand_edits(records.cluster_configuration(kube), patches)
+            labels = _DEPRECATED.findall(kube.text("/metrics"))
+            answer.deprecated_apis = [dict(re.findall(r'(\w+)="([^"]*)"', each)) for each in labels]
+    host.upgrade = answer
+
+
+def reconfiguration(host: Host, asked: ops.Questions) -> None:
+    for path in filter(os.path.exists, asked.get("files", ())):
+        digest = sha256_of(Path(path)) if os.path.isfile(path) else ""
+        host.answers.files[path] = {"sha256": digest, "age": time.time() - os.stat(path).st_mtime}
+    if "encryption" in asked:
+        host.answers.encryption = encryption_keys.answer(*asked["encryption"])
+    if host.serves and asked.get("default_flags"):
+        host.answers.default_flags = rendering.default_flags(records.cluster_configuration(Kube.local()))
+
+
+def endpoint(host: Host, asked: ops.Questions) -> None:
+    """Whether a server of this cluster answers there. Its certificate need not have that name yet."""
+    wanted = asked.get("endpoint")
+    if not wanted or not KUBELET.exists():
+        return
+    context = client_context()
+    context.check_hostname = False
+    context.load_verify_locations(cadata=Kubeconfig(KUBELET).pem("certificate-authority").decode())
+    try:
+        with socket.create_connection((host_of(wanted), port_of(wanted, 6443)), timeout=5) as connection:
+            context.wrap_socket(connection).close()
+    except OSError as error:
+        host.answers.wanted_endpoint_problem = str(error)
+
+
+def drain(host: Host, asked: ops.Questions) -> None:
+    """The pods that a drain would lose."""
+    if host.serves and "drain" in asked:
+        kube, members = Kube.local(), _flags.items(host.pods[APISERVER].flags, "etcd-servers")
+        found = (
+            nodes.losses_everywhere(kube) if asked["drain"] else nodes.losses_on_control_plane(kube, members)
+        )
+        host.answers.drain_losses = found
+
+
+def remediation(host: Host, asked: ops.Questions) -> None:
+    if host.serves and asked.get("ledger"):
+        host.answers.ledger = ledger.read(Kube.local())
+
+
+def restoration(host: Host, asked: ops.Questions) -> None:
+    if "restore" not in asked:
+        return
+    settings = service.settings()
+    if settings:
+        urls = settings.get("initial-advertise-peer-urls", "").split(",")
+        host.identity = {
+            "name": settings.get("name", "default"),
+            "peer_urls": urls,
+            "wal_dir": settings.get("wal-dir", ""),
+        }
+        host.progress = restore.progress(str(service.data_dir()))
+    host.restore = restorable.describe(asked["restore"])
+
+
+def restore_tool(host: Host, asked: ops.Questions) -> None:
+    if asked.get("restore_tool") and (host.etcd or host.identity):
+        host.answers.restore_tool_problem = etcdutl.problem()
+
+
+EVERY = (upgrade, reconfiguration, endpoint, drain, remediation, restoration, restore_tool)

@@ -1,0 +1,34 @@
+"""Running the node's openssl (1.1.1 or 3.x) so that keys stay in memory."""
+
+from __future__ import annotations
+
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Iterator
+
+from .._system import lock as _lock
+from .._system.command import run_bytes
+
+
+def openssl(*arguments: str | Path, stdin: bytes = b"") -> bytes:
+    return run_bytes("openssl", *map(str, arguments), stdin=stdin)
+
+
+def new_key() -> bytes:
+    return openssl("genpkey", "-algorithm", "RSA", "-pkeyopt", "rsa_keygen_bits:2048")
+
+
+def public_key(key_pem: bytes) -> bytes:
+    """The public half, in DER as a certificate holds it. An encrypted key fails, and does not prompt."""
+    return openssl("pkey", "-passin", "pass:", "-pubout", "-outform", "DER", stdin=key_pem)
+
+
+@contextmanager
+def memory_file(content: bytes) -> Iterator[str]:
+    """The path of a short-lived 0600 file, for an input that openssl cannot take on stdin."""
+    _lock.DIRECTORY.mkdir(mode=0o700, exist_ok=True)
+    with tempfile.NamedTemporaryFile(prefix="openssl-", dir=_lock.DIRECTORY) as file:
+        file.write(content)
+        file.flush()
+        yield file.name

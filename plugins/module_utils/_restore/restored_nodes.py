@@ -1,0 +1,67 @@
+"""Making the Nodes of a backup's time fit the control plane of today."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any, Sequence
+
+from .._contract import operations as ops
+from .._contract.errors import TimedOut
+from .._kube import nodes
+from .._kube.client import ApiError, Kube
+from .._kubelet.kubelet_settings import runtime_endpoint
+from .._system.wait import Deadline, NotYet, wait_for
+
+_LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
+_LEASE_SECONDS = 40
+_TAINT = {"key": nodes.CONTROL_PLANE_ROLE, "effect": "NoSchedule"}
+
+
+@ops.handles(ops.LabelNode)
+def label(name: str, tainted: bool, timeout: float) -> ops.Result:
+    """Mark this host's Node as kubeadm does, if its kubelet has had to register it anew."""
+    kube, path = Kube.local(), f"/api/v1/nodes/{name}"
+
+    def labelled() -> bool:
+        node = kube.get(path)
+        if not node:
+            raise NotYet("there is no such Node; see `journalctl -u kubelet`")
+        if nodes.summary(node).control_plane:
+            return False
+        patch: dict[str, Any] = {"metadata": nodes.control_plane_metadata(runtime_endpoint())}
+        if tainted and not nodes.summary(node).tainted:
+            # The patch replaces the whole list, which the node controller edits too.
+            patch["metadata"]["resourceVersion"] = node["metadata"]["resourceVersion"]
+            patch["spec"] = {"taints": [*node["spec"].get("taints", ()), _TAINT]}
+        try:
+            kube.call("PATCH", path, patch)
+        except ApiError as error:
+            if error.status != 409:
+                raise
+            raise NotYet(str(error)) from None
+        return True
+
+    return {"changed": wait_for(f"the Node {name} to register", labelled, Deadline(timeout))}
+
+
+@ops.handles(ops.DeleteSilentNodes)
+def delete_silent(names: Sequence[str]) -> ops.Result:
+    """Delete these Nodes, except one whose kubelet renews its Lease before that has run out."""
+    kube = Kube.local()
+
+    def lease(name: str) -> Any:
+        return (kube.get(f"{_LEASES}/{name}") or {}).get("spec", {})
+
+    silent = {name: lease(name) for name in names}
+    seconds = max(each.get("leaseDurationSeconds", _LEASE_SECONDS) for each in silent.values())
+
+    def all_renewed() -> None:
+        for name in [name for name, before in silent.items() if lease(name) != before]:
+            del silent[name]
+        if silent:
+            raise NotYet
+
+    with contextlib.suppress(TimedOut):
+        wait_for("their kubelets", all_renewed, Deadline(seconds), interval=1)
+    deleted = [name for name in silent if nodes.delete(name)["changed"]]
+    return {"changed": bool(deleted)}

@@ -1,0 +1,37 @@
+"""Whether the kubelet's unit would start, found out while the old process still runs (invariant 14)."""
+
+from __future__ import annotations
+
+import re
+import shlex
+
+from .._contract.errors import Refused
+from .._system.command import attempt, run
+
+# The kubelet has read its flags and its configuration when it comes to this socket, and ends there.
+_NO_RUNTIME = "--container-runtime-endpoint=unix:///quorate-trial"
+_SANDBOX = ("PrivateNetwork=yes", "ProtectSystem=strict", "RuntimeMaxSec=20")
+# Any other end may be the sandbox's doing.
+_REJECTED = re.compile(
+    r'(?m)^(panic: |Error: |.*"command failed")'
+    r".*(failed to (parse|load|validate|merge|set) .*([Kk]ubelet|feature gates)|invalid configuration).*"
+)
+
+
+def require_success() -> None:
+    run("systemctl", "daemon-reload")
+    shown = run("systemctl", "show", "kubelet", "--property=ExecStart,Environment,EnvironmentFiles")
+    command = re.search(r"argv\[\]=(/\S*/kubelet\b.*?) ; ", shown)
+    # A unit that starts a wrapper cannot be given a flag.
+    if not command:
+        return
+    properties = [*_SANDBOX, *re.findall(r"(?m)^Environment=.+", shown)]
+    properties += [f"EnvironmentFile=-{path}" for path in re.findall(r"(?m)^EnvironmentFiles=(.+) \(", shown)]
+    options = ("--quiet", "--wait", "--pipe", "--collect", *(f"--property={each}" for each in properties))
+    trial = attempt("systemd-run", *options, *shlex.split(command[1]), _NO_RUNTIME, timeout=60)
+    cause = _REJECTED.search(trial.stderr.decode(errors="replace"))
+    if cause:
+        raise Refused(
+            "The kubelet would not start again, so the old process and the control plane stay up. Repair "
+            f"its flags or its configuration, and run again: {cause[0].rpartition('err=')[2]}"
+        )

@@ -1,0 +1,78 @@
+"""Restarting a member that runs under systemd: the action, its gate and its undo in one call."""
+
+from __future__ import annotations
+
+import syslog
+from typing import Mapping
+
+from .._contract.errors import QuorateError
+from .._contract.names import telling_lines
+from .._etcd import sourcing
+from .._etcd.local import ENV_FILE
+from .._pods import health
+from .._pods.gate import Crashed
+from .._pods.roll import JOURNAL_DIR, set_aside
+from .._system import process
+from .._system.command import run
+from .._system.files import read_record, read_text, write_atomically, write_record
+from .._system.wait import Deadline, NotYet, wait_for
+
+_JOURNAL = JOURNAL_DIR / "etcd-unit.json"
+_FORMAT = 1
+
+
+def pending() -> bool:
+    return _JOURNAL.exists()
+
+
+def abandon() -> None:
+    """For a member that has left: its successor must not resume this restart, nor roll back to it."""
+    set_aside(_JOURNAL)
+
+
+def variable(flag: str) -> str:
+    return "ETCD_" + flag.upper().replace("-", "_")
+
+
+def roll(settings: Mapping[str, str | None], timeout: float) -> None:
+    """Restart with these variables. Settings are rolled back after a failure; a version never is."""
+    current = read_text(ENV_FILE)
+    journal = read_record(_JOURNAL, _FORMAT) or {"previous": current}
+    write_record(_JOURNAL, _FORMAT, journal)
+    wanted = sourcing.edit(current, settings)
+    try:
+        _restart(wanted, timeout)
+    except QuorateError as error:
+        outcome = "Its settings did not change, so there is nothing to roll back."
+        if wanted != journal["previous"]:
+            try:
+                _restart(journal["previous"], timeout)
+            except QuorateError as second:
+                outcome = f"Rolling back failed too, and etcd is down on this host: {second}"
+            else:
+                outcome = "The change was rolled back, and etcd is healthy again."
+        _JOURNAL.unlink()
+        raise type(error)(f"{error}\n{outcome}", changed=True) from None
+    _JOURNAL.unlink()
+
+
+def _restart(text: str, timeout: float) -> None:
+    if text != read_text(ENV_FILE):
+        write_atomically(ENV_FILE, text)
+    syslog.syslog("quorate: stopping etcd")
+    run("systemctl", "stop", "etcd", timeout=timeout)
+    # The unit counts as started only once it has quorum, so its state is read apart.
+    run("systemctl", "start", "--no-block", "etcd")
+
+    def healthy() -> None:
+        shown = run("systemctl", "show", "etcd", "--property=SubState,Job,InvocationID")
+        state = dict(line.partition("=")[::2] for line in shown.splitlines())
+        if state["SubState"] == "auto-restart" or (state["SubState"] == "failed" and not state["Job"]):
+            match = f"_SYSTEMD_INVOCATION_ID={state['InvocationID']}"
+            log = run("journalctl", match, "--lines=400", "--output=cat", "--no-pager").splitlines()
+            raise Crashed("etcd keeps exiting. Its last lines:\n" + "\n".join(telling_lines(log)))
+        problem = health.member_problem() if process.find("etcd") else "no process runs"
+        if problem:
+            raise NotYet(f"{problem}; see `journalctl -u etcd`")
+
+    wait_for("a healthy new etcd", healthy, Deadline(timeout))

@@ -1,0 +1,56 @@
+"""What each playbook asks of the loop."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from ...module_utils._contract import operations as ops
+from .._cluster.cluster import Cluster
+from .._input.inventory import Inventory
+from .._input.settings import Settings
+from .._plan.steps import Plan
+from . import backup, defrag, health, move_endpoint, renewal, restart, restore_tool
+from .reconfigure import goal as reconfigure
+from .remediate import goal as remediate
+from .restore import goal as restore
+from .scale import goal as scale, proxies
+from .upgrade import goal as upgrade
+
+
+@dataclass(frozen=True)
+class Goal:
+    plan: Callable[[Cluster], Plan]
+    # Hosts beyond the control plane and etcd. They are observed at the start, and after a step on them.
+    workers: Callable[[Inventory, Settings], Sequence[str]] = lambda inventory, settings: ()
+    # What the hosts are asked beyond the usual.
+    questions: Callable[[Settings], ops.Questions] = lambda settings: {}
+    # Workers that are needed only in some clusters, which the first observation tells.
+    further_workers: Callable[[Cluster], Sequence[str]] = lambda cluster: ()
+    # Whether that question costs too much to repeat once the plan is under way.
+    asks_drain_once: bool = False
+    with_pem: bool = False
+    with_spares: bool = False
+    honours_limit: bool = False
+    read_only: bool = False
+
+
+GOALS = {
+    "scale": Goal(scale.plan, scale.workers_to_observe, scale.questions, further_workers=proxies.workers),
+    "move_endpoint": Goal(
+        move_endpoint.plan, lambda inventory, _: inventory.workers, move_endpoint.questions, with_pem=True
+    ),
+    "upgrade": Goal(
+        upgrade.plan, upgrade.workers_to_observe, upgrade.questions, asks_drain_once=True, honours_limit=True
+    ),
+    "reconfigure": Goal(reconfigure.plan, questions=reconfigure.questions),
+    "restart": Goal(restart.plan, honours_limit=True),
+    "renew_certs": Goal(renewal.plan, lambda inventory, _: inventory.workers, with_pem=True),
+    "health": Goal(health.plan, questions=restore_tool.questions, read_only=True),
+    "remediate": Goal(
+        remediate.plan, questions=remediate.questions, further_workers=remediate.workers, with_spares=True
+    ),
+    "backup": Goal(backup.plan, questions=restore_tool.questions),
+    "restore": Goal(restore.plan, lambda inventory, _: inventory.workers, restore.questions),
+    "defrag": Goal(defrag.plan),
+}

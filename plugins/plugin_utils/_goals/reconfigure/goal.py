@@ -1,0 +1,133 @@
+"""The goal of reconfigure.yml: every node, and kubeadm-config, has the flags, mounts and files asked for."""
+
+from __future__ import annotations
+
+import copy
+from dataclasses import replace
+
+from ....module_utils._contract import configuration, operations as ops
+from ....module_utils._contract.encryption import ACCEPTING_FILE
+from ....module_utils._contract.names import APISERVER, COMPONENTS
+from ....module_utils._contract.observation import Host
+from ..._cluster.cluster import Cluster
+from ..._conditions import agreement
+from ..._input.settings import Settings
+from ..._plan.flows import Call
+from ..._plan.steps import Plan, Step, unroll
+from ..._words import listing
+from .. import kubespray, rolling, unfinished
+from ..preflight import health_errors
+from . import encryption, wishes
+from .refusals import refusals
+
+
+def questions(settings: Settings) -> ops.Questions:
+    mounted = [m["hostPath"] for c in COMPONENTS for m in wishes.mounts(settings, c).values() if m]
+    removes = any(not values for c in COMPONENTS for values in wishes.flags(settings, c).values())
+    files = [*settings.files, *mounted, ACCEPTING_FILE]
+    return {"files": files, "default_flags": removes, **encryption.question(settings)}
+
+
+def plan(cluster: Cluster) -> Plan:
+    settings = cluster.settings
+    if not settings.files and not any(
+        wishes.flags(settings, c) or wishes.mounts(settings, c) for c in COMPONENTS
+    ):
+        return Plan(refusals=["Nothing was asked for. Set quorate_apiserver_args, or another such variable."])
+    first = unfinished.first_things(cluster)
+    if first:
+        return first
+    reasons = [*rolling.membership_is_settled(cluster)]
+    repaired = rolling.repaired_by_restart(cluster, _left(cluster))
+    reasons += health_errors(
+        cluster, tolerates=lambda found: repaired(found) or found.reason in agreement.REASONS
+    )
+    reasons = reasons or list(dict.fromkeys([*refusals(cluster), *encryption.refusals(cluster)]))
+    rules = [encryption.accept, _change, _retire_files, _record]
+    result = Plan(refusals=reasons) if reasons else unroll(cluster, rules)
+    warnings = [
+        *rolling.advice(cluster, result.steps),
+        *kubespray.after_reconfiguration(cluster, result.steps),
+    ]
+    if settings.etcd_mounts:
+        warnings.append("kubeadm-config has no place for etcd's mounts. To keep them, add a kubeadm patch.")
+    return replace(result, warnings=warnings, partial=bool(result.steps) and not cluster.observed.api)
+
+
+def _left(cluster: Cluster) -> list[tuple[str, str]]:
+    left = [
+        (name, component)
+        for component in COMPONENTS
+        for name in rolling.hosts_of(cluster, component)
+        if wishes.lacking(cluster, name, component)
+    ]
+    return sorted(left, key=lambda each: rolling.is_up(cluster, *each))
+
+
+def _change(cluster: Cluster) -> Step | None:
+    for name, component in _left(cluster)[:1]:
+        host, change = cluster.host(name), wishes.lacking(cluster, name, component)
+        what = [
+            *(f"--{flag}" for flag in change.flags),
+            *(f"mount {m}" for m in change.mounts),
+            *change.files,
+        ]
+        step = rolling.restart(
+            cluster,
+            name,
+            component,
+            kind="reconfigure",
+            title=f"Restart {component} on {name} with a new configuration",
+            reason=f"it differs in {listing(what)}" if what else f"it has not read {listing(change.unread)}",
+            change=change,
+            diff=list(wishes.diff(rolling.current_flags(host, component), change)),
+        )
+        wishes.apply(host, component, change)
+        if component == APISERVER and host.answers.encryption:
+            host.pods[component].keys, host.answers.encryption["unread"] = (
+                host.answers.encryption["wanted"],
+                False,
+            )
+        return step
+    return None
+
+
+def _retired(cluster: Cluster, host: Host) -> list[str]:
+    mounts = host.pods[APISERVER].mounts if APISERVER in host.pods else []
+    ours = [] if any(mount["hostPath"] == ACCEPTING_FILE for mount in mounts) else [ACCEPTING_FILE]
+    return [*(path for path, content in cluster.settings.files.items() if content is None), *ours]
+
+
+def _retire_files(cluster: Cluster) -> Step | None:
+    sequences, names = [], []
+    for host in map(cluster.host, cluster.control_plane):
+        paths = [path for path in _retired(cluster, host) if path in host.answers.files]
+        host.answers.files = {path: found for path, found in host.answers.files.items() if path not in paths}
+        sequences += [[Call(host.name, ops.RetireFiles(paths))]] if paths else []
+        names += [host.name] if paths else []
+    title = f"Move retired files aside on {listing(names)}"
+    return (
+        Step("retire_files", listing(names), title, "nothing names them any more", sequences)
+        if sequences
+        else None
+    )
+
+
+def _record(cluster: Cluster) -> Step | None:
+    """Last, so that a change which fails on the first node is never recorded."""
+    edits: dict[str, configuration.Edit] = {}
+    for component in COMPONENTS if cluster.stacked else COMPONENTS[1:]:
+        flags = wishes.flags(cluster.settings, component)
+        flags.pop("etcd-servers", None)
+        edits[component] = {
+            "flags": flags,
+            "mounts": {} if component == "etcd" else wishes.mounts(cluster.settings, component),
+        }
+    before = copy.deepcopy(cluster.api.configuration)
+    if not cluster.observed.api:
+        return None
+    configuration.apply(cluster.api.configuration, edits)
+    if cluster.api.configuration == before:
+        return None
+    call = Call(cluster.serving()[0], ops.EditKubeadmConfig(edits))
+    return Step("record", "", "Record the change in kubeadm-config", "so that an upgrade keeps it", [[call]])

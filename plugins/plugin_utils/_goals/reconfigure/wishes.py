@@ -1,0 +1,150 @@
+"""What reconfigure.yml was asked for, and what of that a host still lacks."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator
+from typing import Any
+
+from ....module_utils._contract import flags as _flags
+from ....module_utils._contract.encryption import ACCEPTING_MOUNT, FLAG, own_path
+from ....module_utils._contract.names import APISERVER, COMPONENTS, translate
+from ....module_utils._contract.observation import Host, Pod
+from ..._cluster.cluster import Cluster
+from ..._input.settings import Settings
+from ..rolling import SHUTDOWN_DELAY, Change, current_flags
+
+WATCH_GRACE = "shutdown-watch-termination-grace-period"
+# Together within the 30 s that the kubelet gives the pod. --shutdown-send-retry-after is left out: it
+# answers 429, which a client without retries takes for a failure.
+_GRACEFUL = {SHUTDOWN_DELAY: ["10s"], WATCH_GRACE: ["5s"]}
+
+
+def flags(settings: Settings, component: str) -> _flags.Flags:
+    given = dict(
+        zip(
+            COMPONENTS,
+            (
+                settings.etcd_args,
+                settings.apiserver_args,
+                settings.controller_manager_args,
+                settings.scheduler_args,
+            ),
+            strict=True,
+        )
+    )[component]
+    if component != APISERVER or settings.graceful_shutdown is None:
+        return dict(given)
+    return {
+        **{name: values if settings.graceful_shutdown else [] for name, values in _GRACEFUL.items()},
+        **given,
+    }
+
+
+def mounts(settings: Settings, component: str) -> dict[str, Any]:
+    given = (
+        settings.etcd_mounts,
+        settings.apiserver_mounts,
+        settings.controller_manager_mounts,
+        settings.scheduler_mounts,
+    )
+    return dict(given[COMPONENTS.index(component)])
+
+
+def _wanted(cluster: Cluster, pod: Pod, component: str) -> Change:
+    """A server that only accepts new keys returns to the user's file, once that is asked for."""
+    wanted, now = (
+        Change(flags(cluster.settings, component), mounts(cluster.settings, component)),
+        pod.flags.get(FLAG),
+    )
+    if now and now[-1] != own_path(now[-1]):
+        path = translate(pod.mounts, own_path(now[-1]), "mountPath", "hostPath")
+        if FLAG in wanted.flags or path in cluster.settings.files:
+            wanted.flags.setdefault(FLAG, [own_path(now[-1])])
+            wanted.mounts[ACCEPTING_MOUNT] = None
+    return wanted
+
+
+def after(cluster: Cluster, host: Host, component: str) -> Pod:
+    """The component's flags and mounts once it is changed."""
+    return _changed(host, component, _wanted(cluster, host.pods.get(component, Pod()), component))
+
+
+def _changed(host: Host, component: str, change: Change) -> Pod:
+    pod = host.pods.get(component, Pod())
+    merged = {**current_flags(host, component), **change.flags}
+    named = {**{mount["name"]: mount for mount in pod.mounts}, **change.mounts}
+    return Pod(
+        {n: v for n, v in merged.items() if v},
+        mounts=[m for m in named.values() if m],
+        probes=pod.probes,
+        grace=pod.grace,
+    )
+
+
+def readers(cluster: Cluster, host: Host, path: str) -> list[str]:
+    """The components whose flags name a file or, if none does, all that can see it."""
+    seeing, naming = [], []
+    for component in host.pods:
+        pod = after(cluster, host, component)
+        inside = translate(pod.mounts, path, "hostPath", "mountPath")
+        seeing += [component] if inside else []
+        naming += (
+            [component]
+            if inside and any(inside in _flags.items(pod.flags, name) for name in pod.flags)
+            else []
+        )
+    return naming or seeing
+
+
+def lacking(cluster: Cluster, name: str, component: str) -> Change:
+    host, settings = cluster.host(name), cluster.settings
+    pod = host.pods.get(component, Pod())
+    present = {mount["name"]: mount for mount in pod.mounts}
+    wanted = _wanted(cluster, pod, component)
+    if component not in host.pods:
+        wanted.flags = {flag: [",".join(values)] if values else [] for flag, values in wanted.flags.items()}
+    change = Change(
+        _flags.differences(current_flags(host, component), wanted.flags),
+        {mount: spec for mount, spec in wanted.mounts.items() if present.get(mount) != spec},
+    )
+    for path, content in settings.files.items():
+        if content is None or component not in readers(cluster, host, path):
+            continue
+        found = host.answers.files.get(path)
+        if not found or found["sha256"] != digest(content):
+            change.files[path] = content
+        elif pod.age is not None and found["age"] < pod.age:
+            change.unread.append(path)
+    return change
+
+
+def apply(host: Host, component: str, change: Change) -> None:
+    """Show a change in the draft."""
+    changed = _changed(host, component, change)
+    if component in host.pods:
+        host.pods[component].flags, host.pods[component].mounts = changed.flags, changed.mounts
+        # Every other reader is now older than the files.
+        for other, pod in host.pods.items():
+            pod.age = None if pod.age is None else pod.age + 2 * (other != component)
+    elif host.etcd:
+        host.etcd.settings = {flag: ",".join(values) for flag, values in changed.flags.items()}
+    for file in host.answers.files.values():
+        file["age"] += 2
+    host.answers.files.update(
+        {path: {"sha256": digest(text), "age": 1} for path, text in change.files.items()}
+    )
+
+
+def diff(current: _flags.Flags, change: Change) -> Iterator[str]:
+    for flag, values in change.flags.items():
+        yield from (f"- --{flag}={value}" for value in current.get(flag, ()))
+        yield from (f"+ --{flag}={value}" for value in values)
+    for name, mount in change.mounts.items():
+        yield f"+ mount {name}: {mount['hostPath']} at {mount['mountPath']}" if mount else f"- mount {name}"
+    # A file may hold a key, so only a part of its hash is shown.
+    yield from (f"+ {path} (sha256 {digest(text)[:12]})" for path, text in change.files.items())
+
+
+def digest(content: str) -> str:
+    return hashlib.sha256(content.encode()).hexdigest()

@@ -1,9 +1,0 @@
----
-- name: "Space: {{ __quorate_call.action }}"
-  quorate.controlplane._call:
-    area: maintain
-    action: "{{ __quorate_call.action }}"
-    params: "{{ __quorate_call.params }}"
-    secrets: "{{ __quorate_call.secrets | default({}) }}"
-    run_id: "{{ __quorate_call.run_id }}"
-  delegate_to: "{{ __quorate_call.host }}"
