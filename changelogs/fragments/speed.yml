@@ -1,7 +1,7 @@
 ---
 minor_changes:
   - Hosts no longer need the Python package requests.
-  - Runs take less processor time on each host, which keeps the compiled code in ``/run/quorate/bytecode``.
+  - Runs take less processor time on each host.
 bugfixes:
   - A restarted static pod was often away for 10 to 15 s more, because its manifest came back before the kubelet would start it.
   - Fetching a release could hold up etcd's writes, and so API requests, for over a second. Programs and backups now reach the disk in small pieces.

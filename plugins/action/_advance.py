@@ -1,7 +1,5 @@
 """The loop's link to Ansible: it hands a turn's results to the run, and the next turn to the play."""
 
-from __future__ import annotations
-
 import base64
 import getpass
 import json

@@ -1,9 +1,6 @@
 """Sends a call to a host, along with the code that runs there."""
 
-from __future__ import annotations
-
 import base64
-import hashlib
 import json
 import zlib
 from collections.abc import Mapping
@@ -11,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils._contract import operations as ops
-from ..module_utils._system import lock as _lock
 from ..plugin_utils._engine import heartbeat
 from ..plugin_utils._engine.bounded import Bounded
 from ..plugin_utils._input.values import plain
@@ -21,19 +17,18 @@ def _pack(value: Any) -> str:
     return base64.b64encode(zlib.compress(json.dumps(value).encode())).decode()
 
 
-def code_of(directory: Path) -> dict[str, str]:
+def code_of(directory: Path) -> str:
     """The directory as the package `quorate`, in the form that the module takes."""
     sources: dict[str, str | None] = {}
     for path in sorted(directory.rglob("*.py")):
         names = ("quorate", *path.relative_to(directory).with_suffix("").parts)
         sources.update({".".join(names[:length]): None for length in range(1, len(names))})
         sources[".".join(names)] = path.read_text(encoding="utf-8")
-    packed = _pack(sources)
-    return {"sources": packed, "digest": hashlib.sha256(packed.encode()).hexdigest()}
+    return _pack(sources)
 
 
-def arguments_for(call: Mapping[str, Any], code: Mapping[str, str], cache: Path) -> dict[str, str]:
-    return {**code, "call": _pack(call), "cache": str(cache)}
+def arguments_for(call: Mapping[str, Any], code: str) -> dict[str, str]:
+    return {"sources": code, "call": _pack(call)}
 
 
 # Ansible imports this before it forks its workers, so the code is packed once for the whole run.
@@ -64,7 +59,7 @@ class ActionModule(Bounded):
         self._send({**call, "run_id": None, "check_mode": False}, task_vars)
 
     def _send(self, call: Mapping[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        arguments = arguments_for(call, _CODE, _lock.DIRECTORY / "bytecode")
+        arguments = arguments_for(call, _CODE)
         try:
             return dict(self._execute_module("quorate.controlplane._call", arguments, task_vars=task_vars))
         finally:

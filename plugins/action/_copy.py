@@ -1,7 +1,5 @@
 """Ansible's `copy`, over a connection that notices a dead host."""
 
-from __future__ import annotations
-
 from ansible.plugins.action import copy
 
 from ..plugin_utils._engine.bounded import Bounded

@@ -1,7 +1,5 @@
 """Ansible's `package`, over a connection that notices a dead host."""
 
-from __future__ import annotations
-
 from ansible.plugins.action import package
 
 from ..plugin_utils._engine.bounded import Bounded

@@ -1,7 +1,5 @@
 """Makes hosts take turns at the module of the same name, and stops after the first failure."""
 
-from __future__ import annotations
-
 import fcntl
 import hashlib
 from pathlib import Path

@@ -6,8 +6,7 @@ module: _call
 short_description: Private. Carry out one operation on a host
 description:
   - It is private to the collection's roles, and can change in any release.
-  - Its action plugin sends the code along with the call. The host keeps what it has compiled of that code in
-    memory, under C(/run), which makes a call several times cheaper than that of an ordinary module.
+  - Its action plugin sends the code along with the call, which is cheaper than an ordinary module.
 author: The quorate.controlplane contributors (!UNKNOWN)
 options:
   operation:
@@ -31,14 +30,10 @@ while "" in sys.path:
     sys.path.remove("")
 
 import binascii
-import contextlib
 import importlib
 import json
-import marshal
-import os
 import zlib
 from importlib.machinery import ModuleSpec
-from importlib.util import MAGIC_NUMBER
 from types import ModuleType
 from typing import Any
 
@@ -49,11 +44,8 @@ ARGUMENTS = r"""<<INCLUDE_ANSIBLE_MODULE_JSON_ARGS>>"""
 class Importer:
     """Imports from sources by module name, in which None stands for a package."""
 
-    def __init__(self, sources: "dict[str, str | None]", digest: str, cache: str) -> None:
-        self._sources, self._cache = sources, cache
-        self._stamp = MAGIC_NUMBER + digest.encode()
-        self._compiled = self._load()
-        self._kept = len(self._compiled)
+    def __init__(self, sources: "dict[str, str | None]") -> None:
+        self._sources = sources
 
     def find_spec(self, name: str, *_where: Any) -> "ModuleSpec | None":
         if name not in self._sources:
@@ -67,35 +59,8 @@ class Importer:
         return self._sources[name] or ""
 
     def exec_module(self, module: ModuleType) -> None:
-        name = module.__name__
-        if name not in self._compiled:
-            file = f"/dev/null/{name.replace('.', '/')}.py"
-            self._compiled[name] = marshal.dumps(
-                compile(self.get_source(name), file, "exec", dont_inherit=True)
-            )
-        exec(marshal.loads(self._compiled[name]), module.__dict__)
-
-    def keep(self) -> None:
-        """A host that cannot keep it only compiles again."""
-        if len(self._compiled) == self._kept:
-            return
-        partial = f"{self._cache}.{os.getpid()}"
-        with contextlib.suppress(OSError):
-            handle = os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
-            try:
-                with open(handle, "wb") as file:
-                    file.write(self._stamp + marshal.dumps(self._compiled))
-                os.replace(partial, self._cache)
-            except OSError:
-                os.unlink(partial)
-
-    def _load(self) -> "dict[str, bytes]":
-        with contextlib.suppress(OSError, EOFError, ValueError, TypeError), open(self._cache, "rb") as file:
-            status = os.fstat(file.fileno())
-            private = status.st_uid == os.geteuid() and not status.st_mode & 0o077
-            if private and file.read(len(self._stamp)) == self._stamp:
-                return dict(marshal.loads(file.read()))
-        return {}
+        file = f"/dev/null/{module.__name__.replace('.', '/')}.py"
+        exec(compile(self.get_source(module.__name__), file, "exec", dont_inherit=True), module.__dict__)
 
 
 def unpack(text: str) -> Any:
@@ -103,12 +68,10 @@ def unpack(text: str) -> Any:
 
 
 def launch(arguments: "dict[str, str]") -> None:
-    importer = Importer(unpack(arguments["sources"]), arguments["digest"], arguments["cache"])
-    sys.meta_path.insert(0, importer)
+    sys.meta_path.insert(0, Importer(unpack(arguments["sources"])))
     facility = None if arguments.get("_ansible_no_log") else arguments.get("_ansible_syslog_facility")
     perform = importlib.import_module("quorate._dispatch").perform
     result = perform(**unpack(arguments["call"]), facility=facility)
-    importer.keep()
     sys.stdout.write(f"\n{json.dumps(result, default=str)}\n")
 
 

@@ -106,11 +106,7 @@ from ..module_utils._system.module import execute
 
 
 def main() -> None:
-    module = AnsibleModule(
-        argument_spec=options.ACCESS_OPTIONS,
-        required_together=options.REQUIRED_TOGETHER,
-        supports_check_mode=True,
-    )
+    module = AnsibleModule(**options.arguments())
 
     def work() -> Result:
         timeout = options.deadline(module.params).seconds

@@ -85,25 +85,13 @@ from ..module_utils._system.module import RUN_OPTION, execute
 
 def main() -> None:
     module = AnsibleModule(
-        argument_spec={
-            **options.ACCESS_OPTIONS,
-            **options.PEER_URLS_OPTION,
-            **RUN_OPTION,
-            "name": {"type": "str"},
-        },
-        required_together=options.REQUIRED_TOGETHER,
-        supports_check_mode=True,
+        **options.arguments(options.PEER_URLS_OPTION, RUN_OPTION, {"name": {"type": "str"}})
     )
     params = module.params
 
     def work() -> Result:
-        return membership.add_learner(
-            *options.access(params),
-            params["peer_urls"],
-            options.deadline(params),
-            name=params["name"],
-            check_mode=module.check_mode,
-        )
+        given = (*options.access(params), params["peer_urls"], options.deadline(params))
+        return membership.add_learner(*given, name=params["name"], check_mode=module.check_mode)
 
     execute(module, work)
 

@@ -86,21 +86,16 @@ from ..module_utils._system.module import RUN_OPTION, execute
 
 
 def main() -> None:
-    selectors = ("peer_urls", "name", "member_id")
+    selectors = [("peer_urls", "name", "member_id")]
+    own = {
+        "peer_urls": {"type": "list", "elements": "str"},
+        "name": {"type": "str"},
+        "member_id": {"type": "str"},
+        "prefer_leaders": {"type": "list", "elements": "str", "default": []},
+        "only_learner": {"type": "bool", "default": False},
+    }
     module = AnsibleModule(
-        argument_spec={
-            **options.ACCESS_OPTIONS,
-            **RUN_OPTION,
-            "peer_urls": {"type": "list", "elements": "str"},
-            "name": {"type": "str"},
-            "member_id": {"type": "str"},
-            "prefer_leaders": {"type": "list", "elements": "str", "default": []},
-            "only_learner": {"type": "bool", "default": False},
-        },
-        mutually_exclusive=[selectors],
-        required_one_of=[selectors],
-        required_together=options.REQUIRED_TOGETHER,
-        supports_check_mode=True,
+        **options.arguments(RUN_OPTION, own), mutually_exclusive=selectors, required_one_of=selectors
     )
     params = module.params
 

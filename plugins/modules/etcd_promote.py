@@ -71,25 +71,14 @@ from ..module_utils._system.module import RUN_OPTION, execute
 
 
 def main() -> None:
-    module = AnsibleModule(
-        argument_spec={
-            **options.ACCESS_OPTIONS,
-            **options.PEER_URLS_OPTION,
-            **RUN_OPTION,
-            "follow_progress": {"type": "bool", "default": False},
-        },
-        required_together=options.REQUIRED_TOGETHER,
-        supports_check_mode=True,
-    )
+    own = {"follow_progress": {"type": "bool", "default": False}}
+    module = AnsibleModule(**options.arguments(options.PEER_URLS_OPTION, RUN_OPTION, own))
     params = module.params
 
     def work() -> Result:
+        given = (*options.access(params), params["peer_urls"], options.deadline(params))
         return membership.promote(
-            *options.access(params),
-            params["peer_urls"],
-            options.deadline(params),
-            follow_progress=params["follow_progress"],
-            check_mode=module.check_mode,
+            *given, follow_progress=params["follow_progress"], check_mode=module.check_mode
         )
 
     execute(module, work)

@@ -1,7 +1,5 @@
 """Putting things into words."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 

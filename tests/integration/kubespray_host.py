@@ -15,13 +15,13 @@ from typing import Any
 
 from plugins.module_utils._contract.errors import QuorateError
 from plugins.module_utils._contract.names import APISERVER
+from plugins.module_utils._etcd import local
 from plugins.module_utils._join import source_node
 from plugins.module_utils._kube import kubeadm, nodes, records
 from plugins.module_utils._kube.client import Kube
 from plugins.module_utils._kubelet.manifest import KUBERNETES_DIR, Manifest
 from plugins.module_utils._observe import observer
-from plugins.module_utils._pki import pki, sealing
-from plugins.module_utils._services import service
+from plugins.module_utils._pki import pki, sealing, x509
 from plugins.module_utils._system import envfile
 from tests.lab.shell import LabError, run, wait_until, write
 
@@ -117,7 +117,7 @@ def create() -> Kube:
 def join_member(entries: list[sealing.Entry]) -> dict[str, Any]:
     """Start a second member from the gift alone. Then rename it, as Kubespray's next run would."""
     sealing.place(entries)
-    first, settings = envfile.parse(ENVIRONMENT), envfile.parse(service.PARKED_ENV.read_text())
+    first, settings = envfile.parse(ENVIRONMENT), envfile.parse(local.PARKED_ENV.read_text())
     peer = settings["ETCD_INITIAL_ADVERTISE_PEER_URLS"]
     added = json.loads(etcdctl(first, "member", "add", "x", "--learner", f"--peer-urls={peer}", "-w", "json"))
     own = {
@@ -154,7 +154,7 @@ def join_control_plane(entries: list[sealing.Entry], without: str) -> dict[str, 
     except QuorateError as error:
         return {"error": str(error)}
     run("openssl", "verify", "-CAfile", PKI / "ca.crt", PKI / "apiserver.crt")
-    return {"names": pki.describe((PKI / "apiserver.crt").read_bytes())["names"]}
+    return {"names": x509.first((PKI / "apiserver.crt").read_bytes()).names}
 
 
 def observe() -> Any:

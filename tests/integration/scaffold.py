@@ -10,7 +10,6 @@ from plugins.module_utils._etcd import local
 from plugins.module_utils._kube.client import Kube
 from plugins.module_utils._kubelet import manifest
 from plugins.module_utils._pods import roll
-from plugins.module_utils._services import service
 from plugins.module_utils._system import lock as _lock, progress
 from tests.integration.etcd_cluster import HOST, EtcdCluster, free_port, url_of
 from tests.lab import programs
@@ -84,8 +83,9 @@ def in_own_namespaces(module, scratch):
 def move_host_files(monkeypatch, root):
     monkeypatch.setattr(manifest, "KUBERNETES_DIR", root / "kubernetes")
     monkeypatch.setattr(manifest, "MANIFEST_DIR", root / "kubernetes/manifests")
+    monkeypatch.setattr(manifest, "PARKED_DIR", root / "kubernetes/parked")
     monkeypatch.setattr(roll, "PARKED_DIR", root / "kubernetes/parked")
     monkeypatch.setattr(local, "ENV_FILE", root / "etcd.env")
-    monkeypatch.setattr(service, "PARKED_ENV", root / "etcd.env.parked")
+    monkeypatch.setattr(local, "PARKED_ENV", root / "etcd.env.parked")
     monkeypatch.setattr(_lock, "DIRECTORY", root / "run")
     monkeypatch.setattr(progress, "PATH", root / "marks.json")

@@ -55,7 +55,7 @@ def outcome(directory, expression):
         ("one/backup.json", "backup.check('one')", _IRREGULAR),
         ("snapshot.db", "backup.check('snapshot.db')", _IRREGULAR),
         ("snapshot.db", "_files.sha256_of(Path('snapshot.db'))", _IRREGULAR),
-        ("one.quorate", "export.import_backup('one.quorate', 'password', os.getcwd())", _IRREGULAR),
+        ("one.quorate", "export.import_backup('one.quorate', 'password', Path('new'))", _IRREGULAR),
         ("marks.json", "_files.read_record(Path('marks.json'), 1)", _IRREGULAR),
         (_LOG, "datadir.identity(Path('.'))", "{'cluster_id': '', 'member_id': ''}"),
         (_LOG, "wal.Tail(Path('member/wal'), 0)", _IRREGULAR),

@@ -1,7 +1,6 @@
 """The module that carries the roles' calls, run as Ansible runs it: a script on Python's standard input."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -17,14 +16,9 @@ REAL = code_of(REPOSITORY / "plugins/module_utils")
 
 
 @pytest.fixture
-def cache(tmp_path):
-    return tmp_path / "bytecode"
-
-
-@pytest.fixture
-def launch(tmp_path, cache):
-    def run(code, call=None, cache=cache, **from_ansible):
-        arguments = json.dumps({**arguments_for(call or {}, code, cache), **from_ansible})
+def launch(tmp_path):
+    def run(code, call=None, **from_ansible):
+        arguments = json.dumps({**arguments_for(call or {}, code), **from_ansible})
         script = SCRIPT.replace("<<INCLUDE_ANSIBLE_MODULE_JSON_ARGS>>", arguments)
         done = subprocess.run([sys.executable], input=script, capture_output=True, text=True, cwd=tmp_path)
         assert not done.stderr, done.stderr
@@ -35,17 +29,16 @@ def launch(tmp_path, cache):
 
 @pytest.fixture
 def saying(tmp_path_factory):
-    """Code that gives its word and the call back. Under a given digest, only the cache can tell it apart."""
+    """Code that gives its word and the call back."""
 
-    def make(word, digest=None):
+    def make(word):
         directory = tmp_path_factory.mktemp("code")
         (directory / "deep").mkdir()
         (directory / "deep/word.py").write_text(f"WORD = {word!r}")
         (directory / "_dispatch.py").write_text(
             "from .deep.word import WORD\ndef perform(**call): return {'word': WORD, **call}"
         )
-        code = code_of(directory)
-        return {**code, "digest": digest or code["digest"]}
+        return code_of(directory)
 
     return make
 
@@ -59,37 +52,6 @@ def test_text_arrives_as_it_was_written(launch, saying):
 def test_ansibles_settings_for_the_syslog_hold(launch, saying, no_log, facility):
     result = launch(saying("one"), _ansible_no_log=no_log, _ansible_syslog_facility="LOG_LOCAL0")
     assert result["facility"] == facility
-
-
-def test_the_same_code_is_compiled_once(launch, saying, cache):
-    assert launch(saying("one", "same"))["word"] == "one"
-    assert launch(saying("two", "same"))["word"] == "one"
-    assert cache.stat().st_mode & 0o777 == 0o600
-
-
-def test_other_code_is_never_taken_from_the_cache(launch, saying):
-    assert [launch(saying(word))["word"] for word in ("one", "two", "one")] == ["one", "two", "one"]
-
-
-@pytest.mark.parametrize(
-    "spoil",
-    [
-        lambda cache: cache.chmod(0o666),
-        lambda cache: os.chown(cache, 1, 1),
-        lambda cache: cache.write_bytes(cache.read_bytes()[:-20]),
-    ],
-    ids=["open to others", "another user's", "cut short"],
-)
-def test_a_cache_that_cannot_be_trusted_is_replaced(launch, saying, cache, spoil):
-    launch(saying("one", "same"))
-    spoil(cache)
-    assert launch(saying("two", "same"))["word"] == "two"
-    assert launch(saying("three", "same"))["word"] == "two"
-
-
-def test_it_works_where_no_cache_can_be_kept(launch, saying, tmp_path):
-    assert launch(saying("one"), cache=tmp_path / "missing/bytecode")["word"] == "one"
-    assert list(tmp_path.iterdir()) == []
 
 
 def test_nothing_is_imported_from_the_login_directory(launch, saying, tmp_path):

@@ -13,6 +13,7 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from plugins.module_utils._contract.errors import Refused
 from plugins.module_utils._pki import pki
+from plugins.module_utils._pki.x509 import first as read_first
 from tests.lab import programs
 from tests.lab.shell import run
 
@@ -24,6 +25,12 @@ PEM = serialization.Encoding.PEM
 
 def ec_key():
     return ec.generate_private_key(ec.SECP256R1())
+
+
+def describe(pem):
+    read = read_first(pem)
+    facts = ("common_name", "organizations", "names", "not_before", "not_after", "is_ca")
+    return {"serial": f"{read.serial:x}", **{fact: getattr(read, fact) for fact in facts}}
 
 
 def key_pem(key, password=None):
@@ -102,7 +109,7 @@ def test_an_issued_certificate_is_trusted_for_its_names(tmp_path, make_key):
     found = ca.verify(pem, "-purpose", "sslserver", "-verify_ip", "::1", "-verify_hostname", "a.example.test")
     ca.verify(pem, "-purpose", "sslclient", "-verify_ip", "10.77.0.11")
     assert found.public_key() == serialization.load_pem_private_key(key, None).public_key()
-    facts = pki.describe(pem)
+    facts = describe(pem)
     assert facts == witness(pem)
     assert facts["names"] == ["cp1", "*.example.test", "10.77.0.11", "::1"]
     assert (facts["organizations"], facts["is_ca"]) == ([], False)
@@ -119,8 +126,8 @@ def test_a_certificate_for_a_century(ca):
         ExtendedKeyUsageOID.CLIENT_AUTH,
     ]
     assert found.not_valid_after_utc.year >= NOW.year + 99
-    assert pki.describe(first) == witness(first)
-    assert pki.describe(first)["serial"] != pki.describe(second)["serial"]
+    assert describe(first) == witness(first)
+    assert describe(first)["serial"] != describe(second)["serial"]
 
 
 def test_text_stays_text(ca):
@@ -188,7 +195,7 @@ def test_an_expired_certificate_is_renewed_with_all_that_it_had(ca):
     assert list(extension(new, x509.SubjectAlternativeName)) == [*names, x509.DNSName("new")]
     assert list(new.extensions)[1:3] == list(old.extensions)[1:]
     assert new.serial_number != old.serial_number
-    assert pki.describe(pem) == witness(pem)
+    assert describe(pem) == witness(pem)
 
 
 def test_renewal_refuses_what_does_not_fit(ca, tmp_path):
@@ -211,7 +218,7 @@ def test_kubeadm_accepts_its_own_certificates_renewed(tmp_path):
     phase = (kubeadm, "init", "phase", "certs", "all", "--config", config)
     run(*phase)
     for path in tmp_path.rglob("*.crt"):
-        assert pki.describe(path.read_bytes()) == witness(path.read_bytes())
+        assert describe(path.read_bytes()) == witness(path.read_bytes())
     for name, signer in (("apiserver", "ca"), ("etcd/peer", "etcd/ca")):
         cert = tmp_path / f"{name}.crt"
         authority = f"{tmp_path}/{signer}.crt", f"{tmp_path}/{signer}.key"
@@ -221,11 +228,11 @@ def test_kubeadm_accepts_its_own_certificates_renewed(tmp_path):
 
 def test_describe_reads_old_and_bare_certificates_among_other_text(ca):
     pem, key = ca.leaf(subject="O=only", validity=(datetime(1955, 1, 1), datetime(2049, 12, 31)))
-    assert pki.describe((key + pem + ca.pem).decode().replace("\n", "\r\n")) == witness(pem)
+    assert describe((key + pem + ca.pem).decode().replace("\n", "\r\n")) == witness(pem)
 
 
 def test_describe_refuses_every_truncation(ca):
     lines = ca.pem.splitlines(keepends=True)
     for length in range(len(lines) - 1):
         with pytest.raises(Refused, match="damaged"):
-            pki.describe(b"".join([*lines[:length], lines[-1]]))
+            describe(b"".join([*lines[:length], lines[-1]]))

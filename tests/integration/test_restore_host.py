@@ -18,7 +18,6 @@ from plugins.action._advance import _locate_files
 from plugins.module_utils._backup import export
 from plugins.module_utils._contract import markers
 from plugins.module_utils._contract.errors import Refused
-from plugins.module_utils._etcd import local
 from plugins.module_utils._etcd.storage.protobuf import encode
 from plugins.module_utils._kubelet import manifest
 from plugins.module_utils._pods import health, roll
@@ -44,7 +43,6 @@ def version():
 def host(etcd, tmp_path, monkeypatch):
     """The test stands for the kubelet, and the only processes of this host are those that it starts."""
     scaffold.move_host_files(monkeypatch, tmp_path)
-    monkeypatch.setattr(local.find, "__defaults__", (manifest.MANIFEST_DIR, local.ENV_FILE))
     made = Host(tmp_path, etcd(1, **QUICK))
     node, asks = made.node, health.member_problem
     monkeypatch.setattr(etcdutl, "found", lambda: contextlib.nullcontext(tool_for(node)))

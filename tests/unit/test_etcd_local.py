@@ -5,6 +5,7 @@ import pytest
 
 from plugins.module_utils._contract.errors import Refused
 from plugins.module_utils._etcd import local, options
+from plugins.module_utils._kubelet import manifest
 from plugins.module_utils._system.https import Tls
 
 ENV = """\
@@ -19,8 +20,10 @@ ETCD_KEY_FILE=/ssl/member-key.pem
 
 
 @pytest.fixture
-def host(tmp_path):
-    return tmp_path, tmp_path / "etcd.env"
+def env_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(manifest, "MANIFEST_DIR", tmp_path)
+    monkeypatch.setattr(local, "ENV_FILE", tmp_path / "etcd.env")
+    return local.ENV_FILE
 
 
 def write_pod(directory, name, flags, mounts):
@@ -35,52 +38,52 @@ def write_pod(directory, name, flags, mounts):
     )
 
 
-def test_a_static_pod_wins_and_its_paths_are_the_hosts(host, tmp_path):
-    host[1].write_text(ENV)
+def test_a_static_pod_wins_and_its_paths_are_the_hosts(env_file, tmp_path):
+    env_file.write_text(ENV)
     flags = (
         "--name=cp1 --data-dir=/data --advertise-client-urls=https://c:2379 --trusted-ca-file=/pki/ca.crt "
         "--cert-file=/pki/server.crt --key-file=/pki/server.key --initial-advertise-peer-urls https://c:2380"
     )
     write_pod(tmp_path, "etcd", flags, {"/data": "/mnt/etcd", "/pki": tmp_path})
-    found = local.find(*host)
+    found = local.find()
     assert (found.kind, found.name, found.peer_urls) == ("static_pod", "cp1", ["https://c:2380"])
     assert (found.data_dir, found.settings["data-dir"]) == (Path("/mnt/etcd"), "/data")
     assert found.tls.cert == f"{tmp_path}/server.crt"
 
     (tmp_path / "healthcheck-client.crt").touch()
     files = ("ca.crt", "healthcheck-client.crt", "healthcheck-client.key")
-    assert local.default_access(*host) == (["https://c:2379"], Tls(*(f"{tmp_path}/{name}" for name in files)))
+    assert local.default_access() == (["https://c:2379"], Tls(*(f"{tmp_path}/{name}" for name in files)))
 
     write_pod(tmp_path, "etcd", flags, {"/pki": tmp_path})
     with pytest.raises(Refused, match="where on this host etcd keeps its data"):
-        local.find(*host)
+        local.find()
 
 
-def test_an_env_file(host):
-    host[1].write_text(ENV)
-    found = local.find(*host)
+def test_an_env_file(env_file):
+    env_file.write_text(ENV)
+    found = local.find()
     assert (found.kind, found.name, found.data_dir) == ("systemd", "etcd1", Path("/var/lib/etcd"))
     assert found.client_urls == ["https://a:2379", "https://b:2379"]
     assert found.tls == Tls("/ssl/ca.pem", "/ssl/member.pem", "/ssl/member-key.pem")
 
-    host[1].write_text(ENV + "ETCDCTL_CERT=/ssl/admin.pem\nETCDCTL_KEY=/ssl/admin-key.pem\n")
-    assert local.find(*host).tls == Tls("/ssl/ca.pem", "/ssl/admin.pem", "/ssl/admin-key.pem")
-    assert local.find(*host).settings == found.settings and found.settings["cert-file"] == "/ssl/member.pem"
+    env_file.write_text(ENV + "ETCDCTL_CERT=/ssl/admin.pem\nETCDCTL_KEY=/ssl/admin-key.pem\n")
+    assert local.find().tls == Tls("/ssl/ca.pem", "/ssl/admin.pem", "/ssl/admin-key.pem")
+    assert local.find().settings == found.settings and found.settings["cert-file"] == "/ssl/member.pem"
 
-    host[1].write_text(ENV + "ETCD_CONFIG_FILE=/etc/etcd.yml\n")
+    env_file.write_text(ENV + "ETCD_CONFIG_FILE=/etc/etcd.yml\n")
     with pytest.raises(Refused, match="not supported"):
-        local.find(*host)
+        local.find()
 
 
-def test_without_a_member_the_api_server_shows_the_way(host, tmp_path):
-    assert local.find(*host) is None
+def test_without_a_member_the_api_server_shows_the_way(env_file, tmp_path):
+    assert local.find() is None
     with pytest.raises(Refused, match="give endpoints"):
-        local.default_access(*host)
+        local.default_access()
     flags = (
         "--etcd-servers=https://a:1,https://b:1 --etcd-cafile=/p/a --etcd-certfile=/p/c --etcd-keyfile=/p/k"
     )
     write_pod(tmp_path, "kube-apiserver", flags, {"/p": "/ssl"})
-    assert local.default_access(*host) == (["https://a:1", "https://b:1"], Tls("/ssl/a", "/ssl/c", "/ssl/k"))
+    assert local.default_access() == (["https://a:1", "https://b:1"], Tls("/ssl/a", "/ssl/c", "/ssl/k"))
 
 
 def test_defaults_fill_only_the_options_that_are_missing(tmp_path, monkeypatch):

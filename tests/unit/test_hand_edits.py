@@ -78,7 +78,10 @@ SETTINGS = {"data-dir": "/data", "name": "cp1", "log-level": "info"}
 
 def member(directory, name, content):
     (directory / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return local.find(directory, directory / "etcd.env")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("plugins.module_utils._kubelet.manifest.MANIFEST_DIR", directory)
+        patch.setattr(local, "ENV_FILE", directory / "etcd.env")
+        return local.find()
 
 
 @pytest.mark.parametrize("edit", MANIFESTS)

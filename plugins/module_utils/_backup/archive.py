@@ -16,8 +16,6 @@ from .._etcd import local
 from .._kubelet import manifest
 from .._kubelet.manifest import Manifest, path_of
 from .._kubelet.mounts import mounted
-from .._pods import roll
-from .._services import service
 from .._system.pacing import Paced
 
 _LOG = re.compile(r".*\.log([.-].*)?")
@@ -51,10 +49,10 @@ def size(without: Path) -> int:
 
 
 def _paths(without: Path) -> list[Path]:
-    etcd = local.find(manifest.MANIFEST_DIR, local.ENV_FILE)
+    etcd = local.find()
     pods = [
         pod
-        for directory in (manifest.MANIFEST_DIR, roll.PARKED_DIR)
+        for directory in (manifest.MANIFEST_DIR, manifest.PARKED_DIR)
         for pod in (Manifest.read(component, path_of(component, directory)) for component in COMPONENTS)
         if pod
     ]
@@ -68,9 +66,9 @@ def _paths(without: Path) -> list[Path]:
 
 
 def _roots(pods: list[Manifest], etcd: local.LocalEtcd | None) -> Iterator[Path]:
-    yield from (manifest.KUBERNETES_DIR / "pki", manifest.MANIFEST_DIR, roll.PARKED_DIR)
+    yield from (manifest.KUBERNETES_DIR / "pki", manifest.MANIFEST_DIR, manifest.PARKED_DIR)
     yield from manifest.KUBERNETES_DIR.glob("*.conf")
-    yield from (local.ENV_FILE, service.PARKED_ENV)
+    yield from (local.ENV_FILE, local.PARKED_ENV)
     for pod in pods:
         yield from map(Path, mounted(pod))
     if etcd and etcd.kind == "systemd":

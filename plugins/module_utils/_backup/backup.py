@@ -22,8 +22,7 @@ from .._contract.names import APISERVER, HEADROOM
 from .._contract.observation import Backup, Outline
 from .._etcd import local, snapshot
 from .._etcd.client import Client, Status
-from .._kubelet import manifest
-from .._pods import roll
+from .._kubelet.manifest import Manifest
 from .._system import lock as _lock, progress
 from .._system.files import free_bytes, read_record, sha256_of, timestamp, write_record
 from .._system.https import Tls
@@ -61,7 +60,7 @@ def take(
     """
     target = new_path(directory, name or timestamp())
     endpoint, tls, status = _healthy_voter(cluster_id, Deadline(timeout))
-    apiserver = roll.configured(APISERVER)
+    apiserver = Manifest.configured(APISERVER)
     with workspace(target.parent) as partial:
         needed = status.db_size + archive.size(without=target.parent)
         require_space(target.parent, needed, "the backup", "Make room there, or change quorate_backup_dir")
@@ -219,7 +218,7 @@ def _vouch(url: str, tls: Tls, cluster_id: str, timeout: float) -> Status:
 
 
 def _sources() -> Iterator[tuple[str, Tls]]:
-    own, apiserver = local.find(manifest.MANIFEST_DIR, local.ENV_FILE), roll.configured(APISERVER)
+    own, apiserver = local.find(), Manifest.configured(APISERVER)
     if own:
         yield from ((url, own.tls) for url in own.client_urls)
     if apiserver:

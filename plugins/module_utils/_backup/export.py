@@ -84,28 +84,15 @@ def export(path: str, password: str, owner: str, directory: str = _SCRATCH) -> d
     return {"changed": True, "path": str(target), "directory": str(fresh), "size": target.stat().st_size}
 
 
-def import_backup(file: str, password: str, directory: str) -> dict[str, Any]:
-    """Unpack the file within `directory`, under the backup's own name. Returns what `backup.check` does."""
-    parent = Path(directory)
-    if not parent.is_absolute():
-        raise Refused(f"The backup directory {directory!r} is no absolute path. Give it from /.")
+def import_backup(file: str, password: str, target: Path) -> dict[str, Any]:
+    """Unpack the file as a new directory within a workspace. Returns what `backup.check` does."""
     try:
-        with contextlib.ExitStack() as later:
-            with opened(file, password) as archive:
-                partial = later.enter_context(workspace(parent))
-                target = parent / _unpack(archive, partial)
-            files = backup.check(str(partial))["files"]
-            with contextlib.suppress(Refused):
-                present = backup.check(str(target))
-                if present["files"] == files:
-                    return present
-            target = unused_name(target)
-            publish(partial, target)
+        with opened(file, password) as archive:
+            target.mkdir(mode=0o700)
+            _unpack(archive, target)
     except OSError as error:
-        raise QuorateError(
-            f"{file} was not imported to {directory}: {error.strerror}. Repair that and run again."
-        ) from None
-    return {**backup.check(str(target)), "changed": True}
+        raise QuorateError(f"{file} was not imported: {error.strerror}. Repair that and run again.") from None
+    return backup.check(str(target))
 
 
 @contextlib.contextmanager
@@ -143,7 +130,7 @@ def unseal(file: str, directory: str, password: str) -> ops.Result:
     place, target = Path(directory), Path(directory, "backup")
     try:
         with workspace(place) as staging:
-            imported = import_backup(file, password, str(staging / "unpacked"))
+            imported = import_backup(file, password, staging / "unpacked")
             if not _holds(target, imported["files"]):
                 if backup.is_untouched(target):
                     target.rename(unused_name(place / _SUPERSEDED))
@@ -235,18 +222,16 @@ def _authenticate(file: IO[bytes], secret: bytes) -> None:
         raise Refused(f"{file.name} is altered or cut short. Copy it again, or use another backup.")
 
 
-def _unpack(archive: tarfile.TarFile, target: Path) -> str:
-    """Returns the backup's name. The archive chooses no path, owner or mode."""
-    name = ""
+def _unpack(archive: tarfile.TarFile, target: Path) -> None:
+    """The archive chooses no path, owner or mode."""
     for entry in archive:
-        name, _slash, base = entry.name.partition("/")
+        base = entry.name.partition("/")[2]
         content = archive.extractfile(entry) if entry.isfile() and base in _FILES else None
         if content:
             require_space(target.parent, entry.size, "the imported backup")
             (target / base).touch(mode=0o600)
             with (target / base).open("wb") as output:
                 shutil.copyfileobj(content, Paced(output))
-    return name.lstrip(".") or "imported"
 
 
 @contextlib.contextmanager

@@ -15,9 +15,8 @@ from .._contract.observation import Certificate
 from .._etcd import local
 from .._kube import kubeconfig
 from .._kube.kubeconfig import Kubeconfig
-from .._kubelet.manifest import KUBERNETES_DIR
-from .._pki import pki
-from .._pods import roll
+from .._kubelet.manifest import KUBERNETES_DIR, Manifest
+from .._pki import pki, x509
 from .._system.files import read_bytes
 
 CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----\s*", re.DOTALL)
@@ -61,20 +60,20 @@ def describe(with_pem: bool) -> list[Certificate]:
 def _describe(path: str, pem: bytes, ca: str, with_pem: bool) -> Certificate:
     # The file may hold the key too, which must not leave with it.
     (certificate, *_chain), now = CERTIFICATE.findall(pem) or [b""], time.time()
-    facts = pki.describe(certificate)
+    facts = x509.first(certificate)
     return Certificate(
         path=path,
-        starts_in=facts["not_before"] - now,
-        expires_in=facts["not_after"] - now,
+        starts_in=facts.not_before - now,
+        expires_in=facts.not_after - now,
         age=now - os.stat(path).st_mtime,
-        names=facts["names"],
-        authority=hashlib.sha256(pki.public_key_of(read_bytes(Path(ca)))).hexdigest()[:16],
+        names=facts.names,
+        authority=hashlib.sha256(x509.first(read_bytes(Path(ca))).public_key).hexdigest()[:16],
         pem=certificate.decode() if with_pem else "",
     )
 
 
 def _leaves() -> Iterator[Leaf]:
-    apiserver = roll.configured(APISERVER)
+    apiserver = Manifest.configured(APISERVER)
     if apiserver:
         for flags in _APISERVER_FLAGS:
             yield Leaf(*map(apiserver.file_of, flags))
@@ -88,10 +87,8 @@ def _leaves() -> Iterator[Leaf]:
 def of_member() -> Iterator[Leaf]:
     etcd = local.find()
     if etcd:
-        pod = roll.configured("etcd")
         for prefix in ("", "peer-"):
-            inside = [etcd.settings.get(f"{prefix}{part}-file", "") for part in ("cert", "key", "trusted-ca")]
-            yield Leaf(*((pod and pod.host_path(path)) or path for path in inside))
+            yield Leaf(*(etcd.file(f"{prefix}{part}-file") for part in ("cert", "key", "trusted-ca")))
         yield Leaf(etcd.tls.cert, etcd.tls.key, etcd.tls.ca)
 
 
@@ -99,5 +96,5 @@ def kubelet_name() -> str:
     """The Node name in this host's kubelet certificate; empty if it has none."""
     if not kubeconfig.KUBELET.exists():
         return ""
-    subject = pki.describe(kubeconfig.Kubeconfig(kubeconfig.KUBELET).pem("client-certificate"))["common_name"]
-    return str(subject).partition("system:node:")[2]
+    subject = x509.first(kubeconfig.Kubeconfig(kubeconfig.KUBELET).pem("client-certificate")).common_name
+    return subject.partition("system:node:")[2]

@@ -15,7 +15,7 @@ from .._contract.names import APISERVER
 from .._etcd import local
 from .._kube.kubeconfig import KUBELET, Kubeconfig
 from .._kubelet.manifest import Manifest
-from .._pki import pki
+from .._pki import pki, x509
 from .._services import kubelet
 from .._system import listening, process, progress
 from .._system.files import keep_copy, write_atomically
@@ -29,8 +29,8 @@ _DAYS = 365
 def sign(requests: Sequence[ops.Request]) -> ops.Result:
     signed = {}
     for request in requests:
-        old = pki.describe(request["pem"])
-        days = max(_DAYS, (old["not_after"] - old["not_before"]) // 86400)
+        old = x509.first(request["pem"])
+        days = max(_DAYS, (old.not_after - old.not_before) // 86400)
         ca = request["ca"]
         pem = pki.reissue(request["pem"].encode(), ca, pki.key_of(ca), request["names"], days)
         signed[request["path"]] = pem.decode()
@@ -41,7 +41,7 @@ def sign(requests: Sequence[ops.Request]) -> ops.Result:
 def place(signed: Mapping[str, str], timeout: float) -> ops.Result:
     leaves = {leaf.path: leaf for leaf in certificates.leaves()}
     for path, pem in signed.items():
-        if path not in leaves or pki.public_key_of(pem) != pki.public_key_of(leaves[path].pem()):
+        if path not in leaves or x509.first(pem).public_key != x509.first(leaves[path].pem()).public_key:
             raise Refused(f"{path} has changed since it was read. Run again.")
         if path == str(KUBELET):
             progress.put(markers.RENEWING_KUBELET)
@@ -95,14 +95,13 @@ def _await_served(timeout: float) -> None:
 
 
 def _servers() -> Iterator[tuple[str, str, int, str]]:
-    server, etcd, pod = Manifest.read(APISERVER), local.find(), Manifest.read("etcd")
+    server, etcd = Manifest.read(APISERVER), local.find()
     if server:
         yield (APISERVER, *listening.of_apiserver(server.flags), server.file_of("tls-cert-file"))
     if etcd:
         for urls, flag in ((etcd.client_urls, "cert-file"), (etcd.peer_urls, "peer-cert-file")):
             if urls and etcd.settings.get(flag):
-                path = pod.file_of(flag) if pod else etcd.settings[flag]
-                yield "etcd", host_of(urls[0]), port_of(urls[0], 2379), path
+                yield "etcd", host_of(urls[0]), port_of(urls[0], 2379), etcd.file(flag)
 
 
 def _served(address: str, port: int) -> bytes | None:

@@ -78,6 +78,13 @@ def differences(flags: Mapping[str, Sequence[str]], changes: Changes) -> Flags:
     return {name: values for name, values in wanted.items() if not same(name, flags.get(name, ()), values)}
 
 
+def diff(flags: Mapping[str, Sequence[str]], changed: Flags) -> list[str]:
+    sides = (("-", flags), ("+", changed))
+    return [
+        f"{sign} --{name}={each}" for name in changed for sign, side in sides for each in side.get(name, ())
+    ]
+
+
 def edit(argv: Sequence[str], changes: Changes) -> list[str]:
     """The command line with the changes made in place, and every other item as it was."""
     pending = differences(parse(argv), changes)

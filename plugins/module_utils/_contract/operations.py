@@ -221,7 +221,7 @@ class Readdress(Operation, by="_pods.apiserver"):
     settle: float
 
 
-class StopSecondCluster(Operation, by="_services.second_cluster"):
+class StopSecondCluster(Operation, by="_join.departing_node"):
     ours: str
     timeout: float
 

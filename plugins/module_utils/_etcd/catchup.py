@@ -6,8 +6,7 @@ Promoting that one on a one-member cluster ends all writes.
 
 from __future__ import annotations
 
-from .._contract.errors import TimedOut
-from .._system.wait import Deadline, NotYet, wait_for
+from .._system.wait import Deadline, NotYet, comes_true
 from .client import Client, Member
 from .cluster import Cluster
 from .metrics import Metrics
@@ -89,41 +88,28 @@ class CatchUp:
         committed = leader.status(PATIENCE).raft_index
         before = self._applied, self._db_size
 
-        def applied() -> None:
+        def applied() -> bool:
             status = client.status(PATIENCE)
             self._applied, self._db_size = status.applied_index, status.db_size
-            if not status.leader or status.applied_index < committed:
-                raise NotYet
+            return bool(status.leader) and status.applied_index >= committed
 
         with self._cluster.client(view, learner) as client:
-            try:
-                wait_for("the learner", applied, Deadline(1), _POLL)
-            except TimedOut:
-                if self._applied > before[0] or self._db_size > before[1]:
-                    self._note_progress()
-                if self._applied >= committed:
-                    return ["the learner has no leader"]
-                return [
-                    f"the learner is behind by {committed - self._applied} entries "
-                    f"(it has applied {self._applied} of {committed})"
-                ]
-        return []
+            if comes_true(applied, 1, _POLL):
+                return []
+        if self._applied > before[0] or self._db_size > before[1]:
+            self._note_progress()
+        if self._applied >= committed:
+            return ["the learner has no leader"]
+        behind = committed - self._applied
+        return [f"the learner is behind by {behind} entries (it has applied {self._applied} of {committed})"]
 
     def _await_reply(self, learner: Member, leader: Member, through: Client) -> None:
         """The leader hears the learner answer a heartbeat: both directions work at this moment."""
         heard = through.metrics(PATIENCE).bytes_from(learner.id)
 
-        def hears_more() -> None:
-            if through.metrics(PATIENCE).bytes_from(learner.id) <= heard:
-                raise NotYet
-
-        try:
-            wait_for("a heartbeat's answer", hears_more, Deadline(PATIENCE), _POLL)
-        except TimedOut:
-            raise NotYet(
-                f"the leader, {leader}, hears nothing from the learner. "
-                "Check the peer port in both directions."
-            ) from None
+        if not comes_true(lambda: through.metrics(PATIENCE).bytes_from(learner.id) > heard, PATIENCE, _POLL):
+            advice = "Check the peer port in both directions."
+            raise NotYet(f"the leader, {leader}, hears nothing from the learner. {advice}")
 
     def _note_progress(self) -> None:
         if self._follow_progress:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 from typing import Callable, Iterable, Sequence
 
-from .._contract.errors import Refused, TimedOut, Unreachable
+from .._contract.errors import Refused, Unreachable
 from .._contract.safety import State
 from .._system.https import Tls
-from .._system.wait import Deadline, NotYet, wait_for
+from .._system.wait import Deadline, NotYet, comes_true
 from .client import FAILED_PRECONDITION, INVALID_ARGUMENT, NOT_FOUND, Client, EtcdError, Member
 from .survey import PATIENCE, View, look
 
@@ -51,14 +50,13 @@ class Cluster:
         """A view whose member list is current. It waits out an election, and refuses a lost quorum."""
         views = [self.look()]
 
-        def settled() -> None:
+        def settled() -> bool:
             probes = [views[-1].probes[voter.id] for voter in views[-1].voters]
-            if any(probe.status and not probe.healthy for probe in probes):
-                views.append(self.look())
-                raise NotYet
+            electing = any(probe.status and not probe.healthy for probe in probes)
+            views.extend([self.look()] if electing else ())
+            return not electing
 
-        with contextlib.suppress(TimedOut):
-            wait_for("an election", settled, Deadline(min(_ELECTION_GRACE, self.deadline.remaining)))
+        comes_true(settled, min(_ELECTION_GRACE, self.deadline.remaining))
         view = views[-1]
         quorum = view.observed.facts().quorum()
         if quorum is State.DOWN:

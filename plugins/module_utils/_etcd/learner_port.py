@@ -12,7 +12,8 @@ from .._contract import operations as ops
 from .._contract.addresses import host_of, port_of
 from .._contract.errors import QuorateError
 from .._system import firewall
-from .._system.wait import Deadline, NotYet, wait_for
+from .._system.keeper import detach
+from .._system.wait import comes_true
 from . import local
 from .client import Client
 
@@ -23,21 +24,13 @@ _LONGEST_SECONDS = 3600
 def until_promoted(client_url: str) -> ops.Result:
     """Close the client port in a process of its own, which outlives the run."""
     answer, report = os.pipe()
-    if os.fork() == 0:
-        try:
-            os.setsid()
-            # Neither Ansible's connection nor the step's lock may stay open in this process.
-            os.closerange(3, report)
-            os.closerange(report + 1, 1024)
-            for standard in range(3):
-                os.dup2(os.open(os.devnull, os.O_RDWR), standard)
-            with firewall.refusing(
-                host_of(client_url), port_of(client_url, 2379), _LONGEST_SECONDS
-            ) as closed:
-                os.write(report, b"1" if closed else b"0")
-                _await_end_of_learning(client_url)
-        finally:
-            os._exit(0)
+
+    def block() -> None:
+        with firewall.refusing(host_of(client_url), port_of(client_url, 2379), _LONGEST_SECONDS) as closed:
+            os.write(report, b"1" if closed else b"0")
+            _await_end_of_learning(client_url)
+
+    detach(block, keep=report)
     os.close(report)
     with os.fdopen(answer, "rb") as pipe:
         if pipe.read(1) == b"1":
@@ -50,17 +43,12 @@ def until_promoted(client_url: str) -> ops.Result:
 
 
 def _await_end_of_learning(client_url: str) -> None:
-    def configured() -> None:
-        if not local.find():
-            raise NotYet
 
-    def votes_or_is_gone() -> None:
-        etcd = local.find()
-        if etcd:
+    def votes_or_is_gone() -> bool:
+        if etcd := local.find():
             with contextlib.suppress(QuorateError), Client(client_url, etcd.tls) as client:
-                if not client.status(2).is_learner:
-                    return
-            raise NotYet
+                return not client.status(2).is_learner
+        return not etcd
 
-    wait_for("the member's settings", configured, Deadline(120))
-    wait_for("the promotion", votes_or_is_gone, Deadline(_LONGEST_SECONDS))
+    if comes_true(local.find, 120):
+        comes_true(votes_or_is_gone, _LONGEST_SECONDS)

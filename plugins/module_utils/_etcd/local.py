@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Mapping
+from typing import Mapping
 
 from .._contract import flags as _flags
 from .._contract.errors import Refused
@@ -16,35 +16,81 @@ from .._system.https import Tls
 from . import sourcing
 
 ENV_FILE = Path("/etc/etcd.env")
+# While the member is out of service, as on a joining node.
+PARKED_ENV = ENV_FILE.with_name("etcd.env.quorate-parked")
 
 
 @dataclass(frozen=True)
 class LocalEtcd:
-    """`settings` is keyed by flag name, as etcd sees it; `data_dir` and `tls` are paths on the host."""
+    """`settings` is keyed by flag name, as etcd sees it. All other paths are the host's."""
 
-    kind: Literal["static_pod", "systemd"]
     settings: dict[str, str]
-    name: str
-    data_dir: Path
-    peer_urls: list[str]
-    client_urls: list[str]
-    tls: Tls
+    pod: Manifest | None = None
+    # The variables of its unit, among them those for etcdctl.
+    environment: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def kind(self) -> str:
+        return "static_pod" if self.pod else "systemd"
+
+    @property
+    def name(self) -> str:
+        return self.settings.get("name") or "default"
+
+    @property
+    def peer_urls(self) -> list[str]:
+        return self.settings.get("initial-advertise-peer-urls", "").replace(",", " ").split()
+
+    @property
+    def client_urls(self) -> list[str]:
+        return self.settings.get("advertise-client-urls", "").replace(",", " ").split()
+
+    @property
+    def data_dir(self) -> Path:
+        return Path(self.file("data-dir"))
+
+    @property
+    def log_dir(self) -> Path:
+        return Path(self.file("wal-dir") or self.data_dir / "member/wal")
+
+    @property
+    def tls(self) -> Tls:
+        """With the client certificate that kubeadm or Kubespray has made, or else with the server's."""
+        ca, cert, key = (
+            self.environment.get(f"ETCDCTL_{new}") or self.environment.get(f"ETCDCTL_{old}_FILE", "")
+            for new, old in (("CACERT", "CA"), ("CERT", "CERT"), ("KEY", "KEY"))
+        )
+        ca = ca or self.file("trusted-ca-file")
+        healthcheck = Path(ca).parent / "healthcheck-client.crt"
+        if self.pod and ca and healthcheck.exists():
+            cert, key = str(healthcheck), str(healthcheck.with_suffix(".key"))
+        return Tls(ca, cert, key) if cert and key else Tls(ca, self.file("cert-file"), self.file("key-file"))
+
+    def file(self, flag: str) -> str:
+        inside = self.settings.get(flag, "")
+        return (self.pod and self.pod.host_path(inside)) or inside
 
     def is_member(self, member: Member) -> bool:
         return not set(member.peer_urls).isdisjoint(self.peer_urls)
 
-    @property
-    def log_dir(self) -> Path:
-        apart, pod = self.settings.get("wal-dir"), self.kind == "static_pod" and Manifest.read("etcd")
-        return Path((pod and pod.host_path(apart)) or apart) if apart else self.data_dir / "member/wal"
+
+def find() -> LocalEtcd | None:
+    """The member that is in service, whether or not it has a process."""
+    return _read(Manifest.read("etcd"), ENV_FILE)
 
 
-def find(manifest_dir: Path = MANIFEST_DIR, env_file: Path = ENV_FILE) -> LocalEtcd | None:
-    path = path_of("etcd", manifest_dir)
-    manifest = Manifest.read("etcd", path)
-    if manifest:
-        return _from_manifest(manifest, path)
-    return _from_env_file(env_file) if env_file.exists() else None
+def parked() -> LocalEtcd | None:
+    return _read(Manifest.parked("etcd"), PARKED_ENV)
+
+
+def configured() -> LocalEtcd | None:
+    return find() or parked()
+
+
+def data_dir() -> Path:
+    """Where this host keeps, or would keep, its member's data."""
+    etcd = configured()
+    return etcd.data_dir if etcd else Path("/var/lib/etcd")
 
 
 def require() -> LocalEtcd:
@@ -59,47 +105,19 @@ def apiserver_tls(apiserver: Manifest) -> Tls:
     return Tls(*(apiserver.file_of(f"etcd-{file}") for file in ("cafile", "certfile", "keyfile")))
 
 
-def default_access(manifest_dir: Path = MANIFEST_DIR, env_file: Path = ENV_FILE) -> tuple[list[str], Tls]:
+def default_access() -> tuple[list[str], Tls]:
     """How this host reaches etcd: as its own member does, or else as its API server does."""
-    local = find(manifest_dir, env_file)
+    local = find()
     if local and local.client_urls:
         return local.client_urls, local.tls
-    apiserver = Manifest.read(APISERVER, path_of(APISERVER, manifest_dir))
+    apiserver = Manifest.read(APISERVER)
     servers = _flags.items(apiserver.flags, "etcd-servers") if apiserver else []
     if apiserver and servers:
         return servers, apiserver_tls(apiserver)
     raise Refused(
-        f"Neither {env_file} nor a manifest in {manifest_dir} says how to reach etcd from this host. "
+        f"Neither {ENV_FILE} nor a manifest in {MANIFEST_DIR} says how to reach etcd from this host. "
         "Run this on an etcd or control-plane node, or give endpoints, ca_cert, client_cert and client_key."
     )
-
-
-def _from_manifest(manifest: Manifest, source: Path) -> LocalEtcd:
-    variables = manifest.container.get("env") or ()
-    environment = {e["name"]: str(e["value"]) for e in variables if e.get("value") is not None}
-    settings = {**as_flags(environment), **{name: values[-1] for name, values in manifest.flags.items()}}
-    ca, cert, key = (
-        manifest.host_path(inside) or inside
-        for inside in (settings.get(flag, "") for flag in ("trusted-ca-file", "cert-file", "key-file"))
-    )
-    healthcheck = Path(ca).parent / "healthcheck-client.crt"
-    if ca and healthcheck.exists():
-        cert, key = str(healthcheck), str(healthcheck.with_suffix(".key"))
-    data_dir = manifest.host_path(settings.get("data-dir", "")) or ""
-    return _member("static_pod", settings, data_dir, Tls(ca, cert, key), source)
-
-
-def _from_env_file(source: Path) -> LocalEtcd:
-    environment = sourcing.parse(read_text(source), source)
-
-    def first(*keys: str) -> str:
-        return next(filter(None, map(environment.get, keys)), "")
-
-    cert, key = first("ETCDCTL_CERT", "ETCDCTL_CERT_FILE"), first("ETCDCTL_KEY", "ETCDCTL_KEY_FILE")
-    if not (cert and key):
-        cert, key = first("ETCD_CERT_FILE"), first("ETCD_KEY_FILE")
-    tls = Tls(first("ETCDCTL_CACERT", "ETCDCTL_CA_FILE", "ETCD_TRUSTED_CA_FILE"), cert, key)
-    return _member("systemd", as_flags(environment), first("ETCD_DATA_DIR"), tls, source)
 
 
 def as_flags(environment: Mapping[str, str]) -> dict[str, str]:
@@ -110,26 +128,25 @@ def as_flags(environment: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def _member(
-    kind: Literal["static_pod", "systemd"], settings: dict[str, str], data_dir: str, tls: Tls, source: Path
-) -> LocalEtcd:
-    if settings.get("config-file"):
+def _read(pod: Manifest | None, env_file: Path) -> LocalEtcd | None:
+    if pod:
+        variables = pod.container.get("env") or ()
+        given = as_flags({e["name"]: str(e["value"]) for e in variables if e.get("value") is not None})
+        etcd = LocalEtcd({**given, **{name: values[-1] for name, values in pod.flags.items()}}, pod)
+    elif env_file.exists():
+        environment = sourcing.parse(read_text(env_file), env_file)
+        etcd = LocalEtcd(as_flags(environment), None, environment)
+    else:
+        return None
+    source = path_of("etcd") if pod else env_file
+    if etcd.settings.get("config-file"):
         raise Refused(
-            f"{source} configures etcd through the file {settings['config-file']}, which is not supported. "
-            f"Move its settings into {source}."
+            f"{source} configures etcd through the file {etcd.settings['config-file']}, which is not "
+            f"supported. Move its settings into {source}."
         )
-    if not Path(data_dir).is_absolute():
+    if not etcd.data_dir.is_absolute() or (pod and not pod.host_path(etcd.settings["data-dir"])):
         raise Refused(
             f"{source} does not say where on this host etcd keeps its data. "
             "Set the data directory there, as an absolute path (in a pod: one that is mounted from the host)."
         )
-    flags = {name: [value] for name, value in settings.items()}
-    return LocalEtcd(
-        kind=kind,
-        settings=settings,
-        name=settings.get("name") or "default",
-        data_dir=Path(data_dir),
-        peer_urls=_flags.items(flags, "initial-advertise-peer-urls"),
-        client_urls=_flags.items(flags, "advertise-client-urls"),
-        tls=tls,
-    )
+    return etcd

@@ -20,7 +20,6 @@ ACCESS_OPTIONS = {
     "timeout": {"type": "float", "default": 60},
 }
 PEER_URLS_OPTION = {"peer_urls": {"type": "list", "elements": "str", "required": True}}
-REQUIRED_TOGETHER = [("client_cert", "client_key")]
 
 _FILES = ("ca_cert", "client_cert", "client_key")
 
@@ -48,3 +47,9 @@ def deadline(params: Mapping[str, Any]) -> Deadline:
     if not 0 < (params["timeout"] or 0) < math.inf:
         raise Refused(f"timeout is {params['timeout']}. Give a number of seconds above zero.")
     return Deadline(params["timeout"])
+
+
+def arguments(*own: Mapping[str, Any]) -> dict[str, Any]:
+    """For AnsibleModule."""
+    spec = {name: option for part in (ACCESS_OPTIONS, *own) for name, option in part.items()}
+    return {"argument_spec": spec, "required_together": [_FILES[1:]], "supports_check_mode": True}

@@ -233,11 +233,8 @@ def _observed(member: Member, probes: dict[str, Probe]) -> observation.Member:
     seen = observation.Member(**asdict(member), healthy=probe.healthy, error=probe.error)
     seen.member_ids = sorted(each.id for each in probe.members) if probe.members else None
     if status:
-        seen.version, seen.raft_index, seen.applied_index = (
-            status.version,
-            status.raft_index,
-            status.applied_index,
-        )
+        seen.version = status.version
+        seen.raft_index, seen.applied_index = status.raft_index, status.applied_index
         seen.db_size, seen.db_size_in_use = status.db_size, status.db_size_in_use
     if metrics:
         seen.quota, seen.active_peers = metrics.quota, sorted(metrics.active_peers & set(probes))

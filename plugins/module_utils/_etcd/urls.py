@@ -7,6 +7,8 @@ import re
 from typing import Iterable
 from urllib.parse import urlsplit
 
+from .._contract import addresses
+from .._contract.addresses import host_of
 from .._contract.errors import Refused
 
 _URL = re.compile(r"https?://(([\w-]{1,63}\.)*[\w-]{1,63}\.?|\[[\w:.%-]+\]):[0-9]{1,5}", re.ASCII)
@@ -29,12 +31,11 @@ def checked(option: str, given: Iterable[str]) -> list[str]:
 
 def comparable(urls: Iterable[str]) -> set[tuple[str, str, int | None]]:
     """The same for any spelling of the same URLs."""
-    return {(urlsplit(url).scheme, str(_address(url) or _host(url)), urlsplit(url).port) for url in urls}
+    return {(urlsplit(url).scheme, str(_address(url) or host_of(url)), urlsplit(url).port) for url in urls}
 
 
 def is_loopback(url: str) -> bool:
-    address = _address(url)
-    return address.is_loopback if address else _host(url) == "localhost"
+    return addresses.is_loopback(host_of(url))
 
 
 def is_wildcard(url: str) -> bool:
@@ -48,12 +49,8 @@ def member_id(given: str) -> str:
     return f"{int(given.strip(), 16):x}"
 
 
-def _host(url: str) -> str:
-    return urlsplit(url).hostname or ""
-
-
 def _address(url: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
     try:
-        return ipaddress.ip_address(_host(url))
+        return ipaddress.ip_address(host_of(url))
     except ValueError:
         return None

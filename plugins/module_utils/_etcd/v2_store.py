@@ -38,8 +38,7 @@ def require_no_content(etcdutl: str, data_dir: Path, log: Path, timeout: float) 
     """etcdutl tidies the directory that it is given, so it gets a copy of the snapshots."""
 
     def verdict() -> str:
-        _lock.DIRECTORY.mkdir(mode=0o700, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=_lock.DIRECTORY) as copy:
+        with tempfile.TemporaryDirectory(dir=_lock.memory()) as copy:
             snapshots = Path(copy, "member/snap")
             snapshots.mkdir(parents=True)
             for path in sorted(data_dir.glob("member/snap/*.snap"))[-2:]:

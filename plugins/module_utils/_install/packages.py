@@ -13,17 +13,8 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 
 from .._contract.errors import QuorateError, Refused
-from .._system import units
+from .._system import files as _files, units
 from .._system.command import find_program, run
-from .._system.files import (
-    STATE_DIR,
-    read_record,
-    read_text,
-    timestamp,
-    unused_name,
-    write_atomically,
-    write_record,
-)
 from . import repositories, staging
 from .source import redact
 
@@ -83,7 +74,7 @@ class PackageManager(ABC):
         revision = self.revision(program, version)
         with staging.arriving(program, version, f"the package {program} {revision}") as scratch:
             self._download(program, revision, scratch)
-        write_record(self._record(program, version), _FORMAT, {"revision": revision})
+        _files.write_record(self._record(program, version), _FORMAT, {"revision": revision})
 
     def install(self, binaries: dict[str, str]) -> None:
         """Install staged packages, and move the host's own sources to this minor."""
@@ -102,11 +93,11 @@ class PackageManager(ABC):
         return self.view / f"{program}-{version}.json"
 
     def _staged_revision(self, program: str, version: str) -> str:
-        record = read_record(self._record(program, version), _FORMAT)
+        record = _files.read_record(self._record(program, version), _FORMAT)
         return str(record["revision"]) if record else ""
 
     def _wanted_sources(self) -> dict[Path, str]:
-        sources = {path: read_text(path) for path in self._source_files() if path.is_file()}
+        sources = {path: _files.read_text(path) for path in self._source_files() if path.is_file()}
         others = {path: text for path, text in sources.items() if path != self.own_source}
         if self._repository and not repositories.minors(others):
             sources[self.own_source] = self._source_text(self._repository)
@@ -118,16 +109,16 @@ class PackageManager(ABC):
         shutil.rmtree(copies, ignore_errors=True)
         copies.mkdir()
         for number, (path, text) in enumerate(sources.items()):
-            write_atomically(copies / f"{number:03}-{path.name}", text)
+            _files.write_atomically(copies / f"{number:03}-{path.name}", text)
 
     def _follow(self) -> None:
         for path, text in self._wanted_sources().items():
             if not path.exists():
-                write_atomically(path, text, 0o644 if redact(text) == text else 0o600)
-            elif read_text(path) != text:
-                kept = STATE_DIR / "sources" / f"{path.name}.{timestamp()}"
-                write_atomically(unused_name(kept), path.read_bytes())
-                write_atomically(path, text)
+                _files.write_atomically(path, text, 0o644 if redact(text) == text else 0o600)
+            elif _files.read_text(path) != text:
+                kept = _files.STATE_DIR / "sources" / f"{path.name}.{_files.timestamp()}"
+                _files.write_atomically(_files.unused_name(kept), path.read_bytes())
+                _files.write_atomically(path, text)
 
     @staticmethod
     def _run(*argv: str) -> str:

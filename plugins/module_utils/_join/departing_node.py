@@ -6,10 +6,12 @@ import shutil
 from typing import Sequence
 
 from .._contract import markers, operations as ops
-from .._contract.names import COMPONENTS, READERS
+from .._contract.errors import Refused
+from .._contract.names import APISERVER, COMPONENTS, READERS
+from .._etcd import datadir, local
 from .._kube.kubeconfig import Kubeconfig
 from .._kubelet.kubelet_settings import DIRECTORY as KUBELET_DIR, runtime_endpoint
-from .._kubelet.manifest import KUBERNETES_DIR, MANIFEST_DIR, Manifest, path_of
+from .._kubelet.manifest import KUBERNETES_DIR, MANIFEST_DIR, PARKED_DIR, Manifest, path_of
 from .._pods import comeback, roll
 from .._pods.gate import Gate
 from .._services import kubelet, service
@@ -30,14 +32,8 @@ def clean(kubernetes: bool, timeout: float) -> ops.Result:
     if kubernetes:
         moved += [move_aside(roll.JOURNAL_DIR), move_aside(KUBERNETES_DIR)]
         MANIFEST_DIR.mkdir(parents=True, exist_ok=True)
-    progress.drop(
-        *(
-            name
-            for name in progress.ages()
-            if name.startswith(markers.MEMBER_PREFIX)
-            or (kubernetes and not name.startswith(markers.FIRST_PREFIX))
-        )
-    )
+    left = [name for name in progress.ages() if not name.startswith(markers.FIRST_PREFIX)]
+    progress.drop(*(name for name in left if kubernetes or name.startswith(markers.MEMBER_PREFIX)))
     return {"changed": True, "moved": [str(path) for path in moved if path]}
 
 
@@ -54,18 +50,14 @@ def _stop_pods(gate: Gate) -> None:
             if Manifest.read(component):
                 roll.park(component, gate)
     run("systemctl", "disable", "--now", "kubelet")
-    kept = unused_name(roll.PARKED_DIR / "kept")
+    kept = unused_name(PARKED_DIR / "kept")
     kept.mkdir(mode=0o700, parents=True)
     for component in COMPONENTS:
         if path_of(component).exists():
-            shutil.move(str(path_of(component)), path_of(component, roll.PARKED_DIR))
-    for directory, pattern in (
-        (KUBERNETES_DIR, "*"),
-        (KUBELET_DIR, "*.yaml"),
-        (KUBELET_DIR, "*.env"),
-        (KUBELET_DIR, "pki"),
-    ):
-        for path in set(directory.glob(pattern)) - {roll.PARKED_DIR}:
+            shutil.move(str(path_of(component)), path_of(component, PARKED_DIR))
+    of_kubelet = [(KUBELET_DIR, each) for each in ("*.yaml", "*.env", "pki")]
+    for directory, pattern in ((KUBERNETES_DIR, "*"), *of_kubelet):
+        for path in set(directory.glob(pattern)) - {PARKED_DIR}:
             shutil.move(str(path), kept / f"{directory.name}-{path.name}")
     unused = kept / "no-certificates"
     run("kubeadm", "reset", "phase", "cleanup-node", f"--cert-dir={unused}", *socket, timeout=gate.timeout)
@@ -90,3 +82,19 @@ def repoint_kubeconfigs(files: Sequence[str], server: str, timeout: float) -> op
             progress.drop(unfinished)
             changed = True
     return {"changed": changed}
+
+
+@ops.handles(ops.StopSecondCluster)
+def stop_second_cluster(ours: str, timeout: float) -> ops.Result:
+    """On a lost host that came back after a restore. `ours` is the ID of the etcd cluster that stays."""
+    data = datadir.identity(local.data_dir())
+    if data and data["cluster_id"] == ours:
+        raise Refused(f"This host's member is of etcd cluster {ours}, which stays. Run again.")
+    progress.put(markers.LEAVING)
+    gate = Gate(timeout)
+    # The API server goes first, because each write that it takes is lost.
+    for component in dict.fromkeys([APISERVER, *reversed(COMPONENTS)]):
+        if Manifest.configured(component):
+            roll.park(component, gate)
+    service.stop(gate)
+    return {"changed": True}

@@ -13,7 +13,7 @@ from .._kube import kubeadm
 from .._kube.client import Kube
 from .._kube.kubeconfig import ADMIN, Kubeconfig
 from .._system import listening, process
-from .._system.wait import Deadline, NotYet, wait_for
+from .._system.wait import Deadline, wait_out
 from . import network
 
 # We look at etcd and its data ourselves, and know more of them than kubeadm does.
@@ -76,12 +76,9 @@ def endpoints() -> Iterator[str]:
 
 
 def _unanswered(kube: Kube) -> Iterator[str]:
-    def answers() -> None:
-        problem = kube.problem()
-        if problem:
-            raise NotYet(problem)
-
     try:
-        wait_for(f"the API to answer this host at {kube.https.url}", answers, Deadline(_ENDPOINT_SECONDS), 1)
+        wait_out(
+            f"the API to answer this host at {kube.https.url}", kube.problem, Deadline(_ENDPOINT_SECONDS), 1
+        )
     except TimedOut as error:
         yield str(error)

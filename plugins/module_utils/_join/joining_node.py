@@ -16,11 +16,11 @@ from .._contract import markers, operations as ops
 from .._contract.errors import Refused
 from .._contract.names import APISERVER, CONTROL_PLANE, has_own_client_certificate
 from .._contract.yaml import dump_yaml, load_yaml
-from .._etcd import sourcing
+from .._etcd import local
 from .._kube import kubeadm, kubeconfig, nodes
 from .._kube.client import Kube
 from .._kubelet import kubelet_settings, logs
-from .._kubelet.manifest import KUBERNETES_DIR, MANIFEST_DIR, Manifest, path_of
+from .._kubelet.manifest import KUBERNETES_DIR, MANIFEST_DIR, PARKED_DIR, Manifest, path_of
 from .._kubespray import kubespray
 from .._pki import sealing
 from .._pods import roll
@@ -29,11 +29,12 @@ from .._services import service
 from .._system import process, progress
 from .._system.command import run
 from .._system.files import move_aside, read_text, timestamp, write_atomically
-from .._system.wait import Deadline, NotYet, wait_for
+from .._system.https import Tls
+from .._system.wait import Deadline, wait_out
 from . import fitness, network, source_node
 
 _USUAL_KEYS = KUBERNETES_DIR / "pki"
-_CONFIGURATION = roll.PARKED_DIR / "kubeadm.yaml"
+_CONFIGURATION = PARKED_DIR / "kubeadm.yaml"
 
 
 @ops.handles(ops.MakeRecipient)
@@ -72,7 +73,7 @@ def equip(
         for briefing in briefings
         for warning in _equip_control_plane(briefing, host, name, node_ips, tainted, ignored, timeout)
     ]
-    if roll.parked("etcd") or service.PARKED_ENV.exists():
+    if local.parked():
         service.require_no_data()
     progress.put(*proofs)
     return {"changed": True, "cautions": [f"kubeadm's preflight on {host}: {each}" for each in warnings]}
@@ -85,21 +86,12 @@ def receive(sealed: Sequence[str]) -> ops.Result:
     return {"changed": bool(sealing.place(entries))}
 
 
-def peer_certificate() -> dict[str, str]:
-    """The files with which this joining node's member will meet its peers."""
-    manifest = roll.parked("etcd")
-    settings = {} if manifest else sourcing.parse(read_text(service.PARKED_ENV))
-    flags = {"ca": "peer-trusted-ca-file", "cert": "peer-cert-file", "key": "peer-key-file"}
-    return {
-        part: manifest.file_of(flag) if manifest else settings[f"ETCD_{flag.upper().replace('-', '_')}"]
-        for part, flag in flags.items()
-    }
-
-
 @ops.handles(ops.ReachPeers)
 def reach_peers(peers: Sequence[ops.Peer], own_address: str = "") -> ops.Result:
     """A joining node, which has `own_address`, also shows its certificate."""
-    return network.reach(peers, own_address, peer_certificate() if own_address else None)
+    etcd = local.parked() if own_address else None
+    tls = Tls(*(etcd.file(f"peer-{x}-file") for x in ("trusted-ca", "cert", "key"))) if etcd else None
+    return network.reach(peers, own_address, tls)
 
 
 @ops.handles(ops.NotePeers)
@@ -111,8 +103,9 @@ def note_peers(proofs: Sequence[str]) -> ops.Result:
 @ops.handles(ops.StartNewMember)
 def start_member(initial_cluster: str) -> ops.Result:
     network.stop_listening()
-    static_pod = bool(roll.parked("etcd"))
-    service.start_new(initial_cluster)
+    static_pod = bool(Manifest.parked("etcd"))
+    service.require_no_data()
+    service.start(initial_cluster)
     progress.drop(*(name for name in progress.ages() if name.startswith(markers.MEMBER_PREFIX)))
     if static_pod:
         _start_kubelet()
@@ -126,7 +119,7 @@ def start_control_plane(name: str, etcd_servers: Sequence[str], timeout: float) 
     _start_kubelet()
     manifests = []
     for component in CONTROL_PLANE:
-        manifest = roll.configured(component)
+        manifest = Manifest.configured(component)
         if not manifest:
             raise Refused(f"The manifest of {component} is gone. Remove this host and add it again.")
         if component == APISERVER and etcd_servers:
@@ -137,13 +130,10 @@ def start_control_plane(name: str, etcd_servers: Sequence[str], timeout: float) 
         list(pool.map(lambda manifest: roll.roll(manifest, gate, rollback=False), manifests))
     kube = Kube.local()
 
-    def registered() -> None:
-        if not kube.get(f"/api/v1/nodes/{name}"):
-            raise NotYet("there is no such Node; see `journalctl -u kubelet`")
-
-    wait_for(f"the kubelet to register {name}", registered, Deadline(timeout))
+    path, absent = f"/api/v1/nodes/{name}", "there is no such Node; see `journalctl -u kubelet`"
+    wait_out(f"the kubelet to register {name}", lambda: "" if kube.get(path) else absent, Deadline(timeout))
     metadata = nodes.control_plane_metadata(kubelet_settings.runtime_endpoint())
-    kube.call("PATCH", f"/api/v1/nodes/{name}", {"metadata": metadata})
+    kube.call("PATCH", path, {"metadata": metadata})
     return {"changed": True}
 
 
@@ -211,12 +201,12 @@ def _equip_control_plane(
         "Endpoint": fitness.endpoints(),
     }
     fitness.require(findings, ignored)
-    roll.PARKED_DIR.mkdir(mode=0o700, exist_ok=True)
+    PARKED_DIR.mkdir(mode=0o700, exist_ok=True)
     if briefing["kubespray"]:
         kubespray.equip(briefing["kubespray"], cluster, name, node_ips, tainted)
     write_atomically(_CONFIGURATION, dump_yaml(documents))
     for component, manifest in manifests.items():
-        manifest.write(path_of(component, roll.PARKED_DIR))
+        manifest.write(path_of(component, PARKED_DIR))
     return warnings
 
 

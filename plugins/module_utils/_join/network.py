@@ -14,7 +14,8 @@ from .._contract.addresses import host_of, is_loopback, port_of
 from .._contract.errors import Refused
 from .._system import lock as _lock
 from .._system.command import run
-from .._system.https import client_context
+from .._system.https import Tls
+from .._system.keeper import detach
 from .._system.wait import Deadline, NotYet, wait_for
 
 _LISTENING = _lock.DIRECTORY / "listening"
@@ -59,11 +60,7 @@ def listen(peer_url: str, greeting: str) -> ops.Result:
             "Free the port, or set quorate_address to an address of this host."
         ) from None
     _LISTENING.write_text(peer_url)
-    if os.fork() == 0:
-        try:
-            _serve(server, greeting)
-        finally:
-            os._exit(0)
+    detach(lambda: _serve(server, greeting), keep=server.fileno())
     server.close()
     return {"changed": False}
 
@@ -83,9 +80,7 @@ def stop_listening() -> ops.Result:
     return {"changed": False}
 
 
-def reach(
-    peers: Sequence[ops.Peer], own_address: str = "", tls: dict[str, str] | None = None
-) -> dict[str, Any]:
+def reach(peers: Sequence[ops.Peer], own_address: str = "", tls: Tls | None = None) -> dict[str, Any]:
     """Connect to each peer: to a stand-in for its greeting, or to a real member with our peer certificate."""
 
     def problem(peer: ops.Peer) -> str:
@@ -117,11 +112,8 @@ def _connect(peer_url: str) -> socket.socket:
     return socket.create_connection((host_of(peer_url), port_of(peer_url, 2380)), timeout=_CONNECT_SECONDS)
 
 
-def _handshake(connection: socket.socket, host: str, tls: dict[str, str]) -> None:
-    context = client_context()
-    context.load_verify_locations(tls["ca"])
-    context.load_cert_chain(tls["cert"], tls["key"])
-    with context.wrap_socket(connection, server_hostname=host) as secured:
+def _handshake(connection: socket.socket, host: str, tls: Tls) -> None:
+    with tls.context().wrap_socket(connection, server_hostname=host) as secured:
         # A server rejects a client certificate only after the handshake, so ask it something.
         secured.sendall(b"GET /version HTTP/1.0\r\n\r\n")
         if not secured.recv(16):
@@ -129,10 +121,7 @@ def _handshake(connection: socket.socket, host: str, tls: dict[str, str]) -> Non
 
 
 def _serve(server: socket.socket, greeting: str) -> None:
-    os.setsid()
-    # Neither Ansible's connection nor the step's lock may stay open in this process.
-    os.closerange(0, server.fileno())
-    os.closerange(server.fileno() + 1, 1024)
+
     server.settimeout(0.1)
     deadline = Deadline(_LISTEN_SECONDS)
     while deadline.remaining and _LISTENING.exists():

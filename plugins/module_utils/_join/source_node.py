@@ -18,14 +18,12 @@ from .._etcd import local, sourcing
 from .._kube import kubeconfig, records
 from .._kube.client import Kube
 from .._kubelet import kubelet_settings
-from .._kubelet.manifest import KUBERNETES_DIR, MANIFEST_DIR, Manifest
+from .._kubelet.manifest import KUBERNETES_DIR, MANIFEST_DIR, PARKED_DIR, Manifest
 from .._kubelet.mounts import mounted, needed
 from .._kubelet.own_address import in_environment, in_manifest
 from .._kubespray import kubespray
-from .._pki import pki, sealing
+from .._pki import pki, sealing, x509
 from .._pki.sealing import Entry
-from .._pods.roll import PARKED_DIR
-from .._services import service
 from .._system.files import read_text
 
 # An entry that the joining node reads, and does not place.
@@ -73,7 +71,7 @@ def control_plane(
     ]
     own_address = apiserver.flag("advertise-address")
     own_names = {own_address, certificates.kubelet_name()}
-    served = pki.describe(Path(apiserver.file_of("tls-cert-file")).read_bytes())["names"]
+    served = x509.first(Path(apiserver.file_of("tls-cert-file")).read_bytes()).names
     cluster["apiServer"] = {**(cluster.get("apiServer") or {}), "certSANs": sorted(set(served) - own_names)}
     briefing = {
         "cluster": cluster,
@@ -119,7 +117,7 @@ def etcd_member(recipient: str, host: str, name: str, address: str) -> ops.Resul
             suffix = "" if prefix == "ETCDCTL_" else "_FILE"
             changes.update({f"{prefix}CERT{suffix}": cert.path, f"{prefix}KEY{suffix}": key.path})
     edited = sourcing.edit(text, {key: value for key, value in changes.items() if settings.get(key) != value})
-    return _sealed([*entries, Entry.file(str(service.PARKED_ENV), edited.encode(), 0o640)], recipient)
+    return _sealed([*entries, Entry.file(str(local.PARKED_ENV), edited.encode(), 0o640)], recipient)
 
 
 @ops.handles(ops.BundleFiles)
@@ -157,7 +155,7 @@ def _leaf(
     authority: tuple[str, str], kind: str, host: str, names: list[str], owner: str
 ) -> tuple[Entry, Entry]:
     # As long as the CA lasts: nothing renews these by itself.
-    days = max(1, int(pki.describe(Path(authority[0]).read_bytes())["not_after"] - time.time()) // 86400)
+    days = max(1, int(x509.first(Path(authority[0]).read_bytes()).not_after - time.time()) // 86400)
     cert, key = pki.issue(*authority, f"etcd-{kind}-{host}", list(dict.fromkeys(names)), days=days)
     stem = os.path.join(os.path.dirname(authority[0]), f"{kind}-{host}")
     return Entry.file(f"{stem}.pem", cert, 0o640, owner), Entry.file(f"{stem}-key.pem", key, 0o600, owner)

@@ -7,7 +7,7 @@ from typing import Any, Iterator
 from urllib.parse import urlencode
 
 from .._contract.addresses import url
-from .._contract.errors import QuorateError, Refused, Unreachable
+from .._contract.errors import QuorateError, Unreachable
 from .._contract.names import APISERVER
 from .._kubelet.manifest import Manifest
 from .._system import listening
@@ -35,9 +35,7 @@ class Kube:
     @classmethod
     def local(cls, manifest: Manifest | None = None, kubeconfig: Path = ADMIN, timeout: float = 10) -> Kube:
         """This node's own API server, never the load balancer."""
-        manifest = manifest or Manifest.read(APISERVER)
-        if not manifest:
-            raise Refused("This host has no kube-apiserver manifest, so it is no control-plane node.")
+        manifest = manifest or Manifest.require(APISERVER)
         address, port = listening.of_apiserver(manifest.flags)
         server = url(manifest.flag("advertise-address") or address, port)
         via = "" if listening.is_where_advertised(manifest.flags) else address

@@ -74,8 +74,7 @@ def migrated(cluster: Mapping[str, Any]) -> Any:
 
 @contextmanager
 def config_file(documents: Sequence[Any], program: str = "kubeadm") -> Iterator[str]:
-    _lock.DIRECTORY.mkdir(mode=0o700, exist_ok=True)
-    with tempfile.NamedTemporaryFile("w", dir=_lock.DIRECTORY, suffix=".yaml") as file:
+    with tempfile.NamedTemporaryFile("w", dir=_lock.memory(), suffix=".yaml") as file:
         file.write(dump_yaml(*(_with_known_gates(each, program) for each in documents)))
         file.flush()
         yield file.name
@@ -89,7 +88,7 @@ def init_phases(documents: Sequence[Any], *phases: str) -> None:
 
 def dry_run(documents: Sequence[Any], *phases: str, program: str = "kubeadm") -> dict[str, str]:
     """The text of the YAML files that these phases would write, by their names without the ending."""
-    with config_file(documents, program) as path, tempfile.TemporaryDirectory(dir=_lock.DIRECTORY) as out:
+    with config_file(documents, program) as path, tempfile.TemporaryDirectory(dir=_lock.memory()) as out:
         for phase in phases:
             argv = (program, "init", "phase", *phase.split(), "--dry-run", "--config", path)
             run(*argv, env={"KUBEADM_INIT_DRYRUN_DIR": out})

@@ -24,10 +24,8 @@ def of(component: str) -> list[Path]:
     """The log files of the component's containers, one for each start, oldest first."""
     stamped = []
     for path in kubelet_settings.pod_logs().glob(f"kube-system_{component}-*/{component}/*.log"):
-        try:
+        with contextlib.suppress(OSError):
             stamped.append((path.stat().st_mtime, path))
-        except OSError:
-            continue
     return [path for _stamp, path in sorted(stamped)]
 
 

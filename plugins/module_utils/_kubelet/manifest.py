@@ -16,6 +16,7 @@ from . import comments, shape
 
 KUBERNETES_DIR = Path(KUBERNETES_PATH)
 MANIFEST_DIR = Path(MANIFEST_PATH)
+PARKED_DIR = KUBERNETES_DIR / "quorate-parked"
 
 
 def path_of(component: str, directory: Path | None = None) -> Path:
@@ -47,6 +48,22 @@ class Manifest:
     def read(cls, component: str, path: Path | None = None) -> Manifest | None:
         path = path or path_of(component)
         return cls.parse(component, read_text(path), path) if path.exists() else None
+
+    @classmethod
+    def require(cls, component: str) -> Manifest:
+        found = cls.read(component)
+        if not found:
+            raise Refused(f"This host has no {path_of(component)}, so it is no control-plane node.")
+        return found
+
+    @classmethod
+    def parked(cls, component: str) -> Manifest | None:
+        return cls.read(component, path_of(component, PARKED_DIR))
+
+    @classmethod
+    def configured(cls, component: str) -> Manifest | None:
+        """In service or parked."""
+        return cls.read(component) or cls.parked(component)
 
     def copy(self) -> Manifest:
         return Manifest(self.component, copy.deepcopy(self.pod), written=self._written)
@@ -152,16 +169,14 @@ class Manifest:
             for owner, key in ((self.pod["spec"], "volumes"), (self.container, "volumeMounts")):
                 owner[key] = [entry for entry in owner.get(key) or () if entry["name"] != name]
             if mount:
-                source = {
-                    "path": mount["hostPath"],
-                    **({"type": mount["pathType"]} if mount["pathType"] else {}),
-                }
-                target = {
-                    "mountPath": mount["mountPath"],
-                    **({"readOnly": True} if mount["readOnly"] else {}),
-                }
-                self.pod["spec"]["volumes"].append({"hostPath": source, "name": name})
-                self.container["volumeMounts"].append({**target, "name": name})
+                kind = {"type": mount["pathType"]} if mount["pathType"] else {}
+                read_only = {"readOnly": True} if mount["readOnly"] else {}
+                self.pod["spec"]["volumes"].append(
+                    {"hostPath": {"path": mount["hostPath"], **kind}, "name": name}
+                )
+                self.container["volumeMounts"].append(
+                    {"mountPath": mount["mountPath"], **read_only, "name": name}
+                )
 
     def annotate(self, name: str, value: str) -> None:
         annotations = {**self.annotations, name: value}

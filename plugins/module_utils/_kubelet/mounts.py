@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
+import hashlib
 import os
 import re
 from pathlib import Path
 from typing import Iterator
 
+from .._contract.errors import Refused
+from .._system.files import read_text
 from .manifest import Manifest
 
 # Mounts that kubeadm adds for the operating system's own files, or for those of one node.
 _LOCAL_MOUNT = re.compile(
     r"ca-certs|.*-ca-certificates|etc-pki.*|etcd-certs-\d+|etcd-data|flexvolume-dir|kubeconfig"
 )
+_PER_NODE = re.compile(r"tls-.*|etcd-(cert|key)file|(kubelet|proxy)-client-.*|.*kubeconfig|audit-log-path")
 
 
 def mounted(manifest: Manifest) -> Iterator[str]:
@@ -39,3 +44,15 @@ def needed(manifest: Manifest) -> Iterator[str]:
             yield path
     for directory in filter(os.path.isdir, mounted(manifest)):
         yield from (str(path) for path in Path(directory).rglob("*") if path.is_socket())
+
+
+def digests(manifest: Manifest) -> dict[str, str]:
+    """Of the files that should be the same on every node, by flag. White space and order do not count."""
+    found = {}
+    for flag, values in manifest.flags.items() if manifest.component != "etcd" else ():
+        paths = list(filter(None, map(manifest.host_path, values)))
+        with contextlib.suppress(Refused, OSError):
+            if paths and not _PER_NODE.fullmatch(flag):
+                texts = sorted("".join(read_text(Path(path)).split()) for path in paths)
+                found[flag] = hashlib.sha256("".join(texts).encode()).hexdigest()[:16]
+    return found

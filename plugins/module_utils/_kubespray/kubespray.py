@@ -13,8 +13,7 @@ from .._contract.errors import QuorateError
 from .._contract.yaml import dump_yaml, load_yaml
 from .._install import binaries
 from .._kube import nodes
-from .._kubelet.manifest import KUBERNETES_DIR
-from .._pods.roll import PARKED_DIR
+from .._kubelet.manifest import KUBERNETES_DIR, PARKED_DIR
 from .._system import units
 from .._system.files import keep_copy, read_record, read_text, write_atomically, write_record
 

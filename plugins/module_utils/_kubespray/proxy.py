@@ -44,14 +44,8 @@ class _Proxy:
 def find(server: str, manifest_dir: Path = MANIFEST_DIR, etc: Path = Path("/etc")) -> Proxy | None:
     """The file and the servers of the proxy that answers at this URL, if it can be told."""
     found = _locate(server, manifest_dir, etc)
-    if not found:
-        return None
-    servers = sorted({host_of(entry.server) for entry in found.entries})
-    return Proxy(
-        path=str(found.path),
-        servers=servers,
-        editable=found.editable,
-    )
+    servers = sorted({host_of(entry.server) for entry in found.entries}) if found else []
+    return Proxy(str(found.path), servers, found.editable) if found else None
 
 
 @ops.handles(ops.FollowProxy)

@@ -12,6 +12,7 @@ from .._contract import flags as _flags, operations as ops
 from .._contract.addresses import host_of, port_of
 from .._contract.names import APISERVER, CONTROL_PLANE
 from .._contract.observation import Host, Upgrade
+from .._etcd import local
 from .._kube import addons, ledger, nodes, records
 from .._kube.client import Kube
 from .._kube.kubeconfig import KUBELET, Kubeconfig
@@ -19,7 +20,6 @@ from .._kubelet import kubelet_settings
 from .._kubelet.manifest import KUBERNETES_DIR
 from .._pods import encryption_keys
 from .._restore import etcdutl, restorable, restore
-from .._services import service
 from .._system.files import STATE_DIR, free_bytes, read_text, sha256_of
 from .._system.https import client_context
 from .._upgrade import foresight, rendering, targets
@@ -100,15 +100,10 @@ def remediation(host: Host, asked: ops.Questions) -> None:
 def restoration(host: Host, asked: ops.Questions) -> None:
     if "restore" not in asked:
         return
-    settings = service.settings()
-    if settings:
-        urls = settings.get("initial-advertise-peer-urls", "").split(",")
-        host.identity = {
-            "name": settings.get("name", "default"),
-            "peer_urls": urls,
-            "wal_dir": settings.get("wal-dir", ""),
-        }
-        host.progress = restore.progress(str(service.data_dir()))
+    etcd = local.configured()
+    if etcd:
+        host.identity = {"name": etcd.name, "peer_urls": etcd.peer_urls, "wal_dir": etcd.file("wal-dir")}
+        host.progress = restore.progress(str(etcd.data_dir))
     host.restore = restorable.describe(asked["restore"])
 
 

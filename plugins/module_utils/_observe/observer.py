@@ -23,12 +23,12 @@ from .._install import binaries
 from .._join import network
 from .._kube import kubeconfig, nodes, records
 from .._kube.client import Kube
-from .._kubelet import logs, manifest, shared_files
+from .._kubelet import logs, manifest, mounts
 from .._kubelet.manifest import KUBERNETES_DIR, Manifest
 from .._kubespray import surroundings
 from .._pki import pki
 from .._pods import apiserver, encryption_keys, health, other_pods, roll
-from .._services import service, unit
+from .._services import unit
 from .._system import firewall, lock as _lock, process, progress
 from .._system.command import find_program
 
@@ -112,7 +112,7 @@ def _identity(host: Host) -> None:
 
 
 def _pods(host: Host) -> None:
-    pods = {found.component: _pod(found) for found in map(roll.configured, COMPONENTS) if found}
+    pods = {found.component: _pod(found) for found in map(Manifest.configured, COMPONENTS) if found}
     server = Manifest.read(APISERVER)
     signer = server.file_of("client-ca-file") if server else str(KUBERNETES_DIR / "pki/ca.crt")
     host.pods, host.stray_manifests = pods, manifest.strays()
@@ -133,7 +133,7 @@ def _pod(found: Manifest) -> Pod:
         tag=found.tag,
         mounts=found.mounts,
         probes=found.probes,
-        files=shared_files.digests(found),
+        files=mounts.digests(found),
         keys=encryption_keys.current(found),
         grace=Pod.grace if grace is None else grace,
         parked=parked,
@@ -147,7 +147,7 @@ def _pod(found: Manifest) -> Pod:
 
 
 def _member(host: Host) -> None:
-    etcd, directory, running = local.find(), service.data_dir(), process.find("etcd")
+    etcd, directory, running = local.find(), local.data_dir(), process.find("etcd")
     identity = datadir.identity(directory)
     host.data = Data(str(directory), identity["cluster_id"], identity["member_id"]) if identity else None
     if etcd:
@@ -169,7 +169,7 @@ def _survey(host: Host) -> None:
         if local.find() or Manifest.read(APISERVER):
             host.survey = survey.look(*local.default_access(), _TIMEOUT).observed
     except Unreachable as error:
-        host.survey_error, host.stored_members = str(error), stored.members(service.data_dir())
+        host.survey_error, host.stored_members = str(error), stored.members(local.data_dir())
 
 
 def _api() -> Api:

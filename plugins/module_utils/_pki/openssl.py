@@ -27,8 +27,7 @@ def public_key(key_pem: bytes) -> bytes:
 @contextmanager
 def memory_file(content: bytes) -> Iterator[str]:
     """The path of a short-lived 0600 file, for an input that openssl cannot take on stdin."""
-    _lock.DIRECTORY.mkdir(mode=0o700, exist_ok=True)
-    with tempfile.NamedTemporaryFile(prefix="openssl-", dir=_lock.DIRECTORY) as file:
+    with tempfile.NamedTemporaryFile(prefix="openssl-", dir=_lock.memory()) as file:
         file.write(content)
         file.flush()
         yield file.name

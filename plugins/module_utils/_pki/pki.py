@@ -14,7 +14,7 @@ import secrets
 import ssl
 import time
 from pathlib import Path
-from typing import Any, Sequence
+from typing import Sequence
 
 from .._contract.errors import QuorateError, Refused
 from . import der, x509
@@ -33,24 +33,6 @@ _SHA256_SIGNATURE_BY_KEY_TYPE = {
 _SIGN_AND_ENCIPHER = der.encode(der.BIT_STRING, b"\x05\xa0")
 _DNS_NAME = re.compile(r"(\*\.)?([A-Za-z0-9_-]{1,63}\.)*[A-Za-z0-9_-]{1,63}\.?")
 _MISTYPED_ADDRESS = re.compile(r"[0-9]+\.[0-9.]*")
-
-
-def describe(cert_pem: bytes | str) -> dict[str, Any]:
-    """The first certificate's facts. `serial` is in lower-case hexadecimal, times in epoch seconds."""
-    certificate = x509.read_all(cert_pem)[0]
-    return {
-        "common_name": certificate.common_name,
-        "organizations": certificate.organizations,
-        "names": certificate.names,
-        "not_before": certificate.not_before,
-        "not_after": certificate.not_after,
-        "serial": f"{certificate.serial:x}",
-        "is_ca": certificate.is_ca,
-    }
-
-
-def public_key_of(cert_pem: bytes | str) -> bytes:
-    return x509.read_all(cert_pem)[0].public_key
 
 
 def issue(
@@ -75,7 +57,7 @@ def reissue(
     cert_pem: bytes, ca_cert: str, ca_key: str, add_names: Sequence[str] = (), days: int = 365
 ) -> bytes:
     """The same certificate with a new validity and serial, and any added names."""
-    old = x509.read_all(cert_pem)[0]
+    old = x509.first(cert_pem)
     what = f"The certificate of {old.common_name!r}"
     if old.is_ca:
         raise Refused(f"{what} is a CA's, and only what a CA issued is renewed. Rotate the CA by hand.")

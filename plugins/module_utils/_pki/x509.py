@@ -76,3 +76,7 @@ def read_all(pem: bytes | str, source: object = "The certificate") -> list[Certi
     if not certificates:
         raise Refused(f"{source} is damaged, or is not a PEM certificate. Restore it from a backup.")
     return certificates
+
+
+def first(pem: bytes | str) -> Certificate:
+    return read_all(pem)[0]

@@ -109,7 +109,7 @@ def restart(
     gate: Gate,
     check_mode: bool,
 ) -> ops.Result:
-    before = roll.configured(APISERVER)
+    before = Manifest.configured(APISERVER)
     if not before:
         raise Refused(f"{MANIFEST_DIR} has no {APISERVER}.yaml, so this host is no control-plane node.")
     require_no_copies()
@@ -133,9 +133,7 @@ def restart(
 @ops.handles(ops.Readdress)
 def readdress(address: str, timeout: float, settle: float) -> ops.Result:
     """For a server that advertises another node's address."""
-    gate, manifest = Gate(timeout, settle), Manifest.read(APISERVER)
-    if not manifest:
-        raise Refused("This host has no kube-apiserver manifest. Run again.")
+    gate, manifest = Gate(timeout, settle), Manifest.require(APISERVER)
     require_no_copies()
     addresses = {manifest.flag("advertise-address"): address}
     manifest.set_flags({"advertise-address": address})

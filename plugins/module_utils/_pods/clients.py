@@ -63,7 +63,7 @@ def _components() -> Iterator[tuple[str, Tls, str]]:
     ]:
         try:
             config = Kubeconfig(Path(manifest.file_of("kubeconfig", str(path))) if manifest else path)
-            certificate, tls = x509.read_all(config.pem("client-certificate"))[0], config.tls()
+            certificate, tls = x509.first(config.pem("client-certificate")), config.tls()
         except (Refused, OSError):
             continue
         if not certificate.not_before <= time.time() <= certificate.not_after:

@@ -16,7 +16,6 @@ from .._etcd import stored_keys
 from .._kubelet.manifest import Manifest
 from .._system import process
 from .._system.files import read_text
-from . import roll
 
 
 def current(server: Manifest) -> Rules | None:
@@ -30,7 +29,7 @@ def answer(
     flags: _flags.Flags, mounts: Mapping[str, Mount | None], given: Mapping[str, Rules | None]
 ) -> Encryption:
     """For a server that is to get these flags and mounts, and the files at the `given` paths."""
-    server = roll.configured(APISERVER)
+    server = Manifest.configured(APISERVER)
     if not server:
         return {}
     changed = server.copy()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import signal
 import socket
 import syslog
@@ -20,7 +19,7 @@ from .._kubelet import logs
 from .._kubelet.manifest import Manifest
 from .._system import listening, process
 from .._system.command import run
-from .._system.wait import Deadline, NotYet, wait_for
+from .._system.wait import Deadline, NotYet, comes_true, wait_for
 from . import clients, health, port_block
 
 # How long requests may finish after an API server has closed its port.
@@ -60,8 +59,7 @@ class _Hurry:
             self._closed = Deadline(_DRAIN_SECONDS)
             syslog.syslog("quorate: kube-apiserver has closed its port")
         if server and self._closed and not self._closed.remaining:
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(server.pid, signal.SIGTERM)
+            server.send(signal.SIGTERM)
 
 
 @dataclass(frozen=True)
@@ -86,8 +84,7 @@ class Gate:
                 component, left[0], time.monotonic() - began
             ):
                 signalled.add(left[0].identity)
-                with contextlib.suppress(ProcessLookupError):
-                    os.kill(left[0].pid, signal.SIGTERM)
+                left[0].send(signal.SIGTERM)
             raise NotYet(
                 f"process {left[0].pid} still runs; kubelet: {health.kubelet_problem() or 'healthy'}"
             )
@@ -97,12 +94,7 @@ class Gate:
     def await_removal(self, traces: Collection[Path]) -> None:
         """Give the kubelet a moment to clear stopped pods away. If it does not, their successor is late."""
 
-        def removed() -> None:
-            if any(each.exists() for each in traces):
-                raise NotYet
-
-        with contextlib.suppress(TimedOut):
-            wait_for("the kubelet to remove the old pod", removed, Deadline(_HOUSEKEEPING_SECONDS), 0.05)
+        comes_true(lambda: not any(each.exists() for each in traces), _HOUSEKEEPING_SECONDS, 0.05)
 
     def await_running(
         self, wanted: Manifest, old: Collection[str], old_logs: Collection[Path], earlier_token: str = ""

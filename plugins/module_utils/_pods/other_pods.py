@@ -5,7 +5,6 @@ Such a mount keeps showing the old file after it is replaced, and only a new con
 
 from __future__ import annotations
 
-import contextlib
 import os
 import signal
 from pathlib import Path
@@ -17,7 +16,7 @@ from .._contract.names import COMPONENTS
 from .._contract.observation import OtherPod
 from .._kubelet import logs, manifest, shape
 from .._system import process
-from .._system.wait import Deadline, NotYet, wait_for
+from .._system.wait import Deadline, NotYet, wait_for, wait_out
 
 _STOPPING_SECONDS = 30
 # How long a new container must last, since one that rejects its file ends at once.
@@ -47,15 +46,12 @@ def restart(name: str, node_name: str, timeout: float) -> ops.Result:
     old = {each.identity for each in _containers(pod, node_name)}
 
     def end(how: signal.Signals, seconds: float) -> None:
-        def gone() -> None:
-            if old & {each.identity for each in _containers(pod, node_name)}:
-                raise NotYet("it still runs")
+        def left() -> list[process.Process]:
+            return [each for each in _containers(pod, node_name) if each.identity in old]
 
-        for each in _containers(pod, node_name):
-            with contextlib.suppress(ProcessLookupError):
-                if each.identity in old:
-                    os.kill(each.pid, how)
-        wait_for(f"the old {name} to stop", gone, Deadline(seconds))
+        for each in left():
+            each.send(how)
+        wait_out(f"the old {name} to stop", lambda: "it still runs" * bool(left()), Deadline(seconds))
 
     def proved() -> None:
         ages = [each.age for each in _containers(pod, node_name)]

@@ -16,33 +16,14 @@ from typing import Any, Iterator, Mapping
 from .._contract.errors import QuorateError
 from .._contract.names import APISERVER
 from .._kubelet import logs
-from .._kubelet.manifest import KUBERNETES_DIR, Manifest, path_of
-from .._system import process
-from .._system.files import (
-    STATE_DIR,
-    keep_copy,
-    read_record,
-    read_text,
-    sync_directory,
-    write_atomically,
-    write_record,
-)
+from .._kubelet.manifest import PARKED_DIR, Manifest, path_of
+from .._system import files as _files, process
 from . import clients, comeback, port_block
 from .gate import Gate
 
-PARKED_DIR = KUBERNETES_DIR / "quorate-parked"
-JOURNAL_DIR = STATE_DIR / "journal"
+JOURNAL_DIR = _files.STATE_DIR / "journal"
 _FORMAT = 1
 _RESTARTED = "quorate/restarted"
-
-
-def parked(component: str) -> Manifest | None:
-    return Manifest.read(component, path_of(component, PARKED_DIR))
-
-
-def configured(component: str) -> Manifest | None:
-    """The component's manifest, in service or parked."""
-    return Manifest.read(component) or parked(component)
 
 
 def pending(component: str) -> bool:
@@ -73,7 +54,7 @@ def _take_out(component: str, gate: Gate) -> bool:
         if moved:
             PARKED_DIR.mkdir(mode=0o700, exist_ok=True)
             shutil.move(str(path), path_of(component, PARKED_DIR))
-            sync_directory(PARKED_DIR)
+            _files.sync_directory(PARKED_DIR)
         gate.await_exit(component, _identities(component))
     return moved
 
@@ -84,7 +65,7 @@ def unpark(component: str) -> bool:
     if not source.exists():
         return False
     if not path_of(component).exists():
-        write_atomically(path_of(component), source.read_bytes())
+        _files.write_atomically(path_of(component), source.read_bytes())
     source.unlink()
     return True
 
@@ -101,19 +82,22 @@ def roll(
     component, path = wanted.component, path_of(wanted.component)
     live = Manifest.read(component)
     stale = differing(files or {})
-    journal = read_record(_journal_path(component), _FORMAT)
+    journal = _files.read_record(_journal_path(component), _FORMAT)
     changes = not live or live.pod != wanted.pod or restart or bool(stale)
     if not changes and not journal:
         return _pass_open_gate(wanted, gate)
     source = path if live else path_of(component, PARKED_DIR)
-    journal = journal or {"previous": read_text(source) if source.exists() else None, "files": {}}
+    journal = journal or {"previous": _files.read_text(source) if source.exists() else None, "files": {}}
     if not rollback:
         journal["previous"] = None
     if changes:
         journal["old"] = _identities(component)
         journal["replaces"] = live.text() if live else None
-        journal["files"] = {**{name: str(keep_copy(Path(name)) or "") for name in stale}, **journal["files"]}
-        write_record(_journal_path(component), _FORMAT, journal)
+        journal["files"] = {
+            **{name: str(_files.keep_copy(Path(name)) or "") for name in stale},
+            **journal["files"],
+        }
+        _files.write_record(_journal_path(component), _FORMAT, journal)
     # The kubelet restarts a pod only when its manifest changes.
     if live and live.pod == wanted.pod and (changes or journal["replaces"] == live.text()):
         wanted = wanted.copy()
@@ -122,7 +106,7 @@ def roll(
     token = clients.token_of(live, gate.kubeconfig) if live and component == APISERVER else ""
     try:
         for name, content in stale.items():
-            write_atomically(Path(name), content)
+            _files.write_atomically(Path(name), content)
         if not live or live.pod != wanted.pod:
             _swap(wanted, journal["old"], gate)
         unpark(component)
@@ -164,7 +148,7 @@ def _swap(wanted: Manifest, old: list[str], gate: Gate) -> None:
                     way_back.callback(comeback.release, component)
                     way_back.enter_context(comeback.assured(component, aside, path))
                     path.replace(aside)
-                    way_back.callback(sync_directory, path.parent)
+                    way_back.callback(_files.sync_directory, path.parent)
                     way_back.callback(aside.replace, path)
                     held = True
             gate.await_exit(component, old)
@@ -183,8 +167,8 @@ def _roll_back(failed: Manifest, journal: dict[str, Any], gate: Gate) -> str:
     try:
         for name, kept in journal["files"].items():
             if kept:
-                keep_copy(Path(name))
-                write_atomically(Path(name), Path(kept).read_bytes())
+                _files.keep_copy(Path(name))
+                _files.write_atomically(Path(name), Path(kept).read_bytes())
             else:
                 set_aside(Path(name))
         # The process from before the change may still be running, if the manifest was never written.
@@ -192,7 +176,7 @@ def _roll_back(failed: Manifest, journal: dict[str, Any], gate: Gate) -> str:
         replaced = [] if live and live.pod == previous.pod else _identities(component)
         old_logs = logs.of(component)
         with port_block.closed_port(component) if replaced else contextlib.nullcontext():
-            write_atomically(path_of(component), journal["previous"])
+            _files.write_atomically(path_of(component), journal["previous"])
             gate.await_exit(component, replaced)
         gate.await_running(previous, replaced, old_logs)
     except QuorateError as error:
@@ -213,7 +197,7 @@ def differing(files: Mapping[str, bytes]) -> dict[str, bytes]:
 
 def set_aside(path: Path) -> bool:
     """Take a file away from where a component would find it."""
-    kept = keep_copy(path)
+    kept = _files.keep_copy(path)
     if kept:
         path.unlink()
     return bool(kept)

@@ -13,7 +13,6 @@ from .._contract.errors import QuorateError, Refused
 from .._install import binaries, staging
 from .._kubelet import kubelet_settings
 from .._kubelet.manifest import Manifest
-from .._pods import roll
 from .._system import lock as _lock
 from .._system.command import attempt, find_program, run
 
@@ -26,7 +25,7 @@ _CRIO = Path("/var/lib/containers/storage")
 @contextlib.contextmanager
 def found() -> Iterator[str]:
     """One that can bump the revision, of the member's minor version. That of 3.5 serves 3.4 too."""
-    pod = roll.configured("etcd")
+    pod = Manifest.configured("etcd")
     version = pod.tag.lstrip("v").partition("-")[0] if pod else binaries.installed_version("etcd") or ""
     with contextlib.ExitStack() as mounts:
         for path in _candidates(pod, version, mounts):
@@ -80,8 +79,7 @@ def _layers(pod: Manifest, mounts: contextlib.ExitStack) -> Iterator[Path]:
                 yield _CRIO / "overlay" / layer / "diff"
                 layer = parents.pop(layer)
         elif socket:
-            _lock.DIRECTORY.mkdir(mode=0o700, exist_ok=True)
-            place = tempfile.mkdtemp(prefix="image-", dir=_lock.DIRECTORY)
+            place = tempfile.mkdtemp(prefix="image-", dir=_lock.memory())
             mounts.callback(os.rmdir, place)
             ctr = ("ctr", f"--address={socket.rpartition('://')[2]}", "--namespace=k8s.io", "images")
             run(*ctr, "mount", name, place, timeout=30)

@@ -16,7 +16,6 @@ from .._pods import health, roll
 from .._pods.gate import Gate
 from .._services import service
 from .._system import process, progress
-from .._system.command import run
 from .._system.files import move_aside, sync_directory, timestamp, unused_name
 from .._system.wait import Deadline, NotYet, wait_for
 from . import etcdutl, restorable, restore
@@ -39,11 +38,8 @@ def stop(component: str, timeout: float) -> ops.Result:
     if component != "etcd":
         for each in reversed(CONTROL_PLANE):
             roll.park(each, gate)
-    elif roll.configured("etcd"):
-        roll.park("etcd", gate)
-    elif local.ENV_FILE.exists():
-        run("systemctl", "disable", "--now", "etcd", timeout=timeout)
-        local.ENV_FILE.rename(service.PARKED_ENV)
+    else:
+        service.stop(gate)
     return {"changed": True}
 
 
@@ -55,7 +51,7 @@ def bootstrap(
 
     `floor` is the highest revision that any client may have seen.
     """
-    directory = service.data_dir()
+    directory = local.data_dir()
     fresh = directory / "quorate-restored"
     progress.put(markers.BOOTSTRAPPING)
     if markers.BUILT not in progress.ages():
@@ -95,7 +91,7 @@ def bootstrap(
 def forget_data() -> ops.Result:
     """The first data to go is the old cluster's, even if there is none. Any later is this restore's own."""
     _require_stopped()
-    directory = service.data_dir()
+    directory = local.data_dir()
     member, previous = directory / "member", directory / service.PREVIOUS
     if previous.exists():
         return {"changed": _set_aside("member")}
@@ -111,7 +107,7 @@ def forget_data() -> ops.Result:
 @ops.handles(ops.PutDataBack)
 def put_data_back() -> ops.Result:
     """Undo `forget_data`. What the restore has made is moved aside."""
-    directory = service.data_dir()
+    directory = local.data_dir()
     previous = directory / service.PREVIOUS
     if not previous.exists():
         return {"changed": False}
@@ -128,7 +124,7 @@ def put_data_back() -> ops.Result:
 @ops.handles(ops.StartOldMember)
 def start_member() -> ops.Result:
     """As it was before `stop`. It has no gate of its own, since it needs the others to be healthy."""
-    if (service.data_dir() / service.PREVIOUS).exists():
+    if (local.data_dir() / service.PREVIOUS).exists():
         raise Refused(
             "This host does not have its old data back yet, so its member stays stopped. Run again."
         )
@@ -147,7 +143,7 @@ def finish(drop: list[str]) -> ops.Result:
 
 def _set_aside(name: str) -> bool:
     """Within the data directory, which may be a mount point."""
-    path = service.data_dir() / name
+    path = local.data_dir() / name
     if not path.exists():
         return False
     path.rename(unused_name(path.with_name(f"member.quorate-aside-{timestamp()}")))

@@ -19,7 +19,7 @@ from .._etcd.storage import registry
 from .._etcd.storage.database import Database
 from .._kubelet import manifest
 from .._kubelet.manifest import Manifest, path_of
-from .._pods import encryption_keys, roll
+from .._pods import encryption_keys
 from .._services import service
 from .._system import lock as _lock
 from .._system.files import MAX_FILE_BYTES, free_bytes, read_record, read_text, write_record
@@ -31,19 +31,18 @@ _MOST_LINKS = 40
 def describe(path: str) -> Restore:
     """An answer for the observation. The backup at `path` matters only on a host with a member."""
     answer: Restore = {}
-    apiserver = roll.configured(APISERVER)
+    apiserver = Manifest.configured(APISERVER)
     if apiserver:
         try:
             answer["keys"] = encryption_keys.read(apiserver)
         except (Refused, OSError) as error:
             answer["keys_problem"] = str(error)
-    if service.settings():
-        previous = service.data_dir() / service.PREVIOUS
+    if local.configured():
+        previous = local.data_dir() / service.PREVIOUS
         answer["data_dir"], answer["free"] = str(previous.parent), free_bytes(previous.parent)
         if previous.exists():
-            answer["previous"] = (datadir.identity(previous.parent, previous.name) or {}).get(
-                "cluster_id", ""
-            )
+            identity = datadir.identity(previous.parent, previous.name)
+            answer["previous"] = identity["cluster_id"] if identity else ""
         try:
             answer["backup"] = examine(path, recall=True) if path and os.path.exists(path) else None
         except (Refused, OSError) as error:
@@ -62,7 +61,8 @@ def examine(path: str, *, recall: bool = False) -> Outline:
     for file in files:
         if not (file.is_file() or file.is_dir()):
             raise Refused(f"{file} is no regular file. Use another backup.")
-    authority = _authority()
+    etcd = local.configured()
+    authority = etcd.tls.ca if etcd else ""
     stamps = [[s.st_dev, s.st_ino, s.st_size, s.st_ctime_ns] for s in map(os.stat, files)]
     identity = [path, stamps, _digest(read_text(Path(authority))) if authority else ""]
     with contextlib.suppress(Refused):
@@ -101,21 +101,13 @@ def _read(location: Path, authority: str) -> Outline:
     return found
 
 
-def _authority() -> str:
-    """The file of etcd's CA, whether the member is in service or not."""
-    etcd, parked = local.find(), roll.parked("etcd")
-    if etcd:
-        return etcd.tls.ca
-    return parked.file_of("trusted-ca-file") if parked else service.settings().get("trusted-ca-file", "")
-
-
 def _digest(pem: str) -> str:
     return hashlib.sha256("".join(pem.split()).encode()).hexdigest()
 
 
 def _archived_rules(archive: tarfile.TarFile) -> encryption.Rules:
     """By the backup's own manifest, since the file may have moved. Empty where the backup lacks it."""
-    for directory in (manifest.MANIFEST_DIR, roll.PARKED_DIR):
+    for directory in (manifest.MANIFEST_DIR, manifest.PARKED_DIR):
         text = _archived(archive, str(path_of(APISERVER, directory)))
         # What the API server could not read either is not what its data was written with.
         with contextlib.suppress(Refused):

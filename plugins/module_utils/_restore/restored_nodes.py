@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import contextlib
 from typing import Any, Sequence
 
 from .._contract import operations as ops
-from .._contract.errors import TimedOut
 from .._kube import nodes
 from .._kube.client import ApiError, Kube
 from .._kubelet.kubelet_settings import runtime_endpoint
-from .._system.wait import Deadline, NotYet, wait_for
+from .._system.wait import Deadline, NotYet, comes_true, wait_for
 
 _LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
 _LEASE_SECONDS = 40
@@ -55,13 +53,11 @@ def delete_silent(names: Sequence[str]) -> ops.Result:
     silent = {name: lease(name) for name in names}
     seconds = max(each.get("leaseDurationSeconds", _LEASE_SECONDS) for each in silent.values())
 
-    def all_renewed() -> None:
+    def all_renewed() -> bool:
         for name in [name for name, before in silent.items() if lease(name) != before]:
             del silent[name]
-        if silent:
-            raise NotYet
+        return not silent
 
-    with contextlib.suppress(TimedOut):
-        wait_for("their kubelets", all_renewed, Deadline(seconds), interval=1)
+    comes_true(all_renewed, seconds, interval=1)
     deleted = [name for name in silent if nodes.delete(name)["changed"]]
     return {"changed": bool(deleted)}

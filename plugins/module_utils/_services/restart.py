@@ -30,7 +30,7 @@ def restart(
     allow_outage: bool,
 ) -> ops.Result:
     """Any but the API server, which has its public module. A new `tag` is never rolled back."""
-    gate, manifest = Gate(timeout, settle), roll.configured(component)
+    gate, manifest = Gate(timeout, settle), Manifest.configured(component)
     if component == "etcd" and not manifest:
         with member_out_of_service(gate, allow_outage, park=False):
             unit.roll({unit.variable(name): ",".join(v) or None for name, v in flags.items()}, timeout)
@@ -93,11 +93,11 @@ def restart_kubelet_apart(version: str, timeout: float, settle: float, allow_out
 def resume(timeout: float, settle: float) -> ops.Result:
     """Finish what an interrupted run began: parked manifests return, and every open gate is passed."""
     changes = [unit.pending(), firewall.sweep()]
-    if any(map(roll.configured, COMPONENTS)) and not process.find("kubelet"):
+    if any(map(Manifest.configured, COMPONENTS)) and not process.find("kubelet"):
         kubelet.restart(timeout)
     if unit.pending():
         unit.roll({}, timeout)
-    for manifest in filter(None, map(roll.configured, COMPONENTS)):
+    for manifest in filter(None, map(Manifest.configured, COMPONENTS)):
         changes.append(roll.roll(manifest, Gate(timeout, settle)))
     return {"changed": any(changes)}
 
@@ -109,7 +109,7 @@ def retire_files(paths: list[str]) -> ops.Result:
 
 
 def _unpark_apiserver(gate: Gate, parked: bool) -> None:
-    for manifest in filter(None, [roll.parked(APISERVER) if parked else None]):
+    for manifest in filter(None, [Manifest.parked(APISERVER) if parked else None]):
         roll.roll(manifest, gate)
 
 

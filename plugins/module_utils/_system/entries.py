@@ -8,7 +8,7 @@ import pwd
 import stat
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Iterable
+from typing import Any, Callable, Iterable, Sequence
 
 from .._contract.errors import QuorateError, Refused
 from . import files as _files
@@ -100,7 +100,8 @@ def _walk(path: Path, found: dict[Path, Entry], *, parent: bool) -> None:
     if not kind:
         return
     entry = found[path] = Entry(str(path), kind, mode=stat.S_IMODE(status.st_mode), parent=parent)
-    entry.owner, entry.group = _names(status)
+    entry.owner = _lookup(pwd.getpwuid, status.st_uid, 0, "root")
+    entry.group = _lookup(grp.getgrgid, status.st_gid, 0, "root")
     if kind == SYMLINK:
         entry.target = os.readlink(path)
     elif kind == DIRECTORY and not parent:
@@ -108,26 +109,16 @@ def _walk(path: Path, found: dict[Path, Entry], *, parent: bool) -> None:
             _walk(child, found, parent=False)
 
 
-def _names(status: os.stat_result) -> tuple[str, str]:
+def _lookup(find: Callable[[Any], Sequence[Any]], key: object, field: int, default: object) -> Any:
+    """In the users or the groups, whose entries have the name first and the ID third."""
     try:
-        owner = pwd.getpwuid(status.st_uid).pw_name
+        return find(key)[field]
     except KeyError:
-        owner = "root"
-    try:
-        return owner, grp.getgrgid(status.st_gid).gr_name
-    except KeyError:
-        return owner, "root"
+        return default
 
 
 def _ids(entry: Entry) -> tuple[int, int]:
-    try:
-        user = pwd.getpwnam(entry.owner).pw_uid
-    except KeyError:
-        user = 0
-    try:
-        return user, grp.getgrnam(entry.group).gr_gid
-    except KeyError:
-        return user, 0
+    return _lookup(pwd.getpwnam, entry.owner, 2, 0), _lookup(grp.getgrnam, entry.group, 2, 0)
 
 
 def _place(path: Path, entry: Entry, aside: Path) -> bool:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import shlex
 import subprocess
-from typing import Iterator, Sequence
+from typing import Callable, Iterator, Sequence
 
 
 def script(do: Sequence[str], undo: Sequence[str], seconds: float) -> str:
@@ -26,3 +27,17 @@ def keeping(*, do: Sequence[str] = ("true",), undo: Sequence[str], seconds: floa
         start_new_session=True,
     ) as keeper:
         yield bool(keeper.stdout and keeper.stdout.readline())
+
+
+def detach(work: Callable[[], object], keep: int) -> None:
+    """In a process that outlives the call. Of the open files it has only `keep`: not the step's lock."""
+    if os.fork() == 0:
+        try:
+            os.setsid()
+            os.closerange(3, keep)
+            os.closerange(keep + 1, 1024)
+            for standard in range(3):
+                os.dup2(os.open(os.devnull, os.O_RDWR), standard)
+            work()
+        finally:
+            os._exit(0)

@@ -103,6 +103,12 @@ def changing(run: str | None) -> Iterator[None]:
         os.close(step)
 
 
+def memory() -> Path:
+    """For root alone, and on no disk."""
+    DIRECTORY.mkdir(mode=0o700, exist_ok=True)
+    return DIRECTORY
+
+
 def _write(run: str, owner: str, ttl: float, beat: int) -> None:
     fields = {"run": run, "owner": owner, "ttl": ttl, "beat": beat, "expires": time.monotonic() + ttl}
     write_record(DIRECTORY / "lock.json", _FORMAT, fields)
@@ -121,8 +127,7 @@ def _step_is_running() -> bool:
 
 
 def _open(name: str) -> int:
-    DIRECTORY.mkdir(mode=0o700, exist_ok=True)
-    return os.open(DIRECTORY / name, os.O_CREAT | os.O_RDWR, 0o600)
+    return os.open(memory() / name, os.O_CREAT | os.O_RDWR, 0o600)
 
 
 @contextmanager

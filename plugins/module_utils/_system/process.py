@@ -45,6 +45,10 @@ class Process:
             w == a or "$" in w for w, a in zip(wanted, self.argv[1:])
         )
 
+    def send(self, signal: int) -> None:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(self.pid, signal)
+
 
 def find(program: str) -> list[Process]:
     """The program's processes on the host's network, which leaves out workloads that run it too."""

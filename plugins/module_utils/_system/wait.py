@@ -45,3 +45,22 @@ def wait_for(what: str, condition: Callable[[], T], deadline: Deadline, interval
                     f"Timed out after {deadline.seconds:g} s waiting for {what}. Last seen: {seen}"
                 ) from None
         time.sleep(min(interval, deadline.remaining))
+
+
+def wait_out(what: str, problem: Callable[[], str], deadline: Deadline, interval: float = 0.25) -> None:
+    """Wait until `problem` has nothing to say."""
+
+    def condition() -> None:
+        if seen := problem():
+            raise NotYet(seen)
+
+    wait_for(what, condition, deadline, interval)
+
+
+def comes_true(condition: Callable[[], object], seconds: float, interval: float = 0.25) -> bool:
+    """For a wait whose time-out is no error."""
+    try:
+        wait_out("", lambda: "" if condition() else "no", Deadline(seconds), interval)
+    except TimedOut:
+        return False
+    return True

@@ -17,7 +17,6 @@ from .._kube import kubeadm, records
 from .._kube.client import Kube
 from .._kubelet.manifest import Manifest
 from .._kubelet.shape import PROBES
-from .._pods import roll
 from .._system import listening
 from .._system.files import sha256_of
 
@@ -52,7 +51,7 @@ def default_flags(config: dict[str, Any]) -> dict[str, list[str]]:
     bare = copy.deepcopy(config)
     for component in ("etcd", *CONTROL_PLANE):
         configuration.set_field(bare, component, "extraArgs", None)
-    rendered, _same_version = _render(bare, "", with_etcd=bool(roll.configured("etcd")))
+    rendered, _same_version = _render(bare, "", with_etcd=bool(Manifest.configured("etcd")))
     return {component: list(fresh.flags) for component, (_live, fresh) in rendered.items()}
 
 
@@ -88,33 +87,26 @@ def _render(
     config: dict[str, Any], patches: str, with_etcd: bool = False
 ) -> tuple[dict[str, tuple[Manifest, Manifest]], bool]:
     """The live and the fresh manifest of each component, and whether the kubeadm is of their version."""
-    tag = _apiserver().tag
+    tag = Manifest.require(APISERVER).tag
     own = install.staged_program("kubeadm", tag.partition("-")[0].partition("_")[0])
     phases = ("control-plane all", *["etcd local"] * with_etcd)
     files = _dry_run({**config, "kubernetesVersion": tag}, patches, str(own or "kubeadm"), *phases)
     pairs = {}
     for component, text in files.items():
-        live = roll.configured(component)
+        live = Manifest.configured(component)
         if live:
             pairs[component] = live, Manifest.parse(component, text)
     return pairs, bool(own)
 
 
 def _dry_run(config: dict[str, Any], patches: str, program: str, *phases: str) -> dict[str, str]:
-    start = kubeadm.node_configuration(config, _apiserver())
+    start = kubeadm.node_configuration(config, Manifest.require(APISERVER))
     if patches and patch_files(patches):
         start["patches"] = {"directory": patches}
     files = kubeadm.dry_run([start, config], *phases, program=program)
     if APISERVER not in files:
         raise Refused("kubeadm's dry run wrote no manifest, so hand edits cannot be found.")
     return files
-
-
-def _apiserver() -> Manifest:
-    manifest = roll.configured(APISERVER)
-    if not manifest:
-        raise Refused("This host has no kube-apiserver manifest.")
-    return manifest
 
 
 def _added_environment(live: Manifest, fresh: Manifest) -> dict[str, Any]:

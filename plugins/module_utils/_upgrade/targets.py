@@ -52,7 +52,7 @@ def prepare_kubernetes(version: str, running_addons: Sequence[str], timeout: flo
     }
     config["etcd"] = {"external": external} if external else {"local": pin}
     warnings = kubeadm.pull_images(
-        [kubeadm.node_configuration(config, _apiserver()), config], needed, timeout, program
+        [kubeadm.node_configuration(config, Manifest.require(APISERVER)), config], needed, timeout, program
     )
     # kubeadm names its minimum only when the running etcd is below it.
     minimum = re.search(r"external etcd version >= (\d+\.\d+\.\d+)", warnings.get("ExternalEtcdVersion", ""))
@@ -74,8 +74,8 @@ def staged_kubeadm(version: str) -> str:
 @ops.handles(ops.PrepareEtcd)
 def prepare_etcd(version: str, tag: str, timeout: float) -> ops.Result:
     config = records.cluster_configuration(Kube.local())
-    start = kubeadm.node_configuration(config, _apiserver())
-    config["kubernetesVersion"] = _apiserver().tag
+    start = kubeadm.node_configuration(config, Manifest.require(APISERVER))
+    config["kubernetesVersion"] = Manifest.require(APISERVER).tag
     configuration.set_field(config, "etcd", "imageTag", tag)
     kubeadm.pull_images([start, config], [f"etcd:{tag}"], timeout)
     return note(f"etcd-{version}")
@@ -89,10 +89,3 @@ def migrate_configuration() -> ops.Result:
         config.update(newer)
 
     return {"changed": records.edit_cluster_configuration(Kube.local(), migrate)}
-
-
-def _apiserver() -> Manifest:
-    manifest = Manifest.read(APISERVER)
-    if not manifest:
-        raise Refused("This host has no kube-apiserver manifest.")
-    return manifest

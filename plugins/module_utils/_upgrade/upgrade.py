@@ -21,7 +21,7 @@ from .._pods import apiserver, health, port_block
 from .._pods.gate import Gate
 from .._system import process, progress
 from .._system.command import run
-from .._system.wait import Deadline, NotYet, wait_for
+from .._system.wait import Deadline, NotYet, comes_true, wait_for
 from . import rendering, targets, upgrade_patches
 
 _PUBLIC = "/apis/rbac.authorization.k8s.io/v1/namespaces/kube-public"
@@ -153,10 +153,6 @@ def _kubeadm(arguments: list[str], old_apiserver: list[str], timeout: float) -> 
                 if not upgrade.done() and path.read_bytes() == before:
                     raise NotYet
 
-        def serves(server: Manifest) -> None:
-            if not upgrade.done() and health.problem(server, asks_twice=False):
-                raise NotYet
-
         # kubeadm's own failure or time-out has the better message.
         with contextlib.suppress(QuorateError):
             wait_for("kubeadm to replace the manifest", replaced, Deadline(timeout), interval=0.01)
@@ -164,16 +160,16 @@ def _kubeadm(arguments: list[str], old_apiserver: list[str], timeout: float) -> 
                 with port_block.closed_port(APISERVER):
                     Gate(timeout / 4).await_exit(APISERVER, old_apiserver)
                 with port_block.while_starting(server.flags):
-                    wait_for("the new API server", lambda: serves(server), Deadline(timeout / 4), 0.3)
+                    comes_true(
+                        lambda: upgrade.done() or not health.problem(server, asks_twice=False),
+                        timeout / 4,
+                        0.3,
+                    )
         upgrade.result()
 
 
 def _manifests() -> dict[str, Manifest]:
-    found = {component: Manifest.read(component) for component in CONTROL_PLANE}
-    for component, manifest in found.items():
-        if not manifest:
-            raise Refused(f"The manifest of {component} is missing. Put it back.")
-    return {component: manifest for component, manifest in found.items() if manifest}
+    return {component: Manifest.require(component) for component in CONTROL_PLANE}
 
 
 def _running(component: str) -> str:

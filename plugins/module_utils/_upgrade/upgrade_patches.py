@@ -43,8 +43,7 @@ def for_etcd_servers(fresh: Manifest, servers: Sequence[str]) -> Operations:
 @contextmanager
 def options(users: str, ours: Mapping[str, Operations]) -> Iterator[list[str]]:
     """For kubeadm's command line. `ours` is by kubeadm's name for the target."""
-    _lock.DIRECTORY.mkdir(mode=0o700, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=_lock.DIRECTORY) as directory:
+    with tempfile.TemporaryDirectory(dir=_lock.memory()) as directory:
         for name in patch_files(users):
             shutil.copy(Path(users, name), directory)
         for target, operations in ours.items():

@@ -1,7 +1,5 @@
 """The observation beside the inventory: which hosts there are, and what is wanted of them."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 

@@ -1,7 +1,5 @@
 """Whether a member, an API server and etcd's quorum are up, down or unknown, by all that the hosts said."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from ...module_utils._contract.names import APISERVER

@@ -1,7 +1,5 @@
 """Which host runs which member, and how API servers reach the members."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable
 
 from ...module_utils._contract import flags as _flags

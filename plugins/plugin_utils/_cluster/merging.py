@@ -5,12 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from ...module_utils._contract.observation import (
-    Api,
-    Etcd,
-    Host,
-    Member,
-)
+from ...module_utils._contract.observation import Api, Etcd, Host, Member
 
 
 @dataclass

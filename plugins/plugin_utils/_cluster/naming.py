@@ -1,7 +1,5 @@
 """The addresses and names by which the cluster knows a host, or will."""
 
-from __future__ import annotations
-
 from ...module_utils._contract import flags as _flags
 from ...module_utils._contract.addresses import host_of, is_loopback
 from ...module_utils._contract.markers import JOINING
@@ -26,11 +24,7 @@ class Naming(Hosts):
     def access_address(self, name: str) -> str:
         """Where Kubespray has others reach the host, if the inventory says so."""
         listed = self.listed(name)
-        given = (
-            listed.access_ip6
-            if (listed.access_ip6 or listed.access_ip) and self._is_ipv6
-            else listed.access_ip
-        )
+        given = listed.access_ip6 if self._is_ipv6 else listed.access_ip
         return given.lower() if given and self.is_kubespray else ""
 
     def node_name(self, name: str) -> str:

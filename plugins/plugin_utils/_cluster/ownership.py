@@ -3,8 +3,6 @@
 The wanted hosts decide. Size and health say nothing: two that come back outnumber one that was restored.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Whether each API server can read what the others store, and accepts the tokens that they issue."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterator, Mapping
 

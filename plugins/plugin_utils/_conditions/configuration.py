@@ -1,7 +1,5 @@
 """The condition ConfigurationInSync."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

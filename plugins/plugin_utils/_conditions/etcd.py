@@ -1,7 +1,5 @@
 """The condition EtcdClusterHealthy."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ...module_utils._contract.observation import Etcd

@@ -1,7 +1,5 @@
 """Findings, and the conditions that sum them up."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 

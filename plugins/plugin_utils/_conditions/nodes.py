@@ -1,7 +1,5 @@
 """The conditions of each control-plane and etcd host."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Conditions as a table for a person, and as metrics for Prometheus' textfile collector."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any

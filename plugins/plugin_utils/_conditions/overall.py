@@ -1,7 +1,5 @@
 """All findings on a cluster."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from .._cluster.cluster import Cluster

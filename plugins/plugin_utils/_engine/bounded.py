@@ -1,7 +1,5 @@
 """Making sure that a task ends, whether its host dies or its work hangs."""
 
-from __future__ import annotations
-
 import math
 import signal
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """Reading an observation strictly: a key or a value that the contract does not have is an error."""
 
-from __future__ import annotations
-
 import functools
 import types
 import typing

@@ -4,8 +4,6 @@ Ansible runs nothing beside a task. So the task that takes a host's lock leaves 
 controller, with its connection. That process ends with the run, or with ansible-playbook.
 """
 
-from __future__ import annotations
-
 import contextlib
 import fcntl
 import hashlib

@@ -4,8 +4,6 @@ Ansible runs things side by side only for different hosts of a play. So each of 
 works for itself where it can, and otherwise by delegation: that is how a run reaches past --limit.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 

@@ -1,7 +1,5 @@
 """A plan and a run, in words for a person and as JSON for a program."""
 
-from __future__ import annotations
-
 from dataclasses import asdict, dataclass, field
 from typing import Any
 

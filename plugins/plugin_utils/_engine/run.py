@@ -3,8 +3,6 @@
 `Run.advance` is told what the last turn brought, and says what the next one is to do. It does no I/O.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 

@@ -1,7 +1,5 @@
 """Calls as the variables that the roles' task files take."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from typing import Any
 

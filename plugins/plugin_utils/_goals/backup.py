@@ -1,14 +1,15 @@
 """The goal of backup.yml: this run has made a backup. It asks only for a healthy voter."""
 
-from __future__ import annotations
+from collections.abc import Iterator
 
 from ...module_utils._contract import operations as ops
 from ...module_utils._contract.names import APISERVER
 from .._cluster.cluster import Cluster
+from .._input.settings import Settings
 from .._plan import flows
 from .._plan.flows import Call
 from .._plan.steps import Plan, Step, unroll
-from . import restore_tool, snapshot, unfinished
+from . import snapshot, unfinished
 from .preflight import not_one_cluster
 
 
@@ -26,11 +27,7 @@ def plan(cluster: Cluster) -> Plan:
         reasons.append(
             "No host that stays has a healthy voter, so no backup would be current. Run health.yml."
         )
-    return (
-        Plan(refusals=reasons)
-        if reasons
-        else unroll(cluster, [_back_up, _fetch], restore_tool.warnings(cluster))
-    )
+    return Plan(refusals=reasons) if reasons else unroll(cluster, [_back_up, _fetch], tool_warnings(cluster))
 
 
 def _candidates(cluster: Cluster) -> list[list[str]]:
@@ -59,9 +56,24 @@ def _fetch(cluster: Cluster) -> Step | None:
     for name in hosts if settings.backup_fetch_dir else ():
         if ("snapshot", name) in cluster.done and ("fetch_backup", name) not in cluster.done:
             target = f"{settings.backup_fetch_dir}/{name}/"
-            fetch = flows.FetchBackup(
-                ops.ExportBackup(settings.backup_dir, "", settings.backup_password), target
-            )
+            export = ops.ExportBackup(settings.backup_dir, "", settings.backup_password)
             title = f"Copy the backup of {name}, encrypted, to {target}"
-            return Step("fetch_backup", name, title, "it was asked for", [[Call(name, fetch)]])
+            return Step(
+                "fetch_backup",
+                name,
+                title,
+                "it was asked for",
+                [[Call(name, flows.FetchBackup(export, target))]],
+            )
     return None
+
+
+def questions(settings: Settings) -> ops.Questions:
+    return {"restore_tool": True}
+
+
+def tool_warnings(cluster: Cluster) -> Iterator[str]:
+    """In good time, that a restore would lack etcd's own tool."""
+    for host in cluster.seen:
+        if host.answers.restore_tool_problem:
+            yield f"restore.yml could not use {host.name}. {host.answers.restore_tool_problem}"

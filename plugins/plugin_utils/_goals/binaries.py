@@ -1,7 +1,5 @@
 """Getting kubeadm, the kubelet, kubectl and etcd onto a host."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from ...module_utils._contract import operations as ops

@@ -1,7 +1,5 @@
 """What each playbook asks of the loop."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -10,7 +8,7 @@ from .._cluster.cluster import Cluster
 from .._input.inventory import Inventory
 from .._input.settings import Settings
 from .._plan.steps import Plan
-from . import backup, defrag, health, move_endpoint, renewal, restart, restore_tool
+from . import backup, defrag, health, move_endpoint, renewal, restart
 from .reconfigure import goal as reconfigure
 from .remediate import goal as remediate
 from .restore import goal as restore
@@ -46,11 +44,11 @@ GOALS = {
     "reconfigure": Goal(reconfigure.plan, questions=reconfigure.questions),
     "restart": Goal(restart.plan, honours_limit=True),
     "renew_certs": Goal(renewal.plan, lambda inventory, _: inventory.workers, with_pem=True),
-    "health": Goal(health.plan, questions=restore_tool.questions, read_only=True),
+    "health": Goal(health.plan, questions=backup.questions, read_only=True),
     "remediate": Goal(
         remediate.plan, questions=remediate.questions, further_workers=remediate.workers, with_spares=True
     ),
-    "backup": Goal(backup.plan, questions=restore_tool.questions),
+    "backup": Goal(backup.plan, questions=backup.questions),
     "restore": Goal(restore.plan, lambda inventory, _: inventory.workers, restore.questions),
     "defrag": Goal(defrag.plan),
 }

@@ -1,7 +1,5 @@
 """The goal of defrag.yml: no member's database is much larger than its content, and NOSPACE is cleared."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from ...module_utils._contract import operations as ops
@@ -75,26 +73,13 @@ def _defragment(cluster: Cluster) -> Step | None:
             continue
         stops_api = cluster.stacked and not full
         notice = "" if full else rolling.outage(cluster, name, member=True, apiserver=stops_api)
-        calls = [
-            Call(
-                name, ops.Defragment(stops_api, full or cluster.settings.allow_outage, *service.gate(cluster))
-            )
-        ]
+        operation = ops.Defragment(stops_api, full or cluster.settings.allow_outage, *service.gate(cluster))
         reason = f"{(member.db_size_in_use or 0) >> 20} of its {(member.db_size or 0) >> 20} MiB are in use"
         # What is in use shows only after the compaction.
         reason = "etcd is out of space" if full else reason
-        sequences = [service.out_of_service(cluster, name, calls) if stops_api else calls]
-        return Step(
-            "defragment",
-            subject,
-            f"Defragment {subject}",
-            reason,
-            sequences,
-            undo=service.back_in_service(cluster, name) if stops_api else (),
-            notice=notice,
-            pauses_voter=True,
-            undone=service.READMITTED,
-        )
+        step = Step("defragment", subject, f"Defragment {subject}", reason, [[Call(name, operation)]])
+        step = replace(step, notice=notice, pauses_voter=True, undone=service.READMITTED)
+        return service.around(cluster, name, step, stops_api=stops_api)
     return None
 
 

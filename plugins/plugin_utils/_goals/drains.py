@@ -1,7 +1,5 @@
 """Draining a Node, and the pods that would be lost by it."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator
 
 from ...module_utils._contract import evictions, operations as ops

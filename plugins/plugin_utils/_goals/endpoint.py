@@ -1,7 +1,5 @@
 """The addresses by which clients find the API: where they depend on one node, and steps that change them."""
 
-from __future__ import annotations
-
 from ...module_utils._contract import flags as _flags, operations as ops
 from ...module_utils._contract.addresses import endpoint_url, host_of, is_address, is_loopback, port_of, url
 from ...module_utils._contract.markers import REPOINTING

@@ -1,12 +1,10 @@
 """The goal of health.yml: no step, only the conditions."""
 
-from __future__ import annotations
-
 from .._cluster.cluster import Cluster
 from .._conditions import overall
 from .._conditions.model import summarise
 from .._plan.steps import Plan
-from . import restore_tool
+from . import backup
 from .preflight import not_one_cluster
 
 
@@ -14,5 +12,5 @@ def plan(cluster: Cluster) -> Plan:
     if not cluster.inventory.core:
         return Plan(refusals=["The inventory has no host in the group kube_control_plane. List them."])
     warnings = [f"No playbook will change this cluster. {reason}" for reason in not_one_cluster(cluster)]
-    warnings += restore_tool.warnings(cluster)
+    warnings += backup.tool_warnings(cluster)
     return Plan(warnings=warnings, conditions=summarise(overall.findings(cluster)))

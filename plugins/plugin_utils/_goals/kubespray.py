@@ -1,7 +1,5 @@
 """What to change in Kubespray's inventory, so that its next run does not undo ours."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from .._cluster.cluster import Cluster

@@ -1,7 +1,5 @@
 """The goal of move_endpoint.yml: the cluster and its nodes find the API at quorate_endpoint."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -88,10 +86,7 @@ def _record(cluster: Cluster) -> Step | None:
     published = [
         record for record, server in api.published_servers.items() if _is_old(cluster, server, nodes)
     ]
-    if (
-        not published
-        and api.endpoint
-        and endpoint_url(api.endpoint) == endpoint_url(cluster.settings.endpoint)
-    ):
+    is_recorded = api.endpoint and endpoint_url(api.endpoint) == endpoint_url(cluster.settings.endpoint)
+    if is_recorded and not published:
         return None
     return endpoint.move(cluster, cluster.settings.endpoint, published, "for nodes that join later")

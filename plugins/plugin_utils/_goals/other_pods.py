@@ -1,8 +1,6 @@
 """Static pods beside the control plane, such as kube-vip, that mount a certificate which has been renewed."""
 
-from __future__ import annotations
-
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from ...module_utils._contract import operations as ops
 from .._cluster.cluster import Cluster
@@ -12,35 +10,22 @@ from .._words import listing
 from . import endpoint
 
 
-def stale(cluster: Cluster, names: Iterable[str]) -> list[tuple[str, str, list[str]]]:
+def stale(cluster: Cluster, names: Iterable[str]) -> Iterator[tuple[str, str, list[str]]]:
     """The host, the pod, and the files that are newer than it."""
-    return [
-        (host.name, pod, newer)
-        for host in map(cluster.host, names)
-        for pod, seen in host.other_pods.items()
-        if ("reload", f"{pod} on {host.name}") not in cluster.done
-        if (
-            newer := [
-                c.path for c in host.pki.certificates if c.path in seen["files"] and c.age < seen["age"]
-            ]
-        )
-    ]
+    for host in map(cluster.host, names):
+        for pod, seen in host.other_pods.items():
+            newer = [c.path for c in host.pki.certificates if c.path in seen["files"] and c.age < seen["age"]]
+            if newer and ("reload", f"{pod} on {host.name}") not in cluster.done:
+                yield host.name, pod, newer
 
 
 def restart(cluster: Cluster, names: Iterable[str]) -> Step | None:
     """One at a time. The holder of a floating address goes last, so that the address moves once."""
-    for name, pod, files in sorted(stale(cluster, names), key=lambda e: endpoint.floats_on(cluster, e[0]))[
-        :1
-    ]:
+    for name, pod, files in sorted(stale(cluster, names), key=lambda e: endpoint.floats_on(cluster, e[0])):
         cluster.host(name).other_pods[pod]["age"] = -1
         call = Call(name, ops.RestartOtherPod(pod, cluster.node_name(name), cluster.settings.timeout))
         moves = f"The address of {cluster.api.endpoint} may move away from {name}, which takes some seconds."
-        return Step(
-            "reload",
-            f"{pod} on {name}",
-            f"Restart the static pod {pod} on {name}",
-            f"it has not read the new {listing(files)}",
-            [[call]],
-            notice=moves if endpoint.floats_on(cluster, name) else "",
-        )
+        subject, notice = f"{pod} on {name}", moves if endpoint.floats_on(cluster, name) else ""
+        reason = f"it has not read the new {listing(files)}"
+        return Step("reload", subject, f"Restart the static pod {subject}", reason, [[call]], notice=notice)
     return None

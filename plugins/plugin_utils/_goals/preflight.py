@@ -1,7 +1,5 @@
 """The reasons for which no playbook changes a cluster."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterator
 
 from ...module_utils._contract.names import APISERVER, GATEWAY_FAILS, MANIFEST_PATH, TURNED_AWAY

@@ -1,7 +1,5 @@
 """The goal of renew_certs.yml: no certificate expires soon, and every process has read its newest one."""
 
-from __future__ import annotations
-
 import copy
 import posixpath
 from collections.abc import Collection
@@ -36,7 +34,7 @@ def plan(cluster: Cluster, dead: Collection[str] = ()) -> Plan:
         return first
     repaired = rolling.repaired_by_restart(cluster, _stale(cluster))
     # The endpoint may lack a name, or be the address of a kube-vip whose certificate has expired.
-    may_return = cluster.settings.apiserver_names or other_pods.stale(cluster, cluster.wanted)
+    may_return = cluster.settings.apiserver_names or any(other_pods.stale(cluster, cluster.wanted))
 
     def tolerates(finding: Condition) -> bool:
         if finding.type == "CertificatesValid":

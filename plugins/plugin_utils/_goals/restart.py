@@ -1,7 +1,5 @@
 """The goal of restart.yml: each chosen component has been restarted once by this run."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from .._cluster.cluster import Cluster

@@ -1,9 +1,7 @@
 """Restarting one component on one host, in the order and under the rules that keep the cluster serving."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ...module_utils._contract import flags as _flags, operations as ops
 from ...module_utils._contract.encryption import Accepting
@@ -46,9 +44,7 @@ def hosts_of(cluster: Cluster, component: str) -> list[str]:
 
     def leads(name: str) -> bool:
         member = cluster.member_of(name)
-        return (
-            component == "etcd" and bool(member) and member is cluster.etcd.member(cluster.etcd.leader or "")
-        )
+        return component == "etcd" and bool(member and member.id == cluster.etcd.leader)
 
     names = cluster.etcd_hosts if component == "etcd" else cluster.control_plane
     return sorted(names, key=lambda name: (_state(cluster, name, component), leads(name), name))
@@ -107,21 +103,12 @@ def restart(
         host.etcd.age = 0
     if component == "etcd" and member:
         member.healthy = True
-    calls = [*first, *(service.out_of_service(cluster, name, calls) if stops_api else calls)]
-    undo = service.back_in_service(cluster, name) if stops_api else []
-    return Step(
-        kind,
-        f"{component} on {name}",
-        title,
-        reason,
-        [calls],
-        undo,
-        notice,
-        diff,
-        pauses_voter=component == "etcd",
-        # A version is never rolled back.
-        undone=service.READMITTED if kind == "upgrade_etcd" else UNDONE,
+    # A version is never rolled back.
+    undone = service.READMITTED if kind == "upgrade_etcd" else UNDONE
+    step = Step(
+        kind, f"{component} on {name}", title, reason, [calls], notice=notice, diff=diff, undone=undone
     )
+    return service.around(cluster, name, replace(step, pauses_voter=component == "etcd"), first, stops_api)
 
 
 def outage(cluster: Cluster, name: str, *, member: bool, apiserver: bool) -> str:
@@ -203,12 +190,8 @@ def advice(cluster: Cluster, steps: Iterable[Step]) -> Iterator[str]:
     """We add no flag unasked, but say where one would spare the clients."""
     servers = [host for host in cluster.seen if APISERVER in host.pods]
     abrupt = [host.name for host in servers if SHUTDOWN_DELAY not in host.pods[APISERVER].flags]
-    if (
-        abrupt
-        and len(servers) > 1
-        and cluster.settings.graceful_shutdown is None
-        and any(_stops_api(cluster, step) for step in steps)
-    ):
+    is_open = abrupt and len(servers) > 1 and cluster.settings.graceful_shutdown is None
+    if is_open and any(_stops_api(cluster, step) for step in steps):
         yield (
             f"The API server on {listing(abrupt)} stops without warning the load balancer, so some requests "
             "may be slow. To repair that, run reconfigure.yml with quorate_graceful_shutdown=true."

@@ -1,7 +1,5 @@
 """Stopping the lost hosts that came back after a restore. It comes first: they take writes that are lost."""
 
-from __future__ import annotations
-
 from ...module_utils._contract import operations as ops
 from .._cluster import ownership
 from .._cluster.cluster import Cluster

@@ -1,8 +1,7 @@
 """Taking an API server out of service and back: the user's hooks, and who serves meanwhile."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ...module_utils._contract import operations as ops
 from ...module_utils._contract.markers import WITHDRAWN
@@ -11,7 +10,7 @@ from .._cluster import liveness
 from .._cluster.cluster import Cluster
 from .._plan import flows
 from .._plan.flows import Call
-from .._plan.steps import Refusal
+from .._plan.steps import Refusal, Step
 from . import endpoint
 
 JOIN, LEAVE, RESTART = "join", "leave", "restart"
@@ -54,6 +53,18 @@ def back_in_service(cluster: Cluster, name: str) -> list[Call]:
     hooks = readmit(cluster, name, RESTART)
     proofs = [Call(name, ops.Resume(*gate(cluster))), Call(name, ops.AwaitServing(*gate(cluster)))]
     return hooks and [*proofs, *hooks]
+
+
+def around(
+    cluster: Cluster, name: str, step: Step, first: Sequence[Call] = (), stops_api: bool = True
+) -> Step:
+    """The step, with the host's API server out of service for its calls."""
+    (calls,) = step.sequences
+    if not stops_api:
+        return replace(step, sequences=[[*first, *calls]])
+    return replace(
+        step, sequences=[[*first, *out_of_service(cluster, name, calls)]], undo=back_in_service(cluster, name)
+    )
 
 
 def outage_notice(cluster: Cluster, name: str) -> str:

@@ -1,7 +1,5 @@
 """The verified snapshot that precedes every removal and upgrade (invariant 8)."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 
 from ...module_utils._contract import operations as ops
@@ -64,27 +62,12 @@ def with_room(cluster: Cluster, names: Iterable[str], what: str) -> str:
 
 def take(cluster: Cluster, name: str, purpose: str, keep: int = _KEPT) -> Step:
     restoring = any(RESTORING in host.markers for host in cluster.seen)
-    call = Call(
-        name,
-        ops.TakeBackup(
-            directory=cluster.settings.backup_dir,
-            cluster_id=cluster.etcd.cluster_id,
-            members=sorted(voter.id for voter in cluster.etcd.voters),
-            reason=purpose,
-            timeout=cluster.settings.timeout,
-            keep=0 if restoring else keep,
-            begun=None if purpose == BACKUP else sorted({*_upgrades(cluster), *_removals(cluster)}),
-        ),
-    )
-    return Step(
-        "snapshot",
-        name,
-        f"Take a verified snapshot on {name}",
-        f"for the {purpose}",
-        [[call]],
-        reach=Reach.HARMLESS,
-        is_quiet=True,
-    )
+    members = sorted(voter.id for voter in cluster.etcd.voters)
+    begun = None if purpose == BACKUP else sorted({*_upgrades(cluster), *_removals(cluster)})
+    given = cluster.settings.backup_dir, cluster.etcd.cluster_id, members, purpose, cluster.settings.timeout
+    calls = [[Call(name, ops.TakeBackup(*given, 0 if restoring else keep, begun))]]
+    title = f"Take a verified snapshot on {name}"
+    return Step("snapshot", name, title, f"for the {purpose}", calls, reach=Reach.HARMLESS, is_quiet=True)
 
 
 def _size(cluster: Cluster) -> int:

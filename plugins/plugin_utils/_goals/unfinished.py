@@ -1,18 +1,15 @@
 """What comes before any goal, because the cluster cannot be seen properly until it is done."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import replace
 
 from ...module_utils._contract import operations as ops
 from ...module_utils._contract.markers import JOINING, LEAVING, RESTORING, WITHDRAWN
 from ...module_utils._contract.names import APISERVER
-from ...module_utils._contract.observation import Host
 from .._cluster.cluster import Cluster
 from .._plan import flows
 from .._plan.flows import Call
-from .._plan.steps import Plan, Step
+from .._plan.steps import Plan, Step, on_hosts, through_api
 from .._words import listing
 from . import second_cluster, service
 from .preflight import not_one_cluster
@@ -33,24 +30,21 @@ def python_packages(cluster: Cluster, workers: Collection[str] = ()) -> Plan | N
     others = (cluster.host(name) for name in workers if name not in cluster.inventory.core)
     lacking = [host for host in (*cluster.seen, *others) if host.system.missing_packages]
     apart = [host for host in lacking if not host.system.python.startswith(("/usr/bin/", "/usr/libexec/"))]
-    if apart:
-        return Plan(
-            refusals=[
-                f"{host.name}: Ansible has chosen {host.system.python}, which lacks PyYAML and gets none "
-                "from a package. Set ansible_python_interpreter=/usr/bin/python3, or install PyYAML for "
-                "that one."
-                for host in apart
-            ]
-        )
-    if lacking and not cluster.settings.install_python_packages:
-        return Plan(
-            refusals=[
-                f"{host.name}: Python lacks {listing(host.system.missing_packages)}. Install it there, or "
-                "set quorate_install_python_packages=true."
-                for host in lacking
-            ]
-        )
-    return Plan([_install_packages(lacking)], partial=True) if lacking else None
+    reasons = [
+        f"{host.name}: Ansible has chosen {host.system.python}, which lacks PyYAML and gets none from a "
+        "package. Set ansible_python_interpreter=/usr/bin/python3, or install PyYAML for that one."
+        for host in apart
+    ] or [
+        f"{host.name}: Python lacks {listing(host.system.missing_packages)}. Install it there, or "
+        "set quorate_install_python_packages=true."
+        for host in lacking
+        if not cluster.settings.install_python_packages
+    ]
+    work = {host.name: flows.InstallPackages(host.system.missing_packages) for host in lacking}
+    step = on_hosts(
+        "packages", "Install Python packages on {}", "the modules need them", work, is_preliminary=True
+    )
+    return Plan(refusals=reasons) if reasons else Plan([step], partial=True) if step else None
 
 
 def as_it_runs(cluster: Cluster) -> Cluster:
@@ -84,26 +78,9 @@ def restore_under_way(cluster: Cluster) -> list[str]:
     return [f"A restore is unfinished on {listing(names)}. Run restore.yml again."] if names else []
 
 
-def _install_packages(hosts: list[Host]) -> Step:
-    names = listing(host.name for host in hosts)
-    sequences = [[Call(host.name, flows.InstallPackages(host.system.missing_packages))] for host in hosts]
-    return Step(
-        "packages",
-        names,
-        f"Install Python packages on {names}",
-        "the modules need them",
-        sequences,
-        is_preliminary=True,
-    )
-
-
 def _resume(cluster: Cluster, name: str) -> Step | None:
     host = cluster.host(name)
-    if (
-        JOINING in host.markers
-        or LEAVING in host.markers
-        or (cluster.stacked and not host.etcd and host.data is None)
-    ):
+    if {JOINING, LEAVING} & set(host.markers) or (cluster.stacked and not host.etcd and host.data is None):
         return None
     removed = cluster.etcd.leader and host.etcd and not cluster.member_of(name)
     if cluster.stacked and removed:
@@ -138,7 +115,5 @@ def uncordon(cluster: Cluster, staying: Collection[str]) -> Step | None:
     for node in nodes:
         node.our_cordon = False
     names = [node.name for node in nodes]
-    call = Call(cluster.serving()[0], ops.Uncordon(names))
-    return Step(
-        "uncordon", listing(names), f"Uncordon {listing(names)}", "an earlier run cordoned it", [[call]]
-    )
+    calls = through_api(cluster, ops.Uncordon(names))
+    return Step("uncordon", listing(names), f"Uncordon {listing(names)}", "an earlier run cordoned it", calls)

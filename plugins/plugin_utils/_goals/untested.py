@@ -1,7 +1,5 @@
 """Versions that are newer than any that the collection knows."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 
 from ...module_utils._contract import releases
@@ -18,19 +16,11 @@ def warnings(
 ) -> Iterator[str]:
     """For what runs, and for these further versions."""
     pods = [(component, pod) for host in cluster.seen for component, pod in host.pods.items()]
-    found: dict[str, list[object]] = {
-        "Kubernetes": [*kubernetes, *(pod.version for component, pod in pods if component in CONTROL_PLANE)],
-        "etcd": [
-            *etcd,
-            *(pod.version for component, pod in pods if component == "etcd"),
-            *(
-                host.system.binaries.get("etcd")
-                for host in cluster.seen
-                if host.etcd and "etcd" not in host.pods
-            ),
-            *(member.version for member in cluster.etcd.members),
-        ],
-    }
+    planes = [pod.version for component, pod in pods if component in CONTROL_PLANE]
+    members = [pod.version for component, pod in pods if component == "etcd"]
+    members += [h.system.binaries.get("etcd", "") for h in cluster.seen if h.etcd and "etcd" not in h.pods]
+    members += [member.version for member in cluster.etcd.members]
+    found: dict[str, list[object]] = {"Kubernetes": [*kubernetes, *planes], "etcd": [*etcd, *members]}
     for product, newest in _NEWEST.items():
         newer = sorted({each for each in map(Version.of, found[product]) if each and each[:2] > newest})
         if newer:

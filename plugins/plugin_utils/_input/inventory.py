@@ -49,12 +49,8 @@ class Listed:
     @classmethod
     def read(cls, variables: Mapping[str, Any]) -> Listed:
         sources = {**HOST_VARIABLES, **{name: (name,) for name in KUBESPRAY_VARIABLES}}
-        return cls(
-            **{
-                fact: next((str(plain(variables[name])).strip() for name in names if variables.get(name)), "")
-                for fact, names in sources.items()
-            }
-        )
+        given = {fact: next(filter(None, map(variables.get, names)), "") for fact, names in sources.items()}
+        return cls(**{fact: str(plain(value)).strip() for fact, value in given.items()})
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """The `quorate_` variables that hold for a whole run."""
 
-from __future__ import annotations
-
 import difflib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields

@@ -1,7 +1,5 @@
 """What Ansible knows of where its variables were set."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Finding how a number was written, since YAML, JSON and INI make 1.1 of `1.10`, and 8 of `010`."""
 
-from __future__ import annotations
-
 import ast
 import contextlib
 import datetime

@@ -1,7 +1,5 @@
 """Values as inventories and `-e` deliver them, made typed. Each reader raises ValueError with the way out."""
 
-from __future__ import annotations
-
 import ipaddress
 import json
 import math
@@ -164,17 +162,13 @@ def mounts(value: Any) -> dict[str, Mount | None]:
             raise ValueError(f"give the mount {name} a hostPath, and no key but {', '.join(_MOUNT_KEYS)}")
         if mount.get("pathType", "") not in _PATH_TYPES:
             raise ValueError(f"give the mount {name} a pathType among {', '.join(_PATH_TYPES[1:])}")
-        found[name] = (
-            None
-            if given is None
-            else {
-                "name": name,
-                "hostPath": absolute_path(mount["hostPath"]),
-                "mountPath": absolute_path(mount.get("mountPath", mount["hostPath"])),
-                "readOnly": boolean(mount.get("readOnly", True)),
-                "pathType": mount.get("pathType", ""),
-            }
-        )
+        found[name] = None
+        if given is not None:
+            paths = absolute_path(mount["hostPath"]), absolute_path(mount.get("mountPath", mount["hostPath"]))
+            read_only, kind = boolean(mount.get("readOnly", True)), mount.get("pathType", "")
+            found[name] = Mount(
+                name=name, hostPath=paths[0], mountPath=paths[1], readOnly=read_only, pathType=kind
+            )
     return found
 
 

@@ -1,7 +1,5 @@
 """Reading a run's inventory and settings from Ansible's variables."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import fields, replace

@@ -4,8 +4,6 @@ Each is a task file, which gets the fields. An operation's field that is left em
 from the result of the task before.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, dataclass_transform

@@ -1,15 +1,16 @@
 """What a planner returns: steps with their reasons, or a refusal."""
 
-from __future__ import annotations
-
 import hashlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from typing import TypedDict, Unpack
 
+from ...module_utils._contract.operations import Operation
 from .._cluster.cluster import Cluster
 from .._conditions.model import Condition
-from .flows import Call
+from .._words import listing
+from .flows import Call, Flow
 
 # More steps than this for each host means a rule whose effect does not satisfy it.
 _STEPS_PER_HOST = 60
@@ -63,6 +64,31 @@ class Step:
     @property
     def key(self) -> tuple[str, str]:
         return self.kind, self.subject
+
+
+class Traits(TypedDict, total=False):
+    """The fields of a step that most leave as they are."""
+
+    notice: str
+    diff: Sequence[str]
+    may_stop: bool
+    pauses_voter: bool
+    reach: Reach
+    is_quiet: bool
+    is_preliminary: bool
+    undone: str
+
+
+def on_hosts(
+    kind: str, title: str, reason: str, work: Mapping[str, Operation | Flow], **traits: Unpack[Traits]
+) -> Step | None:
+    """One call on each of these hosts, if there are any. `{}` in the title becomes their names."""
+    names, calls = listing(work), [[Call(*each)] for each in work.items()]
+    return Step(kind, names, title.replace("{}", names), reason, calls, **traits) if work else None
+
+
+def through_api(cluster: Cluster, operation: Operation) -> list[list[Call]]:
+    return [[Call(cluster.serving()[0], operation)]]
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,6 @@ A new key is first accepted by all, behind the key that writes now. Only then do
 The phase is read from the servers. A key goes only once nothing writes with it and no stored object has it.
 """
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """The goal of reconfigure.yml: every node, and kubeadm-config, has the flags, mounts and files asked for."""
 
-from __future__ import annotations
-
 import copy
 from dataclasses import replace
 
@@ -13,7 +11,7 @@ from ..._cluster.cluster import Cluster
 from ..._conditions import agreement
 from ..._input.settings import Settings
 from ..._plan.flows import Call
-from ..._plan.steps import Plan, Step, unroll
+from ..._plan.steps import Plan, Step, on_hosts, unroll
 from ..._words import listing
 from .. import kubespray, rolling, unfinished
 from ..preflight import health_errors
@@ -84,10 +82,8 @@ def _change(cluster: Cluster) -> Step | None:
         )
         wishes.apply(host, component, change)
         if component == APISERVER and host.answers.encryption:
-            host.pods[component].keys, host.answers.encryption["unread"] = (
-                host.answers.encryption["wanted"],
-                False,
-            )
+            host.pods[component].keys = host.answers.encryption["wanted"]
+            host.answers.encryption["unread"] = False
         return step
     return None
 
@@ -99,18 +95,12 @@ def _retired(cluster: Cluster, host: Host) -> list[str]:
 
 
 def _retire_files(cluster: Cluster) -> Step | None:
-    sequences, names = [], []
+    work = {}
     for host in map(cluster.host, cluster.control_plane):
-        paths = [path for path in _retired(cluster, host) if path in host.answers.files]
-        host.answers.files = {path: found for path, found in host.answers.files.items() if path not in paths}
-        sequences += [[Call(host.name, ops.RetireFiles(paths))]] if paths else []
-        names += [host.name] if paths else []
-    title = f"Move retired files aside on {listing(names)}"
-    return (
-        Step("retire_files", listing(names), title, "nothing names them any more", sequences)
-        if sequences
-        else None
-    )
+        if paths := [path for path in _retired(cluster, host) if path in host.answers.files]:
+            host.answers.files = {p: found for p, found in host.answers.files.items() if p not in paths}
+            work[host.name] = ops.RetireFiles(paths)
+    return on_hosts("retire_files", "Move retired files aside on {}", "nothing names them any more", work)
 
 
 def _record(cluster: Cluster) -> Step | None:

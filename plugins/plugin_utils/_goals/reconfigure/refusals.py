@@ -1,7 +1,5 @@
 """Changes that would break a component, its probes or its identity, or that would not last."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 
@@ -34,11 +32,8 @@ def refusals(cluster: Cluster) -> Iterator[str]:
                 pod = wishes.after(cluster, host, component)
                 yield from _broken_probes(cluster, host, component, pod, change)
                 yield from _missing_paths(cluster, host, component, pod, change)
-                yield from (
-                    _slow_shutdown(host, pod)
-                    if {rolling.SHUTDOWN_DELAY, wishes.WATCH_GRACE} & set(change.flags)
-                    else ()
-                )
+                if {rolling.SHUTDOWN_DELAY, wishes.WATCH_GRACE} & set(change.flags):
+                    yield from _slow_shutdown(host, pod)
             yield from _of_the_host(cluster, host, component)
     for host in map(cluster.host, cluster.control_plane):
         for path, content in cluster.settings.files.items():
@@ -74,8 +69,7 @@ def _of_the_host(cluster: Cluster, host: Host, component: str) -> Iterator[str]:
                 "Give the flag a value in place of removing it."
             )
         if (
-            name == "etcd-servers"
-            and component == APISERVER
+            (component, name) == (APISERVER, "etcd-servers")
             and component in host.pods
             and cluster.observed.etcd
         ):
@@ -169,6 +163,4 @@ def _slow_shutdown(host: Host, pod: Pod) -> Iterator[str]:
 
 
 def _uses(pod: Pod, path: str) -> bool:
-    inside = translate(pod.mounts, path, "hostPath", "mountPath")
-    named = any(inside in _flags.items(pod.flags, name) for name in pod.flags)
-    return named or any(mount["hostPath"] == path for mount in pod.mounts)
+    return wishes.names(pod, path) or any(mount["hostPath"] == path for mount in pod.mounts)

@@ -1,7 +1,5 @@
 """What reconfigure.yml was asked for, and what of that a host still lacks."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Iterator
 from typing import Any
@@ -21,24 +19,15 @@ _GRACEFUL = {SHUTDOWN_DELAY: ["10s"], WATCH_GRACE: ["5s"]}
 
 
 def flags(settings: Settings, component: str) -> _flags.Flags:
-    given = dict(
-        zip(
-            COMPONENTS,
-            (
-                settings.etcd_args,
-                settings.apiserver_args,
-                settings.controller_manager_args,
-                settings.scheduler_args,
-            ),
-            strict=True,
-        )
-    )[component]
-    if component != APISERVER or settings.graceful_shutdown is None:
-        return dict(given)
-    return {
-        **{name: values if settings.graceful_shutdown else [] for name, values in _GRACEFUL.items()},
-        **given,
-    }
+    given = (
+        settings.etcd_args,
+        settings.apiserver_args,
+        settings.controller_manager_args,
+        settings.scheduler_args,
+    )
+    graceful = _GRACEFUL if component == APISERVER and settings.graceful_shutdown is not None else {}
+    ours = {name: values if settings.graceful_shutdown else [] for name, values in graceful.items()}
+    return {**ours, **given[COMPONENTS.index(component)]}
 
 
 def mounts(settings: Settings, component: str) -> dict[str, Any]:
@@ -53,10 +42,8 @@ def mounts(settings: Settings, component: str) -> dict[str, Any]:
 
 def _wanted(cluster: Cluster, pod: Pod, component: str) -> Change:
     """A server that only accepts new keys returns to the user's file, once that is asked for."""
-    wanted, now = (
-        Change(flags(cluster.settings, component), mounts(cluster.settings, component)),
-        pod.flags.get(FLAG),
-    )
+    wanted = Change(flags(cluster.settings, component), mounts(cluster.settings, component))
+    now = pod.flags.get(FLAG)
     if now and now[-1] != own_path(now[-1]):
         path = translate(pod.mounts, own_path(now[-1]), "mountPath", "hostPath")
         if FLAG in wanted.flags or path in cluster.settings.files:
@@ -87,14 +74,15 @@ def readers(cluster: Cluster, host: Host, path: str) -> list[str]:
     seeing, naming = [], []
     for component in host.pods:
         pod = after(cluster, host, component)
-        inside = translate(pod.mounts, path, "hostPath", "mountPath")
-        seeing += [component] if inside else []
-        naming += (
-            [component]
-            if inside and any(inside in _flags.items(pod.flags, name) for name in pod.flags)
-            else []
-        )
+        seeing += [component] if translate(pod.mounts, path, "hostPath", "mountPath") else []
+        naming += [component] if names(pod, path) else []
     return naming or seeing
+
+
+def names(pod: Pod, path: str) -> bool:
+    """Whether one of its flags names this file of the host."""
+    inside = translate(pod.mounts, path, "hostPath", "mountPath")
+    return any(inside in _flags.items(pod.flags, name) for name in pod.flags)
 
 
 def lacking(cluster: Cluster, name: str, component: str) -> Change:
@@ -137,9 +125,7 @@ def apply(host: Host, component: str, change: Change) -> None:
 
 
 def diff(current: _flags.Flags, change: Change) -> Iterator[str]:
-    for flag, values in change.flags.items():
-        yield from (f"- --{flag}={value}" for value in current.get(flag, ()))
-        yield from (f"+ --{flag}={value}" for value in values)
+    yield from _flags.diff(current, change.flags)
     for name, mount in change.mounts.items():
         yield f"+ mount {name}: {mount['hostPath']} at {mount['mountPath']}" if mount else f"- mount {name}"
     # A file may hold a key, so only a part of its hash is shown.

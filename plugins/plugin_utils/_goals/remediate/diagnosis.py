@@ -1,7 +1,5 @@
 """Which hosts are unhealthy, worst first, and the mildest remedy that can work for each."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from ....module_utils._contract.addresses import host_of
@@ -91,13 +89,8 @@ def remedy(cluster: Cluster, name: str, entry: Entry) -> str:
     )
     crashing = lost or ("etcd" in failed and reasons.get("EtcdPodHealthy") == "PodCrashLooping")
     no_data = "etcd" in failed and not (host.data and host.data.member_id)
-    if (
-        failed
-        and not entry.remedy
-        and not no_data
-        and not is_new
-        and not (crashing and _can_rebuild(cluster, name))
-    ):
+    needs_more = no_data or is_new or (crashing and _can_rebuild(cluster, name))
+    if failed and not entry.remedy and not needs_more:
         return RESTART
     if (entry.remedy == REBUILD or entry.rebuilt) and spare(cluster):
         return REPLACE

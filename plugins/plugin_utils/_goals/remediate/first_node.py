@@ -1,7 +1,5 @@
 """A first node that never came up. There is no cluster to keep the count, so its progress markers do."""
 
-from __future__ import annotations
-
 from ....module_utils._contract import operations as ops
 from ....module_utils._contract.markers import FIRST_PREFIX
 from ....module_utils._contract.observation import Host
@@ -53,20 +51,10 @@ def plan(cluster: Cluster) -> Plan | None:
         )
     if ledger.seconds_to_wait(cluster, entry) and settings.remediation_enabled:
         note = [[Call(host.name, ops.SetMarkers(put=[_UNHEALTHY]))]]
-        steps = (
-            []
-            if _UNHEALTHY in host.markers
-            else [
-                Step(
-                    "note_health",
-                    "",
-                    f"Note that {host.name} is not up",
-                    "for the next run",
-                    note,
-                    is_quiet=True,
-                )
-            ]
+        step = Step(
+            "note_health", "", f"Note that {host.name} is not up", "for the next run", note, is_quiet=True
         )
+        steps = [] if _UNHEALTHY in host.markers else [step]
         return Plan(steps, warnings=[f"{host.name} has not come up, and is left alone for now."])
     whole = bool(host.pods or host.pki.kubeconfigs)
     calls = [
@@ -75,10 +63,8 @@ def plan(cluster: Cluster) -> Plan | None:
         Call(host.name, flows.CreateCluster(settings.remediation_first_node)),
     ]
     title = f"Clean {host.name}, and create the cluster with {settings.remediation_first_node}"
-    return Plan(
-        [Step("retry_first_node", host.name, title, "it never came up, and holds no data", [calls])],
-        partial=True,
-    )
+    step = Step("retry_first_node", host.name, title, "it never came up, and holds no data", [calls])
+    return Plan([step], partial=True)
 
 
 def _why_unknown(host: Host) -> str:

@@ -1,7 +1,5 @@
 """The goal of remediate.yml: no host stays unhealthy."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -167,11 +165,7 @@ def _with_replacements(cluster: Cluster, entries: dict[str, Entry]) -> Cluster:
     inventory = cluster.inventory
     for _each in entries:
         for name, entry in entries.items():
-            if (
-                entry.replaces in inventory.core
-                and entry.replaces not in inventory.remove
-                and name in inventory.core
-            ):
+            if {entry.replaces, name} <= set(inventory.core) and entry.replaces not in inventory.remove:
                 inventory = inventory.substituting(entry.replaces, name)
     return replace(cluster, inventory=inventory)
 
@@ -256,32 +250,15 @@ def _loose_ends(cluster: Cluster, entries: dict[str, Entry]) -> Plan | None:
 def _note(cluster: Cluster, before: dict[str, Entry], after: dict[str, Entry]) -> list[Step]:
     if before == after:
         return []
-    calls = [[ledger.write(cluster, after)]]
-    return [
-        Step(
-            "note_health",
-            "",
-            "Note since when each host is unhealthy",
-            "for the next run",
-            calls,
-            is_quiet=True,
-        )
-    ]
+    title, calls = "Note since when each host is unhealthy", [[ledger.write(cluster, after)]]
+    return [Step("note_health", "", title, "for the next run", calls, is_quiet=True)]
 
 
 def _begin(cluster: Cluster, entries: dict[str, Entry], patient: Patient, entry: Entry) -> Plan:
     remedy, name = diagnosis.remedy(cluster, patient.name, entry), patient.name
     member = diagnosis.member_to_remove(cluster, name) if remedy == ledger.REBUILD else ""
-    attempt = Entry(
-        entry.unhealthy_since,
-        ledger.now(cluster),
-        ledger.next_retries(entry),
-        remedy,
-        True,
-        member,
-        entry.replaces,
-        rebuilt=entry.rebuilt,
-    )
+    attempt = replace(entry, attempted=ledger.now(cluster), retries=ledger.next_retries(entry))
+    attempt = replace(attempt, remedy=remedy, active=True, member=member, paused=False)
     entries = {host: replace(each, active=False, paused=each.is_open) for host, each in entries.items()}
     title = f"Begin to {remedy} {name}"
     if remedy == REPLACE:

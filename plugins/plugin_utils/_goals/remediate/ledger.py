@@ -1,7 +1,5 @@
 """The record of what remediation has seen and tried, and the retry control that reads it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from statistics import median_high

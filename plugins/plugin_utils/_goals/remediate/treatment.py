@@ -1,7 +1,5 @@
 """The steps of a remedy that has been chosen. Rebuilding and replacing use scale.yml's plan."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Which unhealthy hosts are considered, in which order, and whether retry control lets each be treated."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from ....module_utils._contract.names import APISERVER

@@ -1,7 +1,5 @@
 """The way back from an unfinished restore: each member gets its old data back, and all start again."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ....module_utils._contract import operations as ops

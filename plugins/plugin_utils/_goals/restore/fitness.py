@@ -3,8 +3,6 @@
 These are part of every plan, so they hold before the first stop, and again before each later step.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ....module_utils._contract import encryption

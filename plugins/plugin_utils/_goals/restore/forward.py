@@ -1,7 +1,5 @@
 """The rules of a restore. All stops, one host bootstraps etcd, and the others join it as learners."""
 
-from __future__ import annotations
-
 from ....module_utils._contract import operations as ops
 from ....module_utils._contract.markers import BOOTSTRAPPED, BOOTSTRAPPING, BUILT, RESTORING
 from ....module_utils._contract.observation import Data, Etcd, Host, LocalMember, Member, Node
@@ -20,33 +18,21 @@ def _fetch_tool(cluster: Cluster, source: Source) -> Step | None:
     problem, version = host.answers.restore_tool_problem, Version.of(etcd_version(host))
     if not problem or (is_pinned(host, source) and {BUILT, BOOTSTRAPPED} & set(host.markers)):
         return None
-    if (
-        not version
-        or cluster.settings.install_method not in ("directory", "url")
-        or ("fetch", "etcdutl") in cluster.done
-    ):
+    can_fetch = version and cluster.settings.install_method in ("directory", "url")
+    if not can_fetch or ("fetch", "etcdutl") in cluster.done:
         raise Refusal(
             f"{host.name}: {problem} Or have it fetched, with quorate_install_method directory or url."
         )
     host.answers.restore_tool_problem, calls = "", binaries.fetch(cluster, host.name, {"etcd": str(version)})
-    return Step(
-        "fetch",
-        "etcdutl",
-        f"Fetch etcd {version} on {host.name}",
-        "it brings etcdutl",
-        [calls],
-        is_quiet=True,
-    )
+    title = f"Fetch etcd {version} on {host.name}"
+    return Step("fetch", "etcdutl", title, "it brings etcdutl", [calls], is_quiet=True)
 
 
 def _check(cluster: Cluster, source: Source) -> Step | None:
     settings, first = cluster.settings, cluster.host(source.host)
     is_there = (first.restore.get("backup") or {}).get("sha256") == source.id
-    if (
-        not source.path
-        or is_bootstrapped(cluster, source)
-        or (is_there and ("check_backup", "") in cluster.done)
-    ):
+    is_checked = is_there and ("check_backup", "") in cluster.done
+    if not source.path or is_checked or is_bootstrapped(cluster, source):
         return None
     calls = [Call(first.name, ops.CheckBackup(source.path, source.id))]
     if is_fetched(settings) and not is_there:

@@ -3,8 +3,6 @@
 The hosts' progress markers say from what, and how far that has come, since the cluster cannot.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 
@@ -17,24 +15,12 @@ from ..._plan.steps import Plan, Refusal, unroll
 from ..._words import listing
 from .. import second_cluster, unfinished, untested
 from ..preflight import not_one_cluster, quorum_not_lost
-from . import back, fitness, forward
+from . import back, fitness, forward, source as sources
 from .hosts import BEGIN, FINISH
-from .source import (
-    PREVIOUS,
-    SURVIVOR,
-    Source,
-    choose,
-    has_begun,
-    is_bootstrapped,
-    is_fetched,
-    is_pinned,
-    path_of,
-    pinned,
-)
 
 
 def questions(settings: Settings) -> ops.Questions:
-    return {"restore": path_of(settings), "restore_tool": True}
+    return {"restore": sources.path_of(settings), "restore_tool": True}
 
 
 def plan(cluster: Cluster) -> Plan:
@@ -42,22 +28,22 @@ def plan(cluster: Cluster) -> Plan:
     first = (confirmed and second_cluster.stop(cluster)) or unfinished.python_packages(cluster)
     if first:
         return first
-    if not has_begun(cluster) and (FINISH, "") in cluster.done:
+    if not sources.has_begun(cluster) and (FINISH, "") in cluster.done:
         return Plan()
     reasons = [*not_one_cluster(cluster), *untested.refusals(cluster), *_refusals(cluster)]
     if reasons:
         return Plan(refusals=reasons)
     try:
-        source = choose(cluster)
+        source = sources.choose(cluster)
     except Refusal as refusal:
         return Plan(refusals=[str(refusal)])
-    if source.id == PREVIOUS:
+    if source.id == sources.PREVIOUS:
         reasons = list(back.refusals(cluster))
     else:
         reasons = [*_other_source(cluster, source), *fitness.refusals(cluster, source)]
     if reasons:
         return Plan(refusals=reasons)
-    rules = back.RULES if source.id == PREVIOUS else forward.RULES
+    rules = back.RULES if source.id == sources.PREVIOUS else forward.RULES
     return unroll(cluster, [partial(rule, source=source) for rule in rules], _warnings(cluster, source))
 
 
@@ -71,25 +57,25 @@ def name_of(cluster: Cluster) -> str:
 
 def _refusals(cluster: Cluster) -> Iterator[str]:
     settings = cluster.settings
-    if not settings.restore_from and has_begun(cluster):
+    if not settings.restore_from and sources.has_begun(cluster):
         yield (
             f"Set quorate_restore_from to finish the restore from {listing(_under_way(cluster))}, or to "
-            f"`{PREVIOUS}` to go back."
+            f"`{sources.PREVIOUS}` to go back."
         )
     elif not settings.restore_from:
         newest = [f"{host.backups[0].path} on {host.name}" for host in cluster.seen if host.backups]
         yield (
-            f"Set quorate_restore_from to `{SURVIVOR}`, for the most advanced member that is left, or to a "
-            "backup" + (f", such as {listing(newest)}." if newest else ".")
+            f"Set quorate_restore_from to `{sources.SURVIVOR}`, for the most advanced member that is left, "
+            "or to a backup" + (f", such as {listing(newest)}." if newest else ".")
         )
     if settings.restore_confirm != name_of(cluster):
         yield (
             f"A restore stops the cluster on {listing(host.name for host in cluster.seen)} and replaces "
             f"its data. To confirm, name it: quorate_restore_confirm={name_of(cluster)}."
         )
-    if not has_begun(cluster) and settings.restore_from != PREVIOUS:
+    if not sources.has_begun(cluster) and settings.restore_from != sources.PREVIOUS:
         yield from quorum_not_lost(cluster)
-    if is_fetched(settings) and not settings.backup_password:
+    if sources.is_fetched(settings) and not settings.backup_password:
         yield f"{settings.restore_from} is encrypted. Set quorate_backup_password."
     for host in map(cluster.host, cluster.wanted):
         if not host.seen:
@@ -110,7 +96,7 @@ def _refusals(cluster: Cluster) -> Iterator[str]:
             yield f"{host.name}: etcd keeps its log apart (--wal-dir), which a restore does not support."
 
 
-def _other_source(cluster: Cluster, source: Source) -> Iterator[str]:
+def _other_source(cluster: Cluster, source: sources.Source) -> Iterator[str]:
     """A new run may start over with another source. A run never changes its own."""
     if any(kind == BEGIN and subject != source.id for kind, subject in cluster.done):
         yield f"The backup has changed during this run, and is now {source.label}. Put the first one back."
@@ -118,19 +104,24 @@ def _other_source(cluster: Cluster, source: Source) -> Iterator[str]:
         yield from quorum_not_lost(cluster)
 
 
-def _under_way(cluster: Cluster, but: Source | None = None) -> list[str]:
+def _under_way(cluster: Cluster, but: sources.Source | None = None) -> list[str]:
     """What the unfinished restore is from."""
     marked = [host for host in map(cluster.host, cluster.wanted) if RESTORING in host.markers]
-    if but and is_bootstrapped(cluster, but):
+    if but and sources.is_bootstrapped(cluster, but):
         return []
-    labels = {found.label for h in marked if (found := pinned(h)) and not (but and is_pinned(h, but))}
+    labels = {
+        found.label
+        for h in marked
+        if (found := sources.pinned(h)) and not (but and sources.is_pinned(h, but))
+    }
     unnamed = any(
-        not pinned(h) and (not but or (BOOTSTRAPPING in h.markers and not is_pinned(h, but))) for h in marked
+        not sources.pinned(h) and (not but or (BOOTSTRAPPING in h.markers and not sources.is_pinned(h, but)))
+        for h in marked
     )
     return sorted(labels) or ["a source that an earlier release did not note"] * unnamed
 
 
-def _warnings(cluster: Cluster, source: Source) -> Iterator[str]:
+def _warnings(cluster: Cluster, source: sources.Source) -> Iterator[str]:
     gone = [name for name in cluster.inventory.remove if not cluster.host(name).seen]
     if gone:
         yield (
@@ -142,7 +133,7 @@ def _warnings(cluster: Cluster, source: Source) -> Iterator[str]:
     if given_up:
         yield f"The unfinished restore from {listing(given_up)} is given up. What it has made is moved aside."
     yield from fitness.warnings(cluster, source)
-    strays = forward.stray_nodes(cluster) if source.path and is_bootstrapped(cluster, source) else []
+    strays = forward.stray_nodes(cluster) if source.path and sources.is_bootstrapped(cluster, source) else []
     if strays:
         yield (
             f"The backup has brought back {listing(node.name for node in strays)}, which is the Node of no "

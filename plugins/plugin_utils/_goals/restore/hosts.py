@@ -1,7 +1,5 @@
 """The rules that a restore and its way back share: marking, stopping and starting the hosts."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from ....module_utils._contract import operations as ops
@@ -10,7 +8,7 @@ from ....module_utils._contract.names import APISERVER, CONTROL_PLANE
 from ....module_utils._contract.observation import Host
 from ..._cluster.cluster import Cluster
 from ..._plan.flows import Call
-from ..._plan.steps import Refusal, Step
+from ..._plan.steps import Refusal, Step, on_hosts
 from ..._words import listing
 from .. import service
 from .source import PREVIOUS, Source, is_bootstrapped, is_pinned
@@ -82,15 +80,12 @@ def stop_control_planes(cluster: Cluster, source: Source) -> Step | None:
 
 
 def stop_members(cluster: Cluster, hosts: list[Host], reason: str) -> Step | None:
-    if not hosts:
-        return None
     for host in hosts:
         host.markers[RESTORING], host.etcd = 0, None
-    if not any(host.etcd for host in cluster.seen):
+    if hosts and not any(host.etcd for host in cluster.seen):
         cluster.observed.etcd = None
-    sequences = [[_stop(cluster, host, "etcd")] for host in hosts]
-    names = listing(host.name for host in hosts)
-    return Step("stop_members", names, f"Stop etcd on {names}", reason, sequences, may_stop=False)
+    work = {host.name: ops.StopForRestore("etcd", cluster.settings.timeout) for host in hosts}
+    return on_hosts("stop_members", "Stop etcd on {}", reason, work, may_stop=False)
 
 
 def start_control_planes(cluster: Cluster, source: Source) -> Step | None:
@@ -112,13 +107,9 @@ def start_control_planes(cluster: Cluster, source: Source) -> Step | None:
         servers = cluster.fitting_servers(current, host.name, cluster.etcd.voters)
         gate = (cluster.settings.timeout, 0)
         runs = host.name in failing and not host.pods[failing[host.name]].parked
-        sequences.append(
-            [
-                *([_stop(cluster, host, "control plane")] if runs else []),
-                *([service.repoint(host.name, servers, gate)] if set(servers) != set(current) else []),
-                Call(host.name, ops.Resume(*gate)),
-            ]
-        )
+        calls = [_stop(cluster, host, "control plane")] if runs else []
+        calls += [service.repoint(host.name, servers, gate)] if set(servers) != set(current) else []
+        sequences.append([*calls, Call(host.name, ops.Resume(*gate))])
         host.pods = {
             c: replace(pod, parked=False, pending=False, healthy=True) for c, pod in host.pods.items()
         }
@@ -170,11 +161,8 @@ def _stop(cluster: Cluster, host: Host, component: str) -> Call:
 
 
 def _own_markers(host: Host) -> list[str]:
-    return [
-        m
-        for m in host.markers
-        if m in (RESTORING, BOOTSTRAPPING, BOOTSTRAPPED, BUILT) or m.startswith(f"{SOURCE} ")
-    ]
+    ours = RESTORING, BOOTSTRAPPING, BOOTSTRAPPED, BUILT
+    return [marker for marker in host.markers if marker in ours or marker.startswith(f"{SOURCE} ")]
 
 
 def _failing(cluster: Cluster) -> dict[str, str]:

@@ -1,7 +1,5 @@
 """What is to be restored, and what the hosts' progress markers say of a restore that has begun."""
 
-from __future__ import annotations
-
 import time
 from dataclasses import dataclass
 

@@ -1,12 +1,12 @@
 """Rules for API servers that advertise the address of a host that leaves."""
 
-from __future__ import annotations
+from dataclasses import replace
 
 from ....module_utils._contract import configuration, flags as _flags, operations as ops
 from ....module_utils._contract.names import APISERVER
 from ..._cluster.cluster import Cluster
 from ..._plan.flows import Call
-from ..._plan.steps import Refusal, Step
+from ..._plan.steps import Refusal, Step, through_api
 from .. import endpoint, service
 from . import changes
 
@@ -28,15 +28,11 @@ def readdress(cluster: Cluster) -> Step | None:
         address = _show_own_address(cluster, name)
         _require_certificate(cluster, name, address)
         call = Call(name, ops.Readdress(address, *service.gate(cluster)))
-        return Step(
-            "readdress",
-            name,
-            f"Restart the API server on {name} with its own address, {address}",
-            "it advertises a host that leaves",
-            [service.out_of_service(cluster, name, [call])],
-            undo=service.back_in_service(cluster, name),
-            notice=service.outage_notice(cluster, name) if was_serving else "",
-            diff=[f"- --{_FLAG}={old}", f"+ --{_FLAG}={address}"],
+        title = f"Restart the API server on {name} with its own address, {address}"
+        notice = service.outage_notice(cluster, name) if was_serving else ""
+        step = Step("readdress", name, title, "it advertises a host that leaves", [[call]], notice=notice)
+        return service.around(
+            cluster, name, replace(step, diff=[f"- --{_FLAG}={old}", f"+ --{_FLAG}={address}"])
         )
     return None
 
@@ -46,10 +42,9 @@ def unrecord(cluster: Cluster) -> Step | None:
     if not recorded or recorded not in changes.departed_names(cluster):
         return None
     configuration.set_extra_args(cluster.api.configuration, APISERVER, {_FLAG: []})
-    edits: dict[str, configuration.Edit] = {APISERVER: {"flags": {_FLAG: []}}}
-    call = Call(cluster.serving()[0], ops.EditKubeadmConfig(edits))
+    calls = through_api(cluster, ops.EditKubeadmConfig({APISERVER: {"flags": {_FLAG: []}}}))
     title = f"Take --{_FLAG} out of kubeadm-config"
-    return Step("record", _FLAG, title, "or kubeadm would bring the departing node's address back", [[call]])
+    return Step("record", _FLAG, title, "or kubeadm would bring the departing node's address back", calls)
 
 
 def _borrowers(cluster: Cluster) -> list[str]:

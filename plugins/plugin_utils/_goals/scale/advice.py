@@ -3,8 +3,6 @@
 The others send their user to scale.yml or remediate.yml, so a circle of advice is cut in these two.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """The backups on a host that leaves. They stay on its disk, so a host that remains needs its own."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from datetime import UTC, datetime
 

@@ -1,7 +1,5 @@
 """Who comes and who goes."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from ....module_utils._contract.addresses import host_of

@@ -1,7 +1,5 @@
 """The clients of the API that a change of the control plane would cut off, and that no step can repoint."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 
 from ....module_utils._contract.addresses import host_of

@@ -1,7 +1,5 @@
 """The goal of scale.yml: the members and control-plane nodes are those of the inventory."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection
 
 from ....module_utils._contract import operations as ops

@@ -1,7 +1,5 @@
 """Rules that bring prepared joining nodes in (invariant 1)."""
 
-from __future__ import annotations
-
 from ....module_utils._contract import operations as ops
 from ....module_utils._contract.addresses import host_of, url
 from ....module_utils._contract.names import APISERVER
@@ -31,16 +29,10 @@ def promote(cluster: Cluster) -> Step | None:
     for name in cluster.etcd_hosts:
         member = cluster.member_of(name)
         if member and member.is_learner:
-            step = Step(
-                "promote",
-                name,
-                f"Promote the learner of {name}",
-                "an earlier run left it, and it is alive",
-                [[_promote(cluster, member.peer_urls)]],
-                undo=_undo_join(cluster, name, member.peer_urls),
-            )
+            title, reason = f"Promote the learner of {name}", "an earlier run left it, and it is alive"
+            calls, undo = [_promote(cluster, member.peer_urls)], _undo_join(cluster, name, member.peer_urls)
             member.is_learner, member.healthy = False, True
-            return step
+            return Step("promote", name, title, reason, [calls], undo)
     return None
 
 
@@ -55,14 +47,8 @@ def join_member(cluster: Cluster) -> Step | None:
         # Behind the port block, only its own host can ask the learner how far it is.
         promotion = flows.Promote(urls, cluster.settings.timeout, list(map(client_url, cluster.etcd.voters)))
         calls = [Call(name, ops.BlockLearnerPort(listed)), calls[0], Call(name, promotion)]
-    step = Step(
-        "join_member",
-        name,
-        f"Add {name} to etcd as a learner, and promote it when it has caught up",
-        "it is in the inventory and is no member",
-        [calls],
-        undo=_undo_join(cluster, name, urls),
-    )
+    title = f"Add {name} to etcd as a learner, and promote it when it has caught up"
+    reason, undo = "it is in the inventory and is no member", _undo_join(cluster, name, urls)
     host, version = cluster.host(name), cluster.etcd.voters[0].version
     client_urls = [url(cluster.address(name), cluster.client_port)]
     member = Member(f"new-{name}", member_name, urls, client_urls, False, True, "", version)
@@ -72,7 +58,7 @@ def join_member(cluster: Cluster) -> Step | None:
     host.etcd.settings["initial-cluster"] = changes.initial_cluster(cluster)
     if cluster.stacked:
         host.pods["etcd"].parked = False
-    return step
+    return Step("join_member", name, title, reason, [calls], undo)
 
 
 def start_control_plane(cluster: Cluster) -> Step | None:

@@ -1,7 +1,5 @@
 """The flags that a joining node's kubelet takes from those of its peers."""
 
-from __future__ import annotations
-
 from ....module_utils._contract.addresses import substitute
 from ..._cluster.cluster import Cluster
 

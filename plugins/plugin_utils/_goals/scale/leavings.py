@@ -1,7 +1,5 @@
 """Rules that take hosts and members out: dead ones before anything joins, live ones after."""
 
-from __future__ import annotations
-
 from ....module_utils._contract import operations as ops
 from ....module_utils._contract.markers import LEAVING, MEMBER_PREFIX
 from ....module_utils._contract.names import CONTROL_PLANE

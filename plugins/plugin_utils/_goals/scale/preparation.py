@@ -1,7 +1,5 @@
 """Rules that make joining nodes ready. None of them touches the cluster."""
 
-from __future__ import annotations
-
 import copy
 from dataclasses import replace
 
@@ -14,7 +12,7 @@ from ..._cluster.cluster import Cluster
 from ..._input.versions import Version
 from ..._plan import flows
 from ..._plan.flows import Call
-from ..._plan.steps import Reach, Step
+from ..._plan.steps import Reach, Step, on_hosts
 from ..._words import listing
 from .. import binaries
 from . import changes, kubelet_flags, setups, source_nodes
@@ -42,18 +40,9 @@ def install(cluster: Cluster) -> Step | None:
     for name, lack in needs.items():
         cluster.host(name).system.binaries.update(lack)
         cluster.host(name).system.install_interrupted = False
-    what = binaries.describe(
-        {program: version for lack in needs.values() for program, version in lack.items()}
-    )
-    hosts = listing(sorted(needs))
-    return Step(
-        "install",
-        hosts,
-        f"Install {what} on {hosts}",
-        "the cluster runs that version",
-        sequences,
-        reach=Reach.PREPARING,
-    )
+    what = binaries.describe({program: at for lack in needs.values() for program, at in lack.items()})
+    hosts, reason = listing(sorted(needs)), "the cluster runs that version"
+    return Step("install", hosts, f"Install {what} on {hosts}", reason, sequences, reach=Reach.PREPARING)
 
 
 def fetch_for_return(cluster: Cluster, name: str | None) -> list[Call]:
@@ -81,17 +70,9 @@ def _etcd_version(cluster: Cluster, but: Member | None = None) -> str:
 
 
 def equip(cluster: Cluster) -> Step | None:
-    calls = {name: call for name in cluster.wanted if (call := _equip(cluster, name))}
-    if not calls:
-        return None
-    return Step(
-        "equip",
-        listing(calls),
-        f"Give {listing(calls)} certificates and configuration",
-        "nothing starts yet",
-        [[call] for call in calls.values()],
-        reach=Reach.PREPARING,
-    )
+    work = {name: flow for name in cluster.wanted if (flow := _equip(cluster, name))}
+    title = "Give {} certificates and configuration"
+    return on_hosts("equip", title, "nothing starts yet", work, reach=Reach.PREPARING)
 
 
 def check_peers(cluster: Cluster) -> Step | None:
@@ -114,18 +95,12 @@ def check_peers(cluster: Cluster) -> Step | None:
     ]
     for name in joining:
         cluster.host(name).markers.update(dict.fromkeys(proofs[name], 0))
-    return Step(
-        "check_peers",
-        listing(joining),
-        f"Prove that {listing(joining)} and the members reach each other",
-        "on the peer port, in both directions",
-        [calls],
-        undo=[Call(name, ops.StopListening()) for name in joining],
-        reach=Reach.PREPARING,
-    )
+    title = f"Prove that {listing(joining)} and the members reach each other"
+    reason, undo = "on the peer port, in both directions", [Call(n, ops.StopListening()) for n in joining]
+    return Step("check_peers", listing(joining), title, reason, [calls], undo, reach=Reach.PREPARING)
 
 
-def _equip(cluster: Cluster, name: str) -> Call | None:
+def _equip(cluster: Cluster, name: str) -> flows.HandOver | None:
     host, address, node_name = cluster.host(name), cluster.address(name), cluster.node_name(name)
     member_proof = f"{MEMBER_PREFIX} equipped {cluster.member_name(name)} {address}"
     plane_proof = f"control plane equipped {node_name} {address} {host.system.binaries.get('kubeadm')}"
@@ -155,7 +130,7 @@ def _equip(cluster: Cluster, name: str) -> Call | None:
     host.markers.update(dict.fromkeys(proofs, 0))
     waived, timeout = cluster.waived_checks(name), cluster.settings.timeout
     use = ops.Equip((), name, node_name, node_ips, tainted, waived, timeout, proofs)
-    return Call(name, flows.HandOver(bundles, use))
+    return flows.HandOver(bundles, use)
 
 
 def _show_equipped(cluster: Cluster, name: str, source: str) -> None:

@@ -1,7 +1,5 @@
 """Rules that make the lists in Kubespray's proxies on the workers follow the control plane."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from ....module_utils._contract import operations as ops

@@ -1,14 +1,12 @@
 """Rules that make everything which names members or nodes follow the membership (invariants 6 and 10)."""
 
-from __future__ import annotations
-
 from ....module_utils._contract import configuration, operations as ops
 from ....module_utils._contract.addresses import endpoint_url, host_of
 from ....module_utils._contract.names import APISERVER
 from ....module_utils._contract.observation import Member
 from ..._cluster.cluster import Cluster
 from ..._plan.flows import Call
-from ..._plan.steps import Reach, Step
+from ..._plan.steps import Reach, Step, on_hosts, through_api
 from ..._words import listing
 from .. import endpoint, service
 from . import changes
@@ -56,10 +54,8 @@ def forget_departed(cluster: Cluster) -> Step | None:
     for names in lists:
         names[:] = [name for name in names if name.lower() not in departed]
     records = listing([*published, *(["kubeadm-config"] if lists else [])])
-    call = _follow(cluster, departed, [])
-    return Step(
-        "forget_departed", records, f"Update {records}", "a node that leaves is named there", [[call]]
-    )
+    calls = _follow(cluster, departed, [])
+    return Step("forget_departed", records, f"Update {records}", "a node that leaves is named there", calls)
 
 
 def repoint_apiserver(cluster: Cluster) -> Step | None:
@@ -93,61 +89,32 @@ def record_endpoints(cluster: Cluster) -> Step | None:
     diff = _diff("endpoints: ", external["endpoints"], wanted)
     external["endpoints"] = wanted
     title, reason = "Record the members in kubeadm-config", "or kubeadm would bring the old list back"
-    return Step(
-        "record_endpoints",
-        "",
-        title,
-        reason,
-        [[_follow(cluster, [], wanted)]],
-        diff=diff,
-        reach=Reach.HARMLESS,
-    )
+    calls = _follow(cluster, [], wanted)
+    return Step("record_endpoints", "", title, reason, calls, diff=diff, reach=Reach.HARMLESS)
 
 
 def record_members(cluster: Cluster) -> Step | None:
     """Kubespray keeps a copy of kubeadm's configuration on each control-plane node."""
     hosts = [host for host in map(cluster.host, cluster.control_plane) if host.tools.recorded_members]
-    sequences, names = [], []
+    work = {}
     for host in hosts if hosts and cluster.is_kubespray and not cluster.stacked else ():
         wanted = cluster.fitting_servers(host.tools.recorded_members, "", changes.staying_voters(cluster))
         if set(wanted) != set(host.tools.recorded_members):
-            host.tools.recorded_members = wanted
-            sequences.append([Call(host.name, ops.RecordMembers(wanted))])
-            names.append(host.name)
-    if not names:
-        return None
-    title = f"Record the members in kubeadm-config.yaml on {listing(names)}"
-    return Step(
-        "record_members",
-        listing(names),
-        title,
-        "kubeadm may be run with that file",
-        sequences,
-        reach=Reach.HARMLESS,
-    )
+            host.tools.recorded_members, work[host.name] = wanted, ops.RecordMembers(wanted)
+    title, reason = "Record the members in kubeadm-config.yaml on {}", "kubeadm may be run with that file"
+    return on_hosts("record_members", title, reason, work, reach=Reach.HARMLESS)
 
 
 def record_initial_cluster(cluster: Cluster) -> Step | None:
-    members = changes.initial_cluster(cluster)
-    sequences, names = [], []
+    members, work = changes.initial_cluster(cluster), {}
     for name in () if cluster.stacked else cluster.etcd_hosts:
         etcd = cluster.host(name).etcd
         if etcd and ",".join(sorted(etcd.settings.get("initial-cluster", "").split(","))) != members:
             etcd.settings["initial-cluster"] = members
             settings = {"ETCD_INITIAL_CLUSTER": members, "ETCD_INITIAL_CLUSTER_STATE": "existing"}
-            sequences.append([Call(name, ops.SetEtcdEnvironment(settings))])
-            names.append(name)
-    if not names:
-        return None
-    title = f"Record the members in /etc/etcd.env on {listing(names)}"
-    return Step(
-        "record_initial_cluster",
-        listing(names),
-        title,
-        "etcd needs no restart for it",
-        sequences,
-        reach=Reach.HARMLESS,
-    )
+            work[name] = ops.SetEtcdEnvironment(settings)
+    title, reason = "Record the members in /etc/etcd.env on {}", "etcd needs no restart for it"
+    return on_hosts("record_initial_cluster", title, reason, work, reach=Reach.HARMLESS)
 
 
 def _repoint(cluster: Cluster, name: str, members: list[Member], reason: str) -> Step:
@@ -155,22 +122,16 @@ def _repoint(cluster: Cluster, name: str, members: list[Member], reason: str) ->
     wanted = cluster.fitting_servers(current, name, members)
     call = service.repoint(name, wanted, service.gate(cluster))
     cluster.host(name).pods[APISERVER].flags["etcd-servers"] = [",".join(wanted)]
-    return Step(
-        "repoint_apiserver",
-        name,
-        f"Restart the API server on {name} with new --etcd-servers",
-        reason,
-        [service.out_of_service(cluster, name, [call])],
-        undo=service.back_in_service(cluster, name),
-        notice=service.outage_notice(cluster, name),
-        diff=_diff("--etcd-servers=", current, wanted),
-        reach=Reach.LOCAL,
+    title = f"Restart the API server on {name} with new --etcd-servers"
+    notice, diff = service.outage_notice(cluster, name), _diff("--etcd-servers=", current, wanted)
+    step = Step(
+        "repoint_apiserver", name, title, reason, [[call]], notice=notice, diff=diff, reach=Reach.LOCAL
     )
+    return service.around(cluster, name, step)
 
 
-def _follow(cluster: Cluster, departed: list[str], endpoints: list[str]) -> Call:
-    server = endpoint_url(cluster.api.endpoint)
-    return Call(cluster.serving()[0], ops.FollowMembership(departed, server, endpoints))
+def _follow(cluster: Cluster, departed: list[str], endpoints: list[str]) -> list[list[Call]]:
+    return through_api(cluster, ops.FollowMembership(departed, endpoint_url(cluster.api.endpoint), endpoints))
 
 
 def _diff(label: str, before: list[str], after: list[str]) -> list[str]:

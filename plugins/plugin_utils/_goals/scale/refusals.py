@@ -1,7 +1,5 @@
 """Why a change of membership must not start, and what deserves a warning."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 
 from ....module_utils._contract.addresses import host_of, is_address, is_loopback

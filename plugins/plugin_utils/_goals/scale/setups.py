@@ -1,7 +1,5 @@
 """Hosts that are set up in a way in which they cannot join or leave."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ....module_utils._contract import flags as _flags
@@ -43,12 +41,8 @@ def refusals(cluster: Cluster) -> Iterator[str]:
                 "serving node has such a file to copy. Use a blank host instead. Or, once it is out of the "
                 "cluster, delete that unit and the kubelet program, and add it."
             )
-        if (
-            name in wholes
-            and host.tools.kubespray_kubelet
-            and host.pods
-            and not host.system.binaries.get("kubeadm")
-        ):
+        lacks_kubeadm = host.pods and not host.system.binaries.get("kubeadm")
+        if name in wholes and host.tools.kubespray_kubelet and lacks_kubeadm:
             yield (
                 f"{name}: kubeadm is in none of {listing(PROGRAM_DIRECTORIES)}, so the node could not be "
                 "cleaned. Link kubeadm and kubelet from bin_dir into one of them."

@@ -1,7 +1,5 @@
 """Which live host a joining node is copied from."""
 
-from __future__ import annotations
-
 import posixpath
 from collections.abc import Mapping
 

@@ -1,7 +1,5 @@
 """kube-proxy and CoreDNS follow kubeadm's choice of image, where they are kubeadm's."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ....module_utils._contract import operations as ops

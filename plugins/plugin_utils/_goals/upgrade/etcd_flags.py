@@ -1,7 +1,5 @@
 """etcd's flags move with its version."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from ....module_utils._contract import configuration, flags as _flags, operations as ops, releases
@@ -27,11 +25,8 @@ def changes(flags: _flags.Flags, version: Version, in_pod: bool = True) -> _flag
     for flag in flags if any(row.renames_experimental for row in rows) else ():
         if not flag.startswith("experimental-") or flag in removed:
             continue
-        changed[flag], gate, successor = (
-            [],
-            releases.ETCD_GATES.get(flag),
-            flag.removeprefix("experimental-"),
-        )
+        changed[flag] = []
+        gate, successor = releases.ETCD_GATES.get(flag), flag.removeprefix("experimental-")
         if not gate and successor not in flags:
             changed[successor] = flags[flag]
         elif gate and not any(each.startswith(f"{gate}=") for each in gates):
@@ -47,13 +42,6 @@ def are_lost(cluster: Cluster, name: str, version: Version) -> bool:
     """Whether the member already runs that version, with variables that it passes over."""
     dropped = any(row.drops_experimental for row in releases.etcd(version))
     return dropped and bool(changes(current_flags(cluster.host(name), "etcd"), version, cluster.stacked))
-
-
-def diff(flags: _flags.Flags, changed: _flags.Flags) -> list[str]:
-    return [
-        *(f"- --{flag}={value}" for flag in changed for value in flags.get(flag, ())),
-        *(f"+ --{flag}={value}" for flag, values in changed.items() for value in values),
-    ]
 
 
 def refusals(cluster: Cluster, version: Version) -> Iterator[str]:
@@ -78,7 +66,7 @@ def record(cluster: Cluster) -> Step | None:
     if "feature-gates" in changed:
         # It replaces the gates that kubeadm would write, so it must hold those too.
         changed["feature-gates"] = live[0].get("feature-gates", changed["feature-gates"])
-    lines = diff(flags, changed)
+    lines = _flags.diff(flags, changed)
     configuration.set_extra_args(cluster.api.configuration, "etcd", changed)
     call = Call(cluster.serving()[0], ops.EditKubeadmConfig({"etcd": {"flags": changed}}))
     title = "Write etcd's new flags into kubeadm-config"

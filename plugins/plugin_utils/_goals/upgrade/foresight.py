@@ -1,7 +1,5 @@
 """Asking the binaries of each target what they bring and reject, before there is a plan."""
 
-from __future__ import annotations
-
 from ....module_utils._contract import operations as ops
 from ....module_utils._contract.names import FORESEEING, TRIAL_PATH
 from ..._cluster.cluster import Cluster

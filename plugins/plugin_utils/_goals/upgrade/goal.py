@@ -1,7 +1,5 @@
 """The goal of upgrade-cluster.yml: etcd, the control plane and the kubelets run the versions asked for."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from ....module_utils._contract import operations as ops

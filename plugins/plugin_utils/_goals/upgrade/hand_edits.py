@@ -1,7 +1,5 @@
 """What kubeadm would drop from manifests and kubelets: list it, and keep it if the user says so."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Iterator
 from typing import Any, Final

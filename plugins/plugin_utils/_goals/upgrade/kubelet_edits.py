@@ -1,7 +1,5 @@
 """The settings in a node's own kubelet configuration that kubeadm would not write again."""
 
-from __future__ import annotations
-
 import functools
 import re
 from typing import Any

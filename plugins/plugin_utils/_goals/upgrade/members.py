@@ -1,13 +1,11 @@
 """Rules that upgrade etcd, one member and one version at a time."""
 
-from __future__ import annotations
-
-from ....module_utils._contract import configuration, operations as ops, releases
+from ....module_utils._contract import configuration, flags as _flags, operations as ops, releases
 from ....module_utils._contract.names import V2_CHECK
 from ..._cluster.cluster import Cluster
 from ..._input.versions import Version
 from ..._plan.flows import Call
-from ..._plan.steps import Step
+from ..._plan.steps import Step, through_api
 from ..._words import listing
 from .. import binaries, rolling
 from . import etcd_flags, preparation, versions
@@ -42,20 +40,14 @@ def pin(cluster: Cluster) -> Step | None:
         return None
     configuration.set_field(cluster.api.configuration, "etcd", "imageTag", wanted)
     cluster.api.our_etcd_pin = wanted
-    call = Call(cluster.serving()[0], ops.PinEtcd(wanted))
+    calls = through_api(cluster, ops.PinEtcd(wanted))
     if not wanted:
         return Step(
-            "unpin_etcd", "", "Unpin etcd in kubeadm-config", "kubeadm's own choice has reached it", [[call]]
+            "unpin_etcd", "", "Unpin etcd in kubeadm-config", "kubeadm's own choice has reached it", calls
         )
+    title = f"Pin etcd {wanted} in kubeadm-config"
     notice = f"etcd is pinned to {wanted} in kubeadm-config, until kubeadm's own choice reaches it."
-    return Step(
-        "pin_etcd",
-        wanted,
-        f"Pin etcd {wanted} in kubeadm-config",
-        "so that kubeadm keeps it",
-        [[call]],
-        notice=notice,
-    )
+    return Step("pin_etcd", wanted, title, "so that kubeadm keeps it", calls, notice=notice)
 
 
 def _check_v2_store(cluster: Cluster, running: dict[str, Version], version: Version) -> Step | None:
@@ -94,7 +86,7 @@ def _member(cluster: Cluster, name: str, before: Version, version: Version) -> S
         title=f"Upgrade etcd on {name} to {version}",
         reason=f"it runs {before}; followers go first" + ("; its flags follow" if moved else ""),
         change=rolling.Change(moved, tag=versions.tag_of(cluster, version) if cluster.stacked else ""),
-        diff=etcd_flags.diff(flags, moved),
+        diff=_flags.diff(flags, moved),
         first=[*first, *(binaries.install(cluster, name, lack, fetched=True) if lack else ())],
     )
     host.system.binaries.update(lack)

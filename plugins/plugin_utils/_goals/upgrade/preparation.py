@@ -1,7 +1,5 @@
 """Rules for the work that cannot hurt, on all hosts at once."""
 
-from __future__ import annotations
-
 from ....module_utils._contract import configuration, operations as ops, releases
 from ....module_utils._contract.configuration import V1BETA4
 from ....module_utils._contract.markers import PREFLIGHT, UPGRADING
@@ -9,7 +7,7 @@ from ..._cluster.cluster import Cluster
 from ..._input.versions import Version
 from ..._plan import flows
 from ..._plan.flows import Call
-from ..._plan.steps import Reach, Step
+from ..._plan.steps import Reach, Step, on_hosts, through_api
 from ..._words import listing
 from .. import binaries, snapshot
 from . import addons, rejected, versions
@@ -19,11 +17,8 @@ _FRESH_SECONDS = 600
 
 
 def kubernetes_binaries(cluster: Cluster, name: str, version: Version) -> dict[str, str]:
-    wanted = [
-        "kubeadm",
-        "kubelet",
-        *(["kubectl"] if cluster.host(name).system.binaries.get("kubectl") else []),
-    ]
+    has_kubectl = bool(cluster.host(name).system.binaries.get("kubectl"))
+    wanted = ["kubeadm", "kubelet", *["kubectl"] * has_kubectl]
     return binaries.lacking(cluster, name, dict.fromkeys(wanted, str(version)))
 
 
@@ -47,11 +42,8 @@ def fetch(cluster: Cluster) -> Step | None:
     for step in versions.whole_etcd_path(cluster):
         for name, running in versions.of_members(cluster).items():
             host = cluster.host(name)
-            if (
-                running >= step
-                or f"etcd-{step}" in host.upgrade.targets
-                or not cluster.inventory.includes(name)
-            ):
+            is_ready = running >= step or f"etcd-{step}" in host.upgrade.targets
+            if is_ready or not cluster.inventory.includes(name):
                 continue
             if cluster.stacked:
                 calls = [Call(name, ops.PrepareEtcd(str(step), versions.tag_of(cluster, step), timeout))]
@@ -66,15 +58,8 @@ def fetch(cluster: Cluster) -> Step | None:
         return None
     subject = listing(dict.fromkeys(what))
     title = f"Fetch {subject} on {listing(sorted(sequences))}"
-    return Step(
-        "fetch",
-        subject,
-        title,
-        "so that no download can fail halfway",
-        list(sequences.values()),
-        reach=Reach.PREPARING,
-        is_quiet=True,
-    )
+    reason, work = "so that no download can fail halfway", list(sequences.values())
+    return Step("fetch", subject, title, reason, work, reach=Reach.PREPARING, is_quiet=True)
 
 
 def migrate_configuration(cluster: Cluster) -> Step | None:
@@ -83,10 +68,9 @@ def migrate_configuration(cluster: Cluster) -> Step | None:
         rejects = any(row.rejects_v1beta3 for row in releases.kubernetes(target))
         if rejects and configuration.is_v1beta3(cluster.api.configuration):
             cluster.api.configuration["apiVersion"] = V1BETA4
-            call = Call(cluster.serving()[0], ops.MigrateConfiguration())
-            title = "Migrate kubeadm-config to v1beta4"
+            title, reason = "Migrate kubeadm-config to v1beta4", f"kubeadm {target} does not read v1beta3"
             return Step(
-                "migrate_configuration", "", title, f"kubeadm {target} does not read v1beta3", [[call]]
+                "migrate_configuration", "", title, reason, through_api(cluster, ops.MigrateConfiguration())
             )
     return None
 
@@ -107,14 +91,8 @@ def preflight(cluster: Cluster) -> Step | None:
     cluster.host(name).markers[proof] = 0
     waived = rejected.waived_checks(cluster, name, target)
     call = Call(name, ops.Preflight(str(target), waived, 4 * cluster.settings.timeout))
-    return Step(
-        "preflight",
-        str(target),
-        f"Run the preflight of kubeadm {target}",
-        "before anything changes",
-        [[call]],
-        is_quiet=True,
-    )
+    title = f"Run the preflight of kubeadm {target}"
+    return Step("preflight", str(target), title, "before anything changes", [[call]], is_quiet=True)
 
 
 def first_snapshot(cluster: Cluster) -> Step | None:
@@ -139,11 +117,9 @@ def sharing_patches(cluster: Cluster) -> tuple[str, list[str]]:
 
 def share_patches(cluster: Cluster) -> Step | None:
     source, names = sharing_patches(cluster)
-    if not names:
-        return None
     bundles = [Call(source, ops.BundleFiles("", [cluster.settings.kubeadm_patches]))]
     for name in names:
         cluster.host(name).upgrade.patches = cluster.host(source).upgrade.patches
-    sequences = [[Call(name, flows.HandOver(bundles, ops.Receive(())))] for name in names]
-    title = f"Copy the kubeadm patches of {source} to {listing(names)}"
-    return Step("share_patches", listing(names), title, "they apply on every node", sequences, is_quiet=True)
+    work = dict.fromkeys(names, flows.HandOver(bundles, ops.Receive(())))
+    title = f"Copy the kubeadm patches of {source} to {{}}"
+    return on_hosts("share_patches", title, "they apply on every node", work, is_quiet=True)

@@ -1,7 +1,5 @@
 """Why an upgrade must not start, and what deserves a warning."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from ....module_utils._contract import releases

@@ -1,7 +1,5 @@
 """What a target would not start with, on any node that is to get it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

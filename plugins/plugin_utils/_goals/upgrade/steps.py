@@ -1,8 +1,7 @@
 """Rules that upgrade Kubernetes: the control plane, then the kubelets, for one version at a time."""
 
-from __future__ import annotations
-
 import itertools
+from dataclasses import replace
 from typing import Any
 
 from ....module_utils._contract import operations as ops
@@ -119,12 +118,9 @@ def _node(cluster: Cluster, name: str, target: Version, first: bool) -> Step:
     cluster.api.configuration["kubernetesVersion"] = f"v{target}"
     if first:
         cluster.api.configuration["apiVersion"] = V1BETA4
-    calls = [*install, *service.out_of_service(cluster, name, [upgrade])]
     title = f"Upgrade the control plane on {name} to {target}"
-    subject, undo = f"{name} to {target}", service.back_in_service(cluster, name)
-    return Step(
-        "upgrade_control_plane", subject, title, reason, [calls], undo, notice, undone=service.READMITTED
-    )
+    step = Step("upgrade_control_plane", f"{name} to {target}", title, reason, [[upgrade]], notice=notice)
+    return service.around(cluster, name, replace(step, undone=service.READMITTED), install)
 
 
 def _kubelet(cluster: Cluster, name: str, target: Version) -> list[Call]:

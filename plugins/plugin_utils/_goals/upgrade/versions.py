@@ -1,7 +1,5 @@
 """Which versions run, and which are wanted."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from ....module_utils._contract import configuration, releases

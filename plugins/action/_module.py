@@ -1,6 +1,4 @@
-"""Runs the module of the same name over a connection that notices a dead host."""
-
-from __future__ import annotations
+"""Runs the task's module over a connection that notices a dead host."""
 
 from ansible.plugins.action import normal
 
