@@ -194,7 +194,9 @@ def assert_nothing_left_behind(*names):
         places += " /etc/tmpfiles.d/quorate-*"
         assert node.run("bash -c %s", f"ls -d {places}").stdout == "", name
         manifests = set(node.run("ls -A /etc/kubernetes/manifests").stdout.split()) - {".kubelet-keep"}
-        assert all(re.fullmatch(r"(etcd|kube-[a-z-]+)\.yaml", file) for file in manifests), manifests
+        assert all(
+            re.fullmatch(r"(etcd|kube-[a-z-]+|keepalived|haproxy)\.yaml", file) for file in manifests
+        ), manifests
 
 
 def assert_cleaned(name):

@@ -173,6 +173,7 @@ def _locate_files(settings: Settings, variables: Mapping[str, Any], problems: li
     for name in (
         "lb_hook_before",
         "lb_hook_after",
+        "sign_tasks",
         "install_directory",
         "remediation_first_node",
         *encrypted,

@@ -15,8 +15,8 @@ from typing import Any
 
 from plugins.module_utils._contract.errors import QuorateError
 from plugins.module_utils._contract.names import APISERVER
-from plugins.module_utils._etcd import local
-from plugins.module_utils._join import source_node
+from plugins.module_utils._etcd import definition
+from plugins.module_utils._join import external_member, source_node
 from plugins.module_utils._kube import kubeadm, nodes, records
 from plugins.module_utils._kube.client import Kube
 from plugins.module_utils._kubelet.manifest import KUBERNETES_DIR, Manifest
@@ -117,7 +117,7 @@ def create() -> Kube:
 def join_member(entries: list[sealing.Entry]) -> dict[str, Any]:
     """Start a second member from the gift alone. Then rename it, as Kubespray's next run would."""
     sealing.place(entries)
-    first, settings = envfile.parse(ENVIRONMENT), envfile.parse(local.PARKED_ENV.read_text())
+    first, settings = envfile.parse(ENVIRONMENT), envfile.parse(definition.PARKED_ENV.read_text())
     peer = settings["ETCD_INITIAL_ADVERTISE_PEER_URLS"]
     added = json.loads(etcdctl(first, "member", "add", "x", "--learner", f"--peer-urls={peer}", "-w", "json"))
     own = {
@@ -166,9 +166,11 @@ def main() -> None:
     kube = create()
     found = {"seen": observe()}
     recipient = sealing.recipient()
-    member = sealing.unseal(source_node.etcd_member(recipient, "node2.example.org", "node2", NEW)["sealed"])
+    member = sealing.unseal(
+        external_member.bundle(recipient, "node2.example.org", "node2", {OLD: NEW})["sealed"]
+    )
     plane = sealing.unseal(
-        source_node.control_plane(recipient, "node2", NEW, "/etc/kubernetes/patches", {})["sealed"]
+        source_node.control_plane(recipient, "node2", NEW, "/etc/kubernetes/patches", {}, {})["sealed"]
     )
     for name, entries in (("member_files", member), ("plane_files", plane)):
         found[name] = sorted(each.path for each in entries if each.kind == "file")

@@ -6,11 +6,11 @@ import os
 import subprocess
 import sys
 
-from plugins.module_utils._etcd import local
+from plugins.module_utils._etcd import definition
 from plugins.module_utils._kube.client import Kube
 from plugins.module_utils._kubelet import manifest
 from plugins.module_utils._pods import roll
-from plugins.module_utils._system import lock as _lock, progress
+from plugins.module_utils._system import lock as _lock, progress, units
 from tests.integration.etcd_cluster import HOST, EtcdCluster, free_port, url_of
 from tests.lab import programs
 from tests.lab.host import install_packages
@@ -85,7 +85,8 @@ def move_host_files(monkeypatch, root):
     monkeypatch.setattr(manifest, "MANIFEST_DIR", root / "kubernetes/manifests")
     monkeypatch.setattr(manifest, "PARKED_DIR", root / "kubernetes/parked")
     monkeypatch.setattr(roll, "PARKED_DIR", root / "kubernetes/parked")
-    monkeypatch.setattr(local, "ENV_FILE", root / "etcd.env")
-    monkeypatch.setattr(local, "PARKED_ENV", root / "etcd.env.parked")
+    monkeypatch.setattr(definition, "ENV_FILE", root / "etcd.env")
+    monkeypatch.setattr(definition, "PARKED_ENV", root / "etcd.env.parked")
+    monkeypatch.setattr(units, "_DIRECTORIES", (root / "systemd",))
     monkeypatch.setattr(_lock, "DIRECTORY", root / "run")
     monkeypatch.setattr(progress, "PATH", root / "marks.json")

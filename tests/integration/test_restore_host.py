@@ -44,7 +44,7 @@ def host(etcd, tmp_path, monkeypatch):
     """The test stands for the kubelet, and the only processes of this host are those that it starts."""
     scaffold.move_host_files(monkeypatch, tmp_path)
     made = Host(tmp_path, etcd(1, **QUICK))
-    node, asks = made.node, health.member_problem
+    node, asks, find = made.node, health.member_problem, process.find
     monkeypatch.setattr(etcdutl, "found", lambda: contextlib.nullcontext(tool_for(node)))
 
     def start_and_ask():
@@ -52,7 +52,9 @@ def host(etcd, tmp_path, monkeypatch):
             start(node)
         return asks()
 
-    monkeypatch.setattr(process, "find", lambda name: [node.process] * (node.process.poll() is None))
+    monkeypatch.setattr(
+        process, "find", lambda name: [each for each in find(name) if each.pid == node.process.pid]
+    )
     monkeypatch.setattr(health, "member_problem", start_and_ask)
     shutil.copytree(Path(made.cluster.tls.ca).parent, tmp_path / "kubernetes/pki")
     (tmp_path / "data").symlink_to(node.data_dir)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import socket
-import subprocess
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +13,6 @@ import pytest
 from plugins.module_utils._contract.errors import Unreachable
 from plugins.module_utils._contract.observation import Host, System
 from plugins.module_utils._etcd import survey
-from plugins.module_utils._kubespray import surroundings
 from plugins.module_utils._pki import pki
 from plugins.module_utils._system.https import Tls
 from plugins.plugin_utils._cluster.cluster import Cluster
@@ -131,21 +129,6 @@ def test_no_restore_takes_a_closed_etcd_for_a_dead_one(
     assert cause in refusals()
     member.kill()
     assert refusals("etcd") == ""
-
-
-def test_an_events_etcd_counts_only_while_it_runs(version: str, tmp_path: Path) -> None:
-    peer, client = (f"http://{etcd_cluster.HOST}:{etcd_cluster.free_port()}" for _ in range(2))
-    settings = {"ETCD_DATA_DIR": str(tmp_path / "data"), "ETCD_LISTEN_PEER_URLS": peer}
-    settings |= {"ETCD_LISTEN_CLIENT_URLS": client, "ETCD_ADVERTISE_CLIENT_URLS": client}
-    (tmp_path / "etcd-events.env").write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
-    assert not surroundings.describe({}, tmp_path).events_etcd
-    with subprocess.Popen(
-        [programs.etcd(version) / "etcd"], env=settings, stderr=subprocess.DEVNULL
-    ) as process:
-        try:
-            wait_until("it to be seen", lambda: surroundings.describe({}, tmp_path).events_etcd, 10)
-        finally:
-            process.kill()
 
 
 def _has_ipv6() -> bool:

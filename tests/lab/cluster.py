@@ -8,7 +8,9 @@ import shutil
 import yaml
 
 from . import (
+    balancer_pods,
     client,
+    etcd_pods,
     external_etcd,
     host,
     images,
@@ -60,7 +62,9 @@ def up(spec: Spec) -> None:
             provision(name)
     if spec.etcd:
         with progress("starting etcd"):
-            external_etcd.create(spec)
+            etcd_pods.create(spec, kubeadm.KUBELET) if spec.etcd_style == "pods" else external_etcd.create(
+                spec
+            )
     for position, name in enumerate(spec.keepalived):
         _start_keepalived(Node(name), priority=200 - position)
     kubeadm.create(spec)
@@ -77,7 +81,7 @@ def provision(name: str) -> Node:
     versions = [spec.version, *spec.later_versions]
     store = (
         None
-        if name.startswith("etcd")
+        if name.startswith("etcd") and spec.etcd_style != "pods"
         else images.store(versions, [spec.etcd_version, *spec.later_etcd_versions], spec.addons, spec.coredns)
     )
     binds = {kubeadm.APT_MOUNT: packages.apt_repository(versions)} if spec.apt else {}
@@ -86,6 +90,12 @@ def provision(name: str) -> Node:
         # CoreDNS does not start without a server to forward to. Nothing listens there.
         write(node.path("/etc/resolv.conf"), f"nameserver {network.GATEWAY}\n")
     node.start()
+    if spec.balancer_pods and name.startswith("cp"):
+        balancer_pods.load_images(node)
+    if spec.second_network:
+        names = "".join(f"{network.address_of(each)} {each}.{network.DOMAIN}\n" for each in spec.hosts)
+        write(node.path("/etc/hosts"), names + node.path("/etc/hosts").read_text())
+        node.run("ip", "address", "add", f"{network.second_address_of(name)}/24", "dev", "eth0")
     return node
 
 
@@ -131,5 +141,6 @@ def _settled() -> bool:
     spec = current()
     ready = "jsonpath={.items[*].status.conditions[?(@.type=='Ready')].status}"
     expected = len(spec.control_plane) * (4 if spec.etcd else 5) + len(spec.workers) * (1 + spec.kubespray)
+    expected += 2 * len(spec.control_plane) * spec.balancer_pods
     expected += (len(spec.control_plane) + len(spec.workers) + 2) * spec.addons
     return kubectl("get", "nodes,pods", "-n", "kube-system", "-o", ready).split() == ["True"] * expected

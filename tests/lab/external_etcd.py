@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shutil
 
-from . import programs, rootfs
+from . import etcd_units, network, programs, rootfs
 from .node import Node
 from .shell import RUNTIME, run, wait_until, write
 from .spec import Spec
@@ -26,11 +26,13 @@ def create(spec: Spec) -> None:
         source = programs.etcd(spec.etcd_version)
         node.install(source, *(program.name for program in source.iterdir()))
         cluster = ",".join(f"{names[member.name]}=https://{member.address}:2380" for member in members)
-        write(node.path("/etc/etcd.env"), _environment(node, names[node.name], cluster), 0o640)
-        shutil.copy(rootfs.FILES / "etcd.service", node.path("/etc/systemd/system"))
-        node.run(
-            "sh", "-ec", f"useradd --system etcd; chown -R etcd {SSL}; systemctl enable --now --no-block etcd"
-        )
+        node.run("sh", "-ec", f"useradd --system etcd; chown -R etcd {SSL}")
+        if spec.etcd_style == "units":
+            etcd_units.set_up(node, members, SSL)
+        else:
+            write(node.path("/etc/etcd.env"), _environment(node, names[node.name], cluster), 0o640)
+            shutil.copy(rootfs.FILES / "etcd.service", node.path("/etc/systemd/system"))
+        node.run("systemctl", "enable", "--now", "--no-block", "etcd")
     for node in map(Node, spec.control_plane):
         name = _leaf("node", node, members)
         _give(node, "ca.pem", f"{name}.pem", f"{name}-key.pem")
@@ -38,8 +40,16 @@ def create(spec: Spec) -> None:
         for other in set(spec.control_plane) - {node.name}:
             for end in (".pem", "-key.pem"):
                 node.path(f"{SSL}/node-{other}{end}").symlink_to(f"{name}{end}")
-    health = "set -a; . /etc/etcd.env; env $(env | grep ^ETCDCTL_) etcdctl endpoint health --cluster"
-    wait_until("etcd to be healthy", lambda: members[0].run("sh", "-c", health) is not None)
+    admin = f"{SSL}/admin-{members[0].name}"
+    health = (
+        "etcdctl",
+        f"--cacert={SSL}/ca.pem",
+        f"--cert={admin}.pem",
+        f"--key={admin}-key.pem",
+        "endpoint",
+        "health",
+    )
+    wait_until("etcd to be healthy", lambda: members[0].run(*health, "--cluster") is not None)
 
 
 def _certificate(name: str, common_name: str, *options: str) -> None:
@@ -52,6 +62,7 @@ def _certificate(name: str, common_name: str, *options: str) -> None:
 
 def _leaf(kind: str, node: Node, members: list[Node]) -> str:
     names = ["DNS:localhost", "IP:127.0.0.1", *(f"DNS:{each.name},IP:{each.address}" for each in members)]
+    names += [f"DNS:{node.name}.{network.DOMAIN}", f"IP:{network.second_address_of(node.name)}"]
     _certificate(
         f"{kind}-{node.name}",
         f"etcd-{kind}-{node.name}",

@@ -8,7 +8,7 @@ import itertools
 import json
 import re
 import tarfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from plugins.module_utils._contract.names import CONTROL_PLANE
@@ -42,8 +42,7 @@ def store(kubernetes: Sequence[str], etcd: Sequence[str], addons: bool, coredns:
             builder.start()
             builder.run("systemctl", "start", "containerd")
             for tag, binaries in images.items():
-                _write_archive(builder.path("/root/image.tar"), f"registry.k8s.io/{tag}", binaries)
-                builder.run("ctr", "-n", "k8s.io", "images", "import", "/root/image.tar")
+                load(builder, f"registry.k8s.io/{tag}", _with_libraries(tag, binaries))
             builder.run("systemctl", "stop", "containerd")
             run("mv", builder.directory / "containerd", target / "store")
         finally:
@@ -78,20 +77,33 @@ def _iptables(further_libraries: Sequence[str]) -> dict[str, Path]:
     return {inside: root / path[1:] for inside, path in zip(names, real, strict=True)}
 
 
-def _write_archive(path: Path, tag: str, binaries: Sequence[Path]) -> None:
+def of_nodes_program(program: str) -> dict[str, Path]:
+    """The files of an image with a program that the nodes have from Debian."""
+    root = rootfs.tree()
+    inside = [program, _LOADER, *re.findall(r"=> (/\S+)", run("chroot", root, "ldd", program))]
+    real = run("chroot", root, "realpath", *inside).split()
+    return {name: root / path[1:] for name, path in zip(inside, real, strict=True)}
+
+
+def _with_libraries(tag: str, binaries: Sequence[Path]) -> dict[str, Path]:
     files = {f"/usr/local/bin/{binary.name}": binary for binary in binaries}
     libraries = re.findall(r"=> (/\S+)", run("ldd", *binaries, check=False))
     files.update({library: Path(library) for library in (_LOADER, *libraries)})
     if "kube-proxy" in tag:
         files.update(_iptables(libraries))
-    layer = io.BytesIO()
+    return files
+
+
+def load(node: Node, tag: str, files: Mapping[str, Path]) -> None:
+    """Into the node's containerd. The first file is the entry point."""
+    layer, path = io.BytesIO(), node.path("/root/image.tar")
     with tarfile.open(fileobj=layer, mode="w", dereference=True) as tar:
         for inside, source in files.items():
             tar.add(source, inside.lstrip("/"))
     config = {
         "architecture": "amd64",
         "os": "linux",
-        "config": {"Env": ["PATH=/usr/local/bin"], "Entrypoint": [f"/usr/local/bin/{binaries[0].name}"]},
+        "config": {"Env": ["PATH=/usr/local/bin"], "Entrypoint": list(files)[:1]},
         "rootfs": {"type": "layers", "diff_ids": [f"sha256:{hashlib.sha256(layer.getbuffer()).hexdigest()}"]},
     }
     index = [{"Config": "config.json", "RepoTags": [tag], "Layers": ["layer.tar"]}]
@@ -101,3 +113,4 @@ def _write_archive(path: Path, tag: str, binaries: Sequence[Path]) -> None:
             header = tarfile.TarInfo(name)
             header.size = len(content)
             tar.addfile(header, io.BytesIO(content))
+    node.run("ctr", "-n", "k8s.io", "images", "import", "/root/image.tar")

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from . import external_etcd, kubespray, network, programs, rootfs
+from . import balancer_pods, etcd_pods, etcd_units, external_etcd, kubespray, network, programs, rootfs
 from .node import Node
 from .shell import RUNTIME, progress, wait_until, write
 from .spec import Spec
@@ -19,7 +19,7 @@ APT_MOUNT = "/opt/lab/apt"
 _API = "kubeadm.k8s.io/v1beta4"
 _SHARED = ("ca.crt", "ca.key", "sa.key", "sa.pub", "front-proxy-ca.crt", "front-proxy-ca.key")
 # What a kubelet needs to run inside a container, on a disk that it does not own.
-_KUBELET = {
+KUBELET = {
     "apiVersion": "kubelet.config.k8s.io/v1beta1",
     "kind": "KubeletConfiguration",
     "cgroupDriver": "cgroupfs",
@@ -68,7 +68,7 @@ def init(spec: Spec, node: Node, endpoint: str, token: str) -> None:
         "localAPIEndpoint": {"advertiseAddress": node.address},
         "nodeRegistration": _registration(spec, node),
     }
-    _kubeadm(node, "init", start, _cluster(spec, endpoint), _KUBELET, *[_PROXY] * spec.addons)
+    _kubeadm(node, "init", start, _cluster(spec, endpoint), KUBELET, *[_PROXY] * spec.addons)
 
 
 def _make_intermediate_cas(node: Node) -> None:
@@ -115,6 +115,8 @@ def install(spec: Spec, node: Node) -> None:
 
 def _prepare(spec: Spec, node: Node, key: str) -> None:
     install(spec, node)
+    if spec.balancer_pods and node.name in spec.control_plane:
+        balancer_pods.set_up(spec, node)
     if spec.kubespray:
         start = {
             "apiVersion": _API,
@@ -122,7 +124,7 @@ def _prepare(spec: Spec, node: Node, key: str) -> None:
             "nodeRegistration": _registration(spec, node),
         }
         start["localAPIEndpoint"] = {"advertiseAddress": node.address}
-        kubespray.prepare(spec, node, [start, _cluster(spec, spec.endpoint), _KUBELET])
+        kubespray.prepare(spec, node, [start, _cluster(spec, spec.endpoint), KUBELET])
     if spec.mounted_files and node.name in spec.control_plane:
         provider = {"aescbc": {"keys": [{"name": "lab", "secret": key}]}}
         encryption = {
@@ -179,7 +181,11 @@ def _registration(spec: Spec, node: Node) -> dict[str, Any]:
     return {
         "name": spec.node_name(node.name),
         # The second lets a cluster start on etcd 3.4, for the upgrade from it.
-        "ignorePreflightErrors": ["SystemVerification", "ExternalEtcdVersion"],
+        "ignorePreflightErrors": [
+            "SystemVerification",
+            "ExternalEtcdVersion",
+            "DirAvailable--etc-kubernetes-manifests",
+        ],
         "imagePullPolicy": "Never",
     }
 
@@ -209,7 +215,10 @@ def _cluster(spec: Spec, endpoint: str) -> dict[str, Any]:
         "caFile": f"{external_etcd.SSL}/ca.pem",
         "certFile": f"{client}.pem",
         "keyFile": f"{client}-key.pem",
+        **(etcd_pods.CLIENT if spec.etcd_style == "pods" else {}),
     }
+    if spec.etcd_style == "units":
+        args["etcd-servers-overrides"] = etcd_units.overrides(spec.etcd)
     local = {
         "imageTag": f"{spec.etcd_version}-0",
         "extraArgs": [{"name": n, "value": v} for n, v in spec.etcd_args.items()],

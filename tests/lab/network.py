@@ -10,6 +10,7 @@ NAMESPACE = "quorate-lab"
 GATEWAY = "10.77.0.1"
 ENDPOINT = "10.77.0.2:6443"
 FLOATING = "10.77.0.100"
+DOMAIN = "lab.test"
 PODS = "10.88.0.0/16"
 _GATEWAY6 = "fd77::1"
 INSIDE = ("ip", "netns", "exec", NAMESPACE)
@@ -22,6 +23,10 @@ def address_of(name: str) -> str:
     if kind == "six":
         return f"fd77::1{name[len(kind) :]}"
     return f"10.77.0.{_FIRST_ADDRESS[kind] + int(name[len(kind) :] or 0)}"
+
+
+def second_address_of(name: str) -> str:
+    return address_of(name).replace("10.77.", "10.78.")
 
 
 def server_of(name: str) -> str:

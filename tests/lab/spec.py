@@ -13,8 +13,10 @@ from .network import ENDPOINT
 @dataclass
 class Spec:
     control_plane: list[str]
-    # Hosts that run etcd under systemd. None of them means the stacked layout.
+    # Hosts that run external etcd. None of them means the stacked layout.
     etcd: list[str] = field(default_factory=list)
+    # How those run: `kubespray`, `pods` as in kubeadm's guide, or `units`, each of which is set up otherwise.
+    etcd_style: str = "kubespray"
     workers: list[str] = field(default_factory=list)
     spares: list[str] = field(default_factory=list)
     version: str = "1.33.4"
@@ -40,6 +42,10 @@ class Spec:
     endpoint: str = ENDPOINT
     # The hosts on which keepalived runs. The first that is alive holds the floating address.
     keepalived: list[str] = field(default_factory=list)
+    # keepalived and haproxy as static pods on each control-plane node, for the endpoint 10.77.0.100:8443.
+    balancer_pods: bool = False
+    # Give every host a name in lab.test, and an address in 10.78.0.0/24 too.
+    second_network: bool = False
     apiserver_args: dict[str, str] = field(default_factory=dict)
     etcd_args: dict[str, str] = field(default_factory=dict)
     # Further inventory variables.

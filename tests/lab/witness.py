@@ -72,8 +72,10 @@ def _in_lab(verb: str, host: str, *more: str) -> str:
 
 def _credentials(host: str) -> list[Path]:
     node = Node(host)
-    if node.path("/etc/etcd.env").exists():
-        names = ("ca.pem", f"admin-{host}.pem", f"admin-{host}-key.pem")
+    if node.path(f"{external_etcd.SSL}/member-{host}.pem").exists():
+        # A member that was copied from one without etcdctl's variables has no certificate for that.
+        kind = "admin" if node.path("/etc/etcd.env").exists() else "member"
+        names = ("ca.pem", f"{kind}-{host}.pem", f"{kind}-{host}-key.pem")
         return [node.path(f"{external_etcd.SSL}/{name}") for name in names]
     names = ("ca.crt", "healthcheck-client.crt", "healthcheck-client.key")
     return [node.path(f"/etc/kubernetes/pki/etcd/{name}") for name in names]

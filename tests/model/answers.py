@@ -122,7 +122,6 @@ def add(world: World, machine: Machine, host: Host, asked: ops.Questions) -> Non
             host.identity = {
                 "name": machine.member_name,
                 "peer_urls": [peer_url(machine.address)],
-                "wal_dir": "",
             }
             host.progress = (
                 Progress(term=2, index=machine.index, revision=machine.index, size=0)

@@ -49,6 +49,7 @@ def misjudged(asked: Situation, move: Move) -> Iterator[str]:
         yield from _member_stops(asked, move)
         yield from _apiserver_stops(asked, move)
         yield from invariants.readmitted_early(move)
+        yield from invariants.address_stranded(move)
     before, after, actor = move.before, move.after, move.actor
     if actor and before.machines[actor].versions != after.machines[actor].versions:
         for name, machine in after.machines.items():
@@ -120,6 +121,7 @@ def shortfalls(asked: Situation, world: World) -> Iterator[str]:
         "the API servers serve": len(names & set(world.serving)) == len(asked.wanted_planes),
         "every component runs": all(m.runs(each) for m in hosts if m.pods for each in PLANE),
         "nothing is left unfinished": not any(m.marks or m.parked or m.pending for m in hosts),
+        "keepalived runs": all(m.keepalived in ("", "running") for m in hosts),
         "no Node is cordoned": not any(node.cordoned for node in world.nodes.values()),
         "the load balancer has its backends": all(m.address in world.backends for m in hosts if m.pods)
         or not asked.settings.lb_hook_after,

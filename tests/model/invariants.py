@@ -38,6 +38,7 @@ def misjudged(asked: Situation, move: Move) -> Iterator[str]:
     """The same for promises that hold only if no host has died or come back since the observation."""
     before, after, actor = move.before, move.after, move.actor
     yield from readmitted_early(move)
+    yield from address_stranded(move)
     wanted = [before.machines[name] for name in asked.wanted_members]
     making_way = any(is_asked(asked, v) and v.address == m.address for v in before.voters for m in wanted)
     for voter in set(before.live_voters) - set(after.voters):
@@ -83,6 +84,27 @@ def readmitted_early(move: Move) -> Iterator[str]:
             yield f"4: {name} gets requests before its API server has passed the gate"
 
 
+def address_stranded(move: Move) -> Iterator[str]:
+    before, after, name = move.before, move.after, move.actor
+
+    def is_undisturbed(world: World, host: str) -> bool:
+        return (
+            host in world.serving
+            and API not in world.machines[host].pending
+            and "upgrading" not in world.machines[host].marks
+        )
+
+    running = {n: each for n, each in after.machines.items() if each.up and each.keepalived == "running"}
+    heirs = [other for other in running if other != name and is_undisturbed(after, other)]
+    stops = name == after.holder and is_undisturbed(before, name) and not is_undisturbed(after, name)
+    if stops and heirs and not move.step.notice:
+        yield f"3: the API server on {name} stops while it holds the floating address"
+    if name in running and before.machines[name].keepalived != "running":
+        for heir in heirs:
+            if running[name].address not in running[heir].peers:
+                yield f"3: keepalived starts on {name} before {heir} knows it, so both may hold the address"
+
+
 def _removal(asked: Situation, before: World, voter: Member) -> Iterator[str]:
     if not is_asked(asked, voter):
         yield f"7: {voter.name} is removed unasked"
@@ -94,6 +116,8 @@ def _removal(asked: Situation, before: World, voter: Member) -> Iterator[str]:
 def obstacles(asked: Situation, world: World) -> Iterator[str]:
     """What justifies a refusal."""
     yield from (f"{name} is down" for name in sorted(asked.wanted) if not world.machines[name].up)
+    unjoined = [name for name in asked.workers if name not in world.nodes and asked.settings.join_workers]
+    yield from (f"{name} is down" for name in unjoined if not world.machines[name].up)
     listed = asked.inventory.core
     yield from (f"{name} serves, and is not listed" for name in world.serving if name not in listed)
     if world.down and not any(world.voter_for(world.machines[name]) for name in asked.wanted):
@@ -132,7 +156,8 @@ def shortfalls(asked: Situation, world: World) -> Iterator[str]:
             set(m.etcd_servers) == ({LOCAL} if world.stacked else urls) for m in planes.values()
         ),
         "kubeadm-config names the members": world.stacked or set(world.etcd_endpoints) == urls,
-        "/etc/etcd.env names the members": world.stacked
+        "etcd's settings name the members": world.stacked
+        or world.etcd_pods
         or all(set(m.initial_cluster.split(",")) == listing for m in members),
         "kubeadm-config.yaml names the members": all(
             set(m.recorded or urls) == urls for m in planes.values()
@@ -144,6 +169,21 @@ def shortfalls(asked: Situation, world: World) -> Iterator[str]:
         ),
         "each API server advertises itself": not any(
             (API, "advertise-address") in dict(m.flags) for m in planes.values()
+        ),
+        "keepalived and haproxy list the control plane, and run": all(
+            m.keepalived == "running"
+            and m.backends == {each.address for each in planes.values()}
+            and m.peers | {m.address} == {each.address for each in planes.values() if each.keepalived}
+            for m in planes.values()
+            if m.keepalived
+        ),
+        "the workers have joined": not asked.settings.join_workers
+        or all(
+            m.node_name in world.nodes and not m.marks
+            for m in map(world.machines.__getitem__, set(asked.workers) - set(asked.leaving))
+        ),
+        "the workers that left have no Node": world.nodes.keys().isdisjoint(
+            set(asked.workers) & set(asked.leaving)
         ),
         "nothing names a departed host": not named & departed,
         "nothing is left unfinished": not any(

@@ -40,7 +40,23 @@ def every(layout: str, size: int) -> Iterator[Job]:
         jobs["Kubespray, replace the first"] = cluster(layout, size).as_kubespray().add(new).remove(1)
     if layout != "external" and size == 3:
         jobs["Kubespray, replace the dead first"] = cluster(layout, 3).as_kubespray().add(4).kill(1).remove(1)
+    if size == 3:
+        jobs.update(_of_setups(layout))
     return ((f"{layout} {size}: {name}", job) for name, job in jobs.items())
+
+
+def _of_setups(layout: str) -> Iterator[Job]:
+    yield "an external CA, replace one", cluster(layout, 3).with_external_ca().add(4).remove(1)
+    if layout == "external":
+        yield "static pods, replace one", cluster(layout, 3).with_etcd_pods().add(4).remove(1)
+        return
+    yield "keepalived, replace the holder", cluster(layout, 3).with_keepalived().add(4).remove(1)
+    yield "keepalived, replace the dead holder", cluster(layout, 3).with_keepalived().add(4).kill(1).remove(1)
+    yield "keepalived as a service, rebuild the holder", cluster(layout, 3).with_keepalived(False).ask("a1")
+    workers = (
+        cluster(layout, 1).add_worker("w1").list_workers("w2", "w3").set(join_workers=True, worker_batch="2")
+    )
+    yield "replace a worker with two", replace(workers, leaving=["w1"])
 
 
 def regrets(asked: Situation) -> Iterator[Job]:

@@ -258,9 +258,6 @@ def refusals() -> Stories:
         "Restore with no password": backed_up(restore_from="b.quorate"),
         "Restore with dead hosts still wanted": restore().kill(2, 3),
         "Restore with a new host": backed_up().add(4),
-        "Restore with a log kept apart": backed_up().odd(
-            ["cp1"], lambda h: h.identity.update({"wal_dir": "/wal"})
-        ),
         "Restore from a path that no host has": backed_up(restore_from="/backups/9"),
         "Restore with no readable data": restore().each(ALL, data=""),
         "Restore with data of two clusters": restore(restore_despite_quorum=True).odd(["cp3"], elsewhere),

@@ -8,7 +8,7 @@ from plugins.module_utils._contract import observation as seen, operations as op
 from plugins.module_utils._contract.observation import Host
 
 from . import answers, encryption
-from .world import ADMIN, API, CLUSTER_ID, DAY, Machine, Member, World, client_url, peer_url
+from .world import ADMIN, API, CLUSTER_ID, DAY, FLOATING, Machine, Member, World, client_url, peer_url
 
 
 class Blind(NamedTuple):
@@ -47,7 +47,7 @@ def observe(world: World, name: str, questions: ops.Questions, blind: Blind = CL
             time=world.clock,
             hostname=machine.hostname,
             missing_packages=list(machine.missing_packages),
-            addresses=[machine.address],
+            addresses=[machine.address, *[FLOATING] * (world.holder == name)],
             default_address=machine.address,
             binaries=dict(machine.programs),
         ),
@@ -63,7 +63,9 @@ def observe(world: World, name: str, questions: ops.Questions, blind: Blind = CL
         return host
     serves = name in world.serving and not blind.hides("api", name)
     host.pki = seen.Pki(
-        node_name=machine.node_name, has_ca_key=bool(machine.pods), certificates=_certificates(machine)
+        node_name=machine.node_name,
+        has_ca_key=bool(machine.pods) and not world.external_ca,
+        certificates=_certificates(machine, not world.external_ca),
     )
     if machine.server:
         host.pki.kubeconfigs, host.pki.authority, host.pki.cluster_name = (
@@ -77,6 +79,14 @@ def observe(world: World, name: str, questions: ops.Questions, blind: Blind = CL
         has_kubelet_env=world.kubespray and bool(machine.node_name),
         recorded_members=list(machine.recorded),
     )
+    if machine.keepalived:
+        pod, peers = "keepalived" * machine.in_pods, sorted(machine.peers)
+        host.tools.address_managers = [
+            seen.AddressManager("keepalived", [FLOATING], machine.keepalived, pod, peers)
+        ]
+        host.tools.backends = {"8443": sorted(machine.backends)}
+    if world.etcd_pods and machine.unit:
+        host.etcd_tag, host.system.binaries["etcd"] = f"{machine.version('etcd')}-0", machine.version("etcd")
     host.pods = {component: _pod(machine, component, serves) for component in sorted(machine.pods)}
     if machine.kube_vip:
         host.other_pods["kube-vip"] = {"files": [ADMIN], "age": machine.age("kube-vip", 600)}
@@ -84,10 +94,11 @@ def observe(world: World, name: str, questions: ops.Questions, blind: Blind = CL
     if machine.has_etcd:
         own = {"name": machine.member_name, "initial-cluster": machine.initial_cluster}
         host.etcd = seen.LocalMember(
-            "systemd" if machine.unit else "static_pod",
+            "external_pod" if world.etcd_pods else "systemd" if machine.unit else "static_pod",
             [peer_url(machine.address)],
             {**own, **answers.of("etcd", machine.flags)},
             running=any(member.id == machine.data for member in world.running),
+            has_ca_key=not world.external_ca,
             age=machine.age("etcd", 600) if machine.runs("etcd") else None,
             pending=bool(machine.unit) and "etcd" in machine.pending,
         )
@@ -106,7 +117,7 @@ def observe(world: World, name: str, questions: ops.Questions, blind: Blind = CL
     return host
 
 
-def _certificates(machine: Machine) -> list[seen.Certificate]:
+def _certificates(machine: Machine, has_key: bool) -> list[seen.Certificate]:
     added = {answers.SERVING: sorted(machine.added_names)}
     leaves = [
         seen.Certificate(
@@ -115,7 +126,7 @@ def _certificates(machine: Machine) -> list[seen.Certificate]:
         for path, days in sorted(machine.certificates)
     ]
     ca = seen.Certificate(
-        "/pki/ca.crt", -DAY, 3000 * DAY, is_ca=True, age=300 * DAY, authority="ca", has_key=True
+        "/pki/ca.crt", -DAY, 3000 * DAY, is_ca=True, age=300 * DAY, authority="ca", has_key=has_key
     )
     return [*leaves, ca] if leaves and machine.pods else leaves
 

@@ -5,16 +5,27 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
-from plugins.module_utils._contract.observation import Certificate, Host, Kubelet, Proxy
+from plugins.module_utils._contract.observation import (
+    AddressManager,
+    Certificate,
+    Etcd,
+    Host,
+    Kubelet,
+    Member,
+    OtherEtcd,
+    Proxy,
+)
 
 from .answers import SERVING
 from .observe import NGINX
 from .situation import Situation, cluster
 from .stories import ALL, Stories, sets
-from .world import API
+from .upgrade_stories import old
+from .world import API, FLOATING
 
 Edit = Callable[[Host], None]
-VIP = "10.0.0.100"
+VIP = FLOATING
+EVENTS, EVENTS_POD = OtherEtcd("etcd-events.service", False, [2383]), OtherEtcd("etcd-events", True, [2383])
 
 
 def three(layout: str = "stacked") -> Situation:
@@ -35,6 +46,25 @@ def proxied(asked: Situation, *servers: str) -> Situation:
 
 def floating(asked: Situation, holder: str, port: int = 6443) -> Situation:
     return asked.facts(endpoint=f"{VIP}:{port}").odd([holder], lambda host: host.system.addresses.append(VIP))
+
+
+def kube_vip(asked: Situation, *names: str) -> Situation:
+    def edit(host: Host) -> None:
+        host.tools.address_managers = [AddressManager("kube-vip", [VIP], "running", "kube-vip")]
+
+    return floating(asked, names[0]).odd(names, edit)
+
+
+def _events(version: str, down: int = 0) -> Etcd:
+    members = [
+        Member(f"e{n}", f"events{n}", [f"https://10.0.0.{n}:2382"], healthy=n > down, version=version)
+        for n in (1, 2, 3)
+    ]
+    return Etcd("events", members)
+
+
+def _with_workers() -> Situation:
+    return three().add_worker("w1").add_worker("w2").set(join_workers=True)
 
 
 def flag(component: str, name: str, value: str) -> Edit:
@@ -75,7 +105,6 @@ def _single(endpoint: str = VIP) -> Situation:
 
 
 def plans() -> Stories:
-    vip = sets(kube_vip=True)
     return {
         "Workers' proxies keep two servers": proxied(
             three().remove(1).add(4), "10.0.0.1", "10.0.0.2", "cp3.example.org"
@@ -134,7 +163,43 @@ def plans() -> Stories:
         .spare("cp4")
         .play("remediate", remediation_after=0),
         "keepalived has moved the address off the departing node": floating(three().remove(3), "cp1"),
-        "kube-vip runs on a node that stays": floating(three().remove(3).add(4), "cp1").odd(ALL, vip),
+        "kube-vip: the holder is replaced": kube_vip(three().remove(1).add(4), *ALL),
+        "kube-vip runs only on the holder, which is replaced": kube_vip(
+            cluster("stacked", 1).remove(1).add(2), "cp1"
+        ),
+        "kube-vip: a restart": _restart(kube_vip(three(), *ALL)),
+        "kube-vip runs on one node, which restarts": _restart(kube_vip(three(), "cp1")),
+        "keepalived and haproxy in pods: the holder is replaced": three().with_keepalived().add(4).remove(1),
+        "keepalived and haproxy as services: the holder is replaced": three()
+        .with_keepalived(False)
+        .add(4)
+        .remove(1),
+        "haproxy has a backend that is no host": three()
+        .with_keepalived()
+        .add(4)
+        .machine("cp2", backends=frozenset({"192.0.2.1"})),
+        "A run has left keepalived stopped": _restart(
+            three().with_keepalived().machine("cp1", keepalived="released")
+        ),
+        "External pods: a member is replaced": three("external").with_etcd_pods().add(4).remove(1),
+        "External pods: an upgrade": three("external")
+        .with_etcd_pods()
+        .play("upgrade", etcd_version="3.5.30"),
+        "An external CA: a node is added": cluster("stacked", 1).with_external_ca().add(2),
+        "Members advertise a name to clients": cluster("external", 1)
+        .add(2)
+        .odd(["etcd1"], setting("advertise-client-urls", "https://etcd1.example.org:2379")),
+        "A member with a separate log is rebuilt": three("external")
+        .ask("a1")
+        .odd(["etcd1"], setting("wal-dir", "/wal")),
+        "The departing host runs an events etcd": three("external")
+        .remove(1)
+        .odd(["etcd1"], sets(other_etcds=[EVENTS])),
+        "Workers are listed, and have no Node": three().list_workers("w1"),
+        "Workers join and leave in batches": replace(
+            _with_workers().list_workers("w3", "w4", "w5").set(worker_batch="2"), leaving=["w1", "w2"]
+        ),
+        "A dead worker leaves": replace(_with_workers().machine("w1", up=False), leaving=["w1"]),
         "A restart of the node that holds the address": _restart(floating(three(), "cp2")),
         "The same, with a balancer on that node": _restart(floating(three(), "cp2", 8443)),
         "A restart behind NAT": _restart(three().odd(["cp2"], flag(API, "advertise-address", "192.0.2.9"))),
@@ -154,10 +219,7 @@ def refusals() -> Stories:
             proxied(three().remove(1), "10.0.0.1"), workers=[]
         ),
         "The departing node holds the floating address": floating(three().remove(1), "cp1"),
-        "kube-vip runs only on the departing node": three()
-        .remove(1)
-        .add(4)
-        .odd(["cp1"], sets(kube_vip=True)),
+        "kube-vip runs only on the departing node": kube_vip(three().remove(1), "cp1"),
         "A kubelet names the departing node by a longer name": three()
         .remove(1)
         .add_worker("w1", "https://cp1.example.org:6443"),
@@ -204,9 +266,9 @@ def refusals() -> Stories:
         "Members listen on another address than they advertise": three("beside")
         .add(4)
         .odd(ALL, setting("listen-peer-urls", "https://192.168.0.1:2380")),
-        "Members advertise a name to clients": cluster("external", 1)
+        "Members advertise a name that is not their host's": cluster("external", 1)
         .add(2)
-        .odd(["etcd1"], setting("advertise-client-urls", "https://etcd1.example.org:2379")),
+        .odd(["etcd1"], setting("advertise-client-urls", "https://store.example.org:2379")),
         "Stacked members listen on both stacks": cluster("stacked", 1)
         .add(2)
         .odd(["cp1"], flag("etcd", "listen-client-urls", "https://10.0.0.1:2379,https://[fd00::1]:2379")),
@@ -226,12 +288,50 @@ def refusals() -> Stories:
         "Kubespray: the departing node's bin_dir is not searched": kubespray(three().remove(1)).odd(
             ["cp1"], lambda host: host.system.binaries.update(kubeadm="")
         ),
-        "Kubespray: the departing node runs an events etcd that no API server uses": three("external")
+        "The departing node runs an events etcd in a static pod": three()
         .remove(1)
-        .odd(["etcd1"], sets(events_etcd=True)),
-        "A member with a separate log is to be rebuilt": three("external")
-        .ask("a1")
-        .odd(["etcd1"], setting("wal-dir", "/wal")),
+        .odd(["cp1"], sets(other_etcds=[EVENTS_POD])),
+        "A kubelet's restart would cost the events etcd its quorum": old().odd(
+            ALL, sets(other_etcds=[EVENTS_POD], events=[_events("3.5.21", down=1)])
+        ),
+        "The events etcd could not start with the new binary": three("external")
+        .odd(["etcd1"], sets(other_etcds=[EVENTS]))
+        .odd(["cp1"], sets(events=[_events("3.4.23")]))
+        .play("upgrade", etcd_version="3.6.4"),
+        "The events etcd is on loopback, and a node is to join": three()
+        .add(4)
+        .odd(ALL, flag(API, "etcd-servers-overrides", "/events#https://127.0.0.1:2383")),
+        "A member runs in a unit of another name": three("external").odd(
+            ["etcd1"],
+            sets(etcd=None, data=None, other_etcds=[OtherEtcd("etcd3.service", False, [2379, 2380])]),
+        ),
+        "keepalived has a peer that is no host": three()
+        .with_keepalived()
+        .add(4)
+        .machine("cp2", peers=frozenset({"192.0.2.1"})),
+        "No other node has keepalived as the holder leaves": three()
+        .with_keepalived(False)
+        .remove(1)
+        .each(["cp2", "cp3"], keepalived=""),
+        "The holder leaves, and its address might go to a host that cannot serve": three()
+        .with_keepalived(False)
+        .remove(1, 3)
+        .machine("cp3", broken=frozenset({API}))
+        .odd(["cp3"], sets(backends={})),
+        "A worker that is to join cannot be reached": _with_workers()
+        .list_workers("w3")
+        .machine("w3", up=False),
+        "A worker that is to join is a node of another cluster": _with_workers()
+        .list_workers("w3")
+        .machine("w3", server="https://other:6443"),
+        "A worker would take another's name": _with_workers().list_workers("w3").machine("w3", hostname="w1"),
+        "A worker's address is not its own": _with_workers()
+        .list_workers("w3")
+        .variables("w3", address="192.0.2.1"),
+        "Kubespray: a worker is to join": three().as_kubespray().list_workers("w3").set(join_workers=True),
+        "A worker that is to leave is Ready, and has no SSH": replace(
+            _with_workers().machine("w1", ssh=False), leaving=["w1"]
+        ),
         "The JSON gateway is off, and a restore is asked for": three()
         .odd(ALL, _closed)
         .play("restore", restore_from="survivor", restore_confirm="kubernetes-ca"),

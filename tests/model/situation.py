@@ -16,7 +16,19 @@ from plugins.plugin_utils._input.settings import Settings
 from plugins.plugin_utils._plan.steps import Plan
 
 from .observe import CLEAR, Blind, observe
-from .world import ETCD, KUBERNETES, LOCAL, PLANE, Machine, Member, Node, World, client_url, peer_url
+from .world import (
+    ETCD,
+    FLOATING,
+    KUBERNETES,
+    LOCAL,
+    PLANE,
+    Machine,
+    Member,
+    Node,
+    World,
+    client_url,
+    peer_url,
+)
 
 # `beside` is external etcd on the hosts of the API servers.
 LAYOUTS = ("stacked", "external", "beside")
@@ -66,7 +78,7 @@ class Situation:
         return self.wanted_planes | self.wanted_members
 
     def report(self, world: World, name: str, blind: Blind = CLEAR) -> Host:
-        host = observe(world, name, GOALS[self.playbook].questions(self.settings), blind)
+        host = observe(world, name, GOALS[self.playbook].questions_for(self.inventory, self.settings), blind)
         for _, edit in (each for each in self.oddities if each[0] == name):
             edit(host)
         return host
@@ -117,6 +129,27 @@ class Situation:
         for name in (f"w{number + 1}" for number in range(workers)):
             self.add_worker(name, "https://localhost:6443")
             world.machines[name].proxy = tuple(machine.address for machine in planes)
+        return self
+
+    def with_keepalived(self, in_pods: bool = True) -> Situation:
+        """And haproxy, on each control-plane node. Call it before any host is added."""
+        addresses = frozenset(self.world.machines[name].address for name in self.control_plane)
+        for name in self.control_plane:
+            peers = addresses - {self.world.machines[name].address}
+            self.machine(name, keepalived="running", in_pods=in_pods, backends=addresses, peers=peers)
+        return self.facts(endpoint=f"{FLOATING}:8443", published=f"https://{FLOATING}:8443")
+
+    def with_etcd_pods(self) -> Situation:
+        programs = frozenset({("kubeadm", KUBERNETES), ("kubelet", KUBERNETES)})
+        return self.each(self.etcd, programs=programs).facts(etcd_pods=True)
+
+    def with_external_ca(self) -> Situation:
+        return self.facts(external_ca=True).set(sign_tasks="sign.yml")
+
+    def list_workers(self, *names: str) -> Situation:
+        """Blank ones."""
+        self.world.machines.update({name: blank(name) for name in names})
+        self.workers += names
         return self
 
     def remove(self, *numbers: int) -> Situation:

@@ -148,7 +148,7 @@ def _preflight() -> Stories:
         return cluster(layout, 3)
 
     def overrides(host: Host) -> None:
-        host.pods[API].flags["etcd-servers-overrides"] = ["/events#https://10.0.9.9:2379"]
+        host.pods[API].flags["etcd-servers-overrides"] = ["/secrets#https://10.0.9.9:2379"]
 
     def balancer_down(host: Host) -> None:
         assert host.api
@@ -165,7 +165,7 @@ def _preflight() -> Stories:
         "A copy of a manifest": three().odd(["cp2"], sets(stray_manifests=["etcd.yaml.bak"])),
         "External etcd in a static pod": three("external").odd(["etcd1"], sets(etcd=pod)),
         "Stacked, and the group etcd differs": replace(three(), etcd=["cp1", "cp2"]),
-        "A second etcd for events": three().odd(["cp1"], overrides),
+        "A second etcd for Secrets": three().odd(["cp1"], overrides),
         "A Python package is missing": three().machine("cp1", missing_packages=("python3-yaml",)),
         "A part of a host cannot be read": three().add(4).odd(["cp4"], sets(errors=["ip is not installed."])),
         "An alarm": three().add(4).facts(alarm="NOSPACE"),
@@ -229,7 +229,6 @@ def _refusals() -> Stories:
         ).remove(1),
         "The same, after the member has gone": ghost.remove(9).variables("cp9", address="10.0.0.4"),
         "A name to remove is that of a joining node": three().add(4).ask("cp4"),
-        "A worker is to leave": replace(three().add_worker("w1"), leaving=["w1"]),
         "A host to remove serves, but has no SSH": three().remove(1).machine("cp1", ssh=False),
         "Removal with no controlPlaneEndpoint": three().remove(1).facts(endpoint=""),
         "The controlPlaneEndpoint is the host that leaves": three().remove(1).facts(endpoint="10.0.0.1:6443"),

@@ -18,6 +18,7 @@ KUBEADM_ETCD = {"1.31": "3.5.15", "1.32": "3.5.16", "1.33": ETCD, "1.34": "3.6.4
 KUBEADM_ETCD |= {"1.35": "3.6.6", "1.36": "3.6.8", "1.37": "3.7.0", "1.38": "3.7.0"}
 KUBEADM_FLAGS = frozenset({((API, "authorization-mode"), "Node,RBAC")})
 DAY = 86400
+FLOATING = "10.0.0.100"
 ADMIN = "/etc/kubernetes/admin.conf"
 # An encryption key is its provider, its name and its secret.
 PLAIN = ("identity", "", "")
@@ -108,6 +109,12 @@ class Machine:
     kubelet_settings: frozenset[tuple[str, int]] = frozenset()
     # A static pod that mounts admin.conf.
     kube_vip: bool = False
+    # keepalived with haproxy: "", "running", "released" or "new". Then whether those are static pods,
+    # and the addresses in their two lists.
+    keepalived: str = ""
+    in_pods: bool = True
+    backends: frozenset[str] = frozenset()
+    peers: frozenset[str] = frozenset()
     flags: Named = KUBEADM_FLAGS
     mounts: Named = frozenset()
     files: frozenset[tuple[str, str]] = frozenset()
@@ -126,6 +133,8 @@ class Machine:
     # In a restore: the member and cluster ID of the data from before, and the cluster that is built.
     previous: tuple[str, str] | None = None
     built: str = ""
+    # Whether its certificates are those of a stand-in for the CA.
+    unsigned: bool = False
 
     def copy(self) -> Machine:
         """The search spends much of its time here, and `copy.copy` is several times slower."""
@@ -153,7 +162,7 @@ class Machine:
     def runs(self, component: str) -> bool:
         started = self.kubelet and component in self.live_pods
         started = started or (component == "etcd" and self.unit == "active")
-        return self.up and started and component not in self.broken
+        return self.up and started and component not in self.broken and not self.unsigned
 
     def mark(self, *names: str) -> None:
         self.marks, self.old_marks = self.marks.union(names), self.old_marks.difference(names)
@@ -198,6 +207,11 @@ class World:
     # The members and Nodes of the cluster from before a restore.
     previous: tuple[tuple[Member, ...], frozenset[tuple[str, Node]]] | None = None
     clock: int = 0
+    # The machine with the floating address.
+    holder: str = ""
+    # Whether external members run as static pods, and whether no node has the key of a CA.
+    etcd_pods: bool = False
+    external_ca: bool = False
 
     def copy(self) -> World:
         twin = copy.copy(self)
@@ -269,6 +283,8 @@ class World:
     def elect(self) -> None:
         live = [voter.id for voter in self.live_voters] if self.margin >= 0 else []
         self.leader = self.leader if self.leader in live else min(live, default="")
+        able = [name for name, each in self.machines.items() if each.up and each.keepalived == "running"]
+        self.holder = self.holder if self.holder in able else min(able, default="")
 
     def register(self, machine: Machine) -> None:
         """A kubelet that starts makes its Node again, without kubeadm's label."""

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 from plugins.module_utils._contract.errors import Refused
-from plugins.module_utils._etcd import sourcing
+from plugins.module_utils._etcd import definition
 from plugins.module_utils._system import units
 from plugins.module_utils._system.envfile import edit, parse
 from tests.fuzz import fuzz, pieced
@@ -66,11 +66,16 @@ def test_edit(text, changes, expected):
 def test_export_counts_only_where_the_unit_leaves_the_file_to_a_shell(tmp_path, monkeypatch, unit, shell):
     monkeypatch.setattr(units, "_DIRECTORIES", (tmp_path,))
     if unit:
-        (tmp_path / "etcd.service").write_text(unit)
+        (tmp_path / "etcd.service").write_text(
+            unit.replace("=-/etc", f"=-{tmp_path}").replace("=/etc", f"={tmp_path}")
+        )
     text = "export E_A='1'\n"
-    assert sourcing.parse(text) == ({"E_A": "1"} if shell else {})
+    monkeypatch.setattr(definition, "ENV_FILE", tmp_path / "etcd.env")
+    definition.ENV_FILE.write_text(text)
+    found = definition.Definition()
+    assert found.environment == ({"E_A": "1"} if shell else {})
     expected = 'export E_A="2"\nexport E_B=3\n' if shell else f"{text}E_A=2\nE_B=3\n"
-    assert sourcing.edit(text, {"E_A": "2", "E_B": "3"}) == expected
+    assert found.with_variables({"E_A": "2", "E_B": "3"}).changed == {definition.ENV_FILE: expected}
 
 
 def test_a_key_that_would_not_read_back_is_rejected():

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from plugins.module_utils._contract.errors import Refused
-from plugins.module_utils._etcd import local, options
+from plugins.module_utils._etcd import definition, local, options
 from plugins.module_utils._kubelet import manifest
 from plugins.module_utils._system.https import Tls
 
@@ -22,8 +22,8 @@ ETCD_KEY_FILE=/ssl/member-key.pem
 @pytest.fixture
 def env_file(tmp_path, monkeypatch):
     monkeypatch.setattr(manifest, "MANIFEST_DIR", tmp_path)
-    monkeypatch.setattr(local, "ENV_FILE", tmp_path / "etcd.env")
-    return local.ENV_FILE
+    monkeypatch.setattr(definition, "ENV_FILE", tmp_path / "etcd.env")
+    return definition.ENV_FILE
 
 
 def write_pod(directory, name, flags, mounts):
@@ -45,6 +45,8 @@ def test_a_static_pod_wins_and_its_paths_are_the_hosts(env_file, tmp_path):
         "--cert-file=/pki/server.crt --key-file=/pki/server.key --initial-advertise-peer-urls https://c:2380"
     )
     write_pod(tmp_path, "etcd", flags, {"/data": "/mnt/etcd", "/pki": tmp_path})
+    assert local.find().kind == "external_pod"
+    write_pod(tmp_path, "kube-apiserver", "", {})
     found = local.find()
     assert (found.kind, found.name, found.peer_urls) == ("static_pod", "cp1", ["https://c:2380"])
     assert (found.data_dir, found.settings["data-dir"]) == (Path("/mnt/etcd"), "/data")
@@ -69,10 +71,6 @@ def test_an_env_file(env_file):
     env_file.write_text(ENV + "ETCDCTL_CERT=/ssl/admin.pem\nETCDCTL_KEY=/ssl/admin-key.pem\n")
     assert local.find().tls == Tls("/ssl/ca.pem", "/ssl/admin.pem", "/ssl/admin-key.pem")
     assert local.find().settings == found.settings and found.settings["cert-file"] == "/ssl/member.pem"
-
-    env_file.write_text(ENV + "ETCD_CONFIG_FILE=/etc/etcd.yml\n")
-    with pytest.raises(Refused, match="not supported"):
-        local.find()
 
 
 def test_without_a_member_the_api_server_shows_the_way(env_file, tmp_path):

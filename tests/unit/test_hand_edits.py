@@ -10,7 +10,7 @@ from hypothesis import given, strategies as st
 
 from plugins.module_utils._contract.errors import Refused
 from plugins.module_utils._contract.yaml import dump_yaml, load_yaml
-from plugins.module_utils._etcd import local
+from plugins.module_utils._etcd import definition, local
 from plugins.module_utils._kubelet.manifest import Manifest
 from plugins.module_utils._system.files import MAX_FILE_BYTES, read_record, read_text
 from tests.fuzz import fuzz, pieced
@@ -80,7 +80,7 @@ def member(directory, name, content):
     (directory / name).write_bytes(content if isinstance(content, bytes) else content.encode())
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("plugins.module_utils._kubelet.manifest.MANIFEST_DIR", directory)
-        patch.setattr(local, "ENV_FILE", directory / "etcd.env")
+        patch.setattr(definition, "ENV_FILE", directory / "etcd.env")
         return local.find()
 
 

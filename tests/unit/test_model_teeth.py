@@ -15,9 +15,9 @@ from plugins.module_utils._contract.observation import Etcd
 from plugins.plugin_utils._cluster import liveness
 from plugins.plugin_utils._cluster.cluster import Cluster
 from plugins.plugin_utils._engine.run import Run, Turn
-from plugins.plugin_utils._goals import rolling, service, snapshot, unfinished
+from plugins.plugin_utils._goals import floating, rolling, service, snapshot, unfinished
 from plugins.plugin_utils._goals.remediate import diagnosis
-from plugins.plugin_utils._goals.scale import changes, goal as scale, joins, proxies
+from plugins.plugin_utils._goals.scale import balancers, changes, goal as scale, joins, proxies
 from plugins.plugin_utils._goals.upgrade import goal as upgrade, steps, versions
 from plugins.plugin_utils._plan.flows import Call
 from plugins.plugin_utils._plan.steps import Step
@@ -170,6 +170,18 @@ PLANNERS: dict[str, tuple[Sabotage, Callable[[], Situation], int, str]] = {
         lambda: cluster("stacked", 1).as_kubespray().add(2).remove(1),
         0,
         "3: the proxy",
+    ),
+    "the floating address leaves first": (
+        stub(floating, "release", []),
+        lambda: cluster("stacked", 2).with_keepalived().remove(1),
+        0,
+        "3: .* while it holds the floating address",
+    ),
+    "keepalived's peers know it before it starts": (
+        swap(scale, "RULES", [balancers.offer, *scale.RULES]),
+        lambda: cluster("stacked", 2).with_keepalived().add(3),
+        0,
+        "3: .* so both may hold the address",
     ),
     "workers go in batches": (
         swap(Cluster, "worker_batch", 2),

@@ -36,7 +36,7 @@ def server(address, exempt=""):
 
 def test_a_manifest_keeps_the_addresses_that_all_nodes_share():
     source = server(OLD)
-    assert own_address.in_manifest(source, OLD, NEW).pod == server(NEW, f",{NEW}").pod
+    assert own_address.in_manifest(source, {OLD: NEW}).pod == server(NEW, f",{NEW}").pod
     assert source.pod == server(OLD).pod
 
 
@@ -44,7 +44,7 @@ def test_so_does_the_environment_of_a_member():
     shared = {"NO_PROXY": f"{OLD},{NEW}", "ETCD_DATA_DIR": f"/data/{OLD}/etcd"}
     own = {"ETCD_LISTEN_PEER_URLS": "https://{}:2380", "ETCDCTL_ENDPOINTS": "https://{}:2379"}
     old, new = ({**shared, **{name: url.format(each) for name, url in own.items()}} for each in (OLD, NEW))
-    assert own_address.in_environment(old, OLD, NEW) == new
+    assert {name: own_address.in_variable(name, value, {OLD: NEW}) for name, value in old.items()} == new
 
 
 def test_an_issuer_at_one_nodes_address_is_no_difference_between_the_nodes():

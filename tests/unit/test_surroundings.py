@@ -175,12 +175,10 @@ def test_whom_a_hardened_kubelet_admits(tmp_path: Path, lines: str, admitted: li
     assert seen(tmp_path)["kubelet_admits"] == admitted
 
 
-def test_kube_vip_and_kubesprays_kubelet(tmp_path: Path) -> None:
-    write(tmp_path / "kubernetes/manifests/kube-vip.yaml")
+def test_kubesprays_kubelet(tmp_path: Path) -> None:
     write(tmp_path / "kubernetes/kubelet.env")
     write(tmp_path / "systemd/kubelet.service", "[Service]\nEnvironmentFile=-/etc/kubernetes/kubelet.env\n")
     assert [key for key, found in seen(tmp_path).items() if found] == [
-        "kube_vip",
         "kubespray_kubelet",
         "has_kubelet_env",
     ]

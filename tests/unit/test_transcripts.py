@@ -104,6 +104,10 @@ def test_each_story_among_the_refusals_is_refused(name: str) -> None:
     ] == []
 
 
+def test_no_transcript_is_left_over() -> None:
+    assert {path.stem for path in DIRECTORY.iterdir()} == set(TRANSCRIPTS)
+
+
 def _messages(path: Path) -> Iterator[str]:
     """The longest fixed piece of each message that the file yields, raises or puts in a list of such."""
     for node in ast.walk(ast.parse(path.read_text())):

@@ -7,7 +7,7 @@ from tests import checks, packaging
 from tests.lab import inventory, kubeadm, network, probe
 from tests.lab.ansible import play
 from tests.lab.node import Node
-from tests.lab.shell import RUNTIME, wait_until
+from tests.lab.shell import RUNTIME
 
 FLOATING = f"{network.FLOATING}:6443"
 
@@ -85,16 +85,14 @@ def test_that_run_left_nothing_behind():
     checks.assert_nothing_left_behind("cp1", "cp2")
 
 
-def test_installed_from_git_it_removes_the_first_node_once_the_address_has_left_it(tmp_path):
+def test_installed_from_git_it_removes_the_first_node_and_moves_the_address_off_it(tmp_path):
     packaging.install(tmp_path, packaging.git_url(tmp_path))
     inventory.edit({"quorate_remove": ["cp1"]})
-    checks.refused(
-        play("quorate.controlplane.scale", home=tmp_path), "holds the controlPlaneEndpoint's address"
-    )
-    Node("cp1").run("systemctl", "stop", "keepalived")
-    wait_until("cp2 to hold the address", lambda: network.FLOATING in Node("cp2").run("ip", "address"), 30)
+    assert network.FLOATING in Node("cp1").run("ip", "address")
     with checks.load("adoption-remove", server=FLOATING):
         checks.converged(play("quorate.controlplane.scale", home=tmp_path))
     checks.assert_voters("cp2")
     checks.assert_control_plane("cp2")
     checks.assert_cleaned("cp1")
+    assert network.FLOATING in Node("cp2").run("ip", "address")
+    assert "keepalived" not in Node("cp1").run("ls", "/etc/systemd/system/multi-user.target.wants")

@@ -121,8 +121,9 @@ def test_a_plain_kubeadm_upgrade_keeps_the_changes():
         "cp1", "kube-scheduler", lambda pod: pod["spec"]["containers"][0]["command"].remove("--v=2")
     )
     wait_until("the flag to go", lambda: "v" not in checks.flags("cp1", "kube-scheduler"))
-    no_coredns = "--ignore-preflight-errors=CoreDNSUnsupportedPlugins,CoreDNSMigration"
-    Node("cp1").run("kubeadm", "upgrade", "apply", "--yes", no_coredns, f"v{cluster.current().version}")
+    # Its Job gets 15 s, which is as long as the restarted scheduler may wait for its lease.
+    waived = "--ignore-preflight-errors=CoreDNSUnsupportedPlugins,CoreDNSMigration,CreateJob"
+    Node("cp1").run("kubeadm", "upgrade", "apply", "--yes", waived, f"v{cluster.current().version}")
     checks.await_health()
     assert checks.flags("cp1", "kube-scheduler")["v"] == "2"
     assert checks.flags("cp1")["audit-policy-file"] == POLICY

@@ -12,7 +12,7 @@ from typing import Iterator
 
 from .._contract.errors import QuorateError
 from .._contract.names import COMPONENTS
-from .._etcd import local
+from .._etcd import definition, local
 from .._kubelet import manifest
 from .._kubelet.manifest import Manifest, path_of
 from .._kubelet.mounts import mounted
@@ -49,14 +49,16 @@ def size(without: Path) -> int:
 
 
 def _paths(without: Path) -> list[Path]:
-    etcd = local.find()
+    etcd = local.configured()
     pods = [
         pod
         for directory in (manifest.MANIFEST_DIR, manifest.PARKED_DIR)
         for pod in (Manifest.read(component, path_of(component, directory)) for component in COMPONENTS)
         if pod
     ]
-    data_dirs = [pod.file_of("data-dir") for pod in pods] + [str(etcd.data_dir) if etcd else ""]
+    data_dirs = [pod.file_of("data-dir") for pod in pods] + (
+        [str(etcd.data_dir), etcd.file("wal-dir")] if etcd else []
+    )
     unwanted = (without, manifest.KUBERNETES_DIR / "tmp", *(Path(each) for each in data_dirs if each))
     excluded = {os.path.realpath(path) for path in unwanted}
     found: dict[Path, None] = {}
@@ -68,10 +70,11 @@ def _paths(without: Path) -> list[Path]:
 def _roots(pods: list[Manifest], etcd: local.LocalEtcd | None) -> Iterator[Path]:
     yield from (manifest.KUBERNETES_DIR / "pki", manifest.MANIFEST_DIR, manifest.PARKED_DIR)
     yield from manifest.KUBERNETES_DIR.glob("*.conf")
-    yield from (local.ENV_FILE, local.PARKED_ENV)
+    yield from (definition.ENV_FILE, definition.PARKED_ENV)
     for pod in pods:
         yield from map(Path, mounted(pod))
-    if etcd and etcd.kind == "systemd":
+    if etcd and etcd.unit:
+        yield from etcd.unit.files
         named = [value for flag, value in etcd.settings.items() if flag.endswith("-file")]
         for path in filter(Path.is_absolute, map(Path, (*named, etcd.tls.ca, etcd.tls.cert, etcd.tls.key))):
             yield path

@@ -189,7 +189,7 @@ def _healthy_voter(cluster_id: str, deadline: Deadline) -> tuple[str, Tls, Statu
     sources = list(_sources())
     if not sources:
         raise Refused(
-            f"Neither {local.ENV_FILE} nor a manifest says how to reach etcd from this host. "
+            "Neither etcd.service nor a manifest says how to reach etcd from this host. "
             "Take the backup on an etcd or control-plane node."
         )
 

@@ -41,6 +41,9 @@ class Leaf:
             return read_bytes(Path(self.path))
         return Kubeconfig(Path(self.path)).pem("client-certificate")
 
+    def key_pem(self) -> bytes:
+        return read_bytes(Path(self.key)) if self.key else Kubeconfig(Path(self.path)).pem("client-key")
+
 
 def leaves() -> list[Leaf]:
     return list(
@@ -85,7 +88,7 @@ def _leaves() -> Iterator[Leaf]:
 
 
 def of_member() -> Iterator[Leaf]:
-    etcd = local.find()
+    etcd = local.configured()
     if etcd:
         for prefix in ("", "peer-"):
             yield Leaf(*(etcd.file(f"{prefix}{part}-file") for part in ("cert", "key", "trusted-ca")))

@@ -15,12 +15,13 @@ from .._contract.names import APISERVER
 from .._etcd import local
 from .._kube.kubeconfig import KUBELET, Kubeconfig
 from .._kubelet.manifest import Manifest
+from .._kubelet.running import processes
 from .._pki import pki, x509
 from .._services import kubelet
-from .._system import listening, process, progress
+from .._system import listening, progress
 from .._system.files import keep_copy, write_atomically
 from .._system.wait import Deadline, NotYet, wait_for
-from . import certificates
+from . import certificates, external_ca
 
 _DAYS = 365
 
@@ -38,12 +39,17 @@ def sign(requests: Sequence[ops.Request]) -> ops.Result:
 
 
 @ops.handles(ops.PlaceCertificates)
-def place(signed: Mapping[str, str], timeout: float) -> ops.Result:
-    leaves = {leaf.path: leaf for leaf in certificates.leaves()}
+def place(signed: Mapping[str, str], timeout: float, is_external: bool = False) -> ops.Result:
+    """All are checked before the first is written."""
+    leaves, checked = {leaf.path: leaf for leaf in certificates.leaves()}, {}
     for path, pem in signed.items():
+        checked[path] = pem = (
+            external_ca.checked(leaves[path], pem) if is_external and path in leaves else pem
+        )
         if path not in leaves or x509.first(pem).public_key != x509.first(leaves[path].pem()).public_key:
             raise Refused(f"{path} has changed since it was read. Run again.")
-        if path == str(KUBELET):
+    for path, pem in checked.items():
+        if path == str(KUBELET) and not pki.is_provisional(leaves[path].pem()):
             progress.put(markers.RENEWING_KUBELET)
         _replace(leaves[path], pem.encode())
     if markers.RENEWING_KUBELET in progress.ages():
@@ -65,8 +71,12 @@ def renew_member(timeout: float) -> None:
 
 
 def _replace(leaf: certificates.Leaf, pem: bytes) -> None:
-    """Only the first certificate changes: its file may hold a chain, or its key."""
-    path, renewed = Path(leaf.path), certificates.CERTIFICATE.sub(lambda _: pem, leaf.pem(), count=1)
+    """Its file may hold its key too, and a chain, which stays unless a new one comes."""
+    pieces, with_chain = iter([pem]), len(certificates.CERTIFICATE.findall(pem)) > 1
+    renewed = certificates.CERTIFICATE.sub(
+        lambda old: next(pieces, b"" if with_chain else old[0]), leaf.pem()
+    )
+    path = Path(leaf.path)
     if not leaf.key:
         config = Kubeconfig(path)
         if config.user.get("client-certificate-data"):
@@ -90,7 +100,7 @@ def _await_served(timeout: float) -> None:
             if _served(address, port) not in (None, expected):
                 raise NotYet("it still serves the old one; restart it with restart.yml")
 
-        if process.find(program):
+        if processes(program):
             wait_for(f"{program} to serve the new {path}", served, Deadline(timeout), interval=0.5)
 
 

@@ -98,5 +98,7 @@ def _split(location: str) -> SplitResult:
     return urlsplit(location if "//" in location else f"//{location}")
 
 
-def in_flags(flags: _flags.Flags, old: str, new: str) -> _flags.Flags:
-    return {name: substitute(each, {old: new}) if name in OWN_FLAGS else each for name, each in flags.items()}
+def in_flags(flags: _flags.Flags, replacements: Mapping[str, str]) -> _flags.Flags:
+    return {
+        name: substitute(each, replacements) if name in OWN_FLAGS else each for name, each in flags.items()
+    }

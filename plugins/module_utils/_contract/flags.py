@@ -121,3 +121,9 @@ def from_user(given: Mapping[str, object]) -> dict[str, list[str]]:
         values = [] if value is None else value if isinstance(value, (list, tuple)) else [value]
         flags[name] = [text(name, each) for each in values]
     return flags
+
+
+def overrides(flags: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
+    """An API server's --etcd-servers-overrides: the URLs by `group/resource`."""
+    pairs = (each.partition("#") for each in items(flags, "etcd-servers-overrides"))
+    return {resource: urls.split(";") for resource, _hash, urls in pairs}

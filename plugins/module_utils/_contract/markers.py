@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 JOINING = "joining"
+JOINING_WORKER = "joining as a worker"
 LEAVING = "leaving"
 # Followed by the name of a kubeconfig whose reader has not restarted yet.
 REPOINTING = "repointing"
 # The node's proxy may not have read its new list yet.
 RELOADING_PROXY = "reloading proxy"
+# The same for the haproxy and the keepalived of a control-plane node.
+RELOADING_BALANCER = "reloading balancer"
 # kubeadm has begun to upgrade the control plane, and the gate has not passed.
 UPGRADING = "upgrading"
 # Followed by the version for which kubeadm's preflight has passed.

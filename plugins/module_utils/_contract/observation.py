@@ -127,6 +127,7 @@ class Pod:
 class LocalMember:
     """The etcd that a host is configured to run."""
 
+    # static_pod beside an API server, external_pod without one, or systemd.
     kind: str
     peer_urls: list[str]
     settings: dict[str, str] = field(default_factory=dict)
@@ -135,6 +136,8 @@ class LocalMember:
     age: float | None = None
     pending: bool = False
     in_docker: bool = False
+    # Whether a unit gives it flags, of which it knows only its own version's. It passes over a variable.
+    has_flags: bool = False
 
 
 @dataclass
@@ -231,6 +234,8 @@ class System:
     missing_packages: list[str] = field(default_factory=list)
     addresses: list[str] = field(default_factory=list)
     default_address: str = ""
+    # The addresses again, each with the length of its prefix.
+    networks: list[str] = field(default_factory=list)
     # Those that a killed run has left closed to other hosts.
     blocked_ports: list[int] = field(default_factory=list)
     binaries: dict[str, str] = field(default_factory=dict)
@@ -255,15 +260,41 @@ class Pki:
 
 
 @dataclass
+class AddressManager:
+    """kube-vip or keepalived, which may put a floating address on this host."""
+
+    program: str
+    addresses: list[str]
+    # running or stopped; released, which is stopped by us; or new, on a joining node.
+    state: str
+    # The name of its static pod. Empty for a service of the host.
+    pod: str = ""
+    # keepalived's unicast peers. None if it uses multicast.
+    peers: list[str] | None = None
+
+
+@dataclass
+class OtherEtcd:
+    """An etcd process that is not the member which this host is known to be set up as."""
+
+    # Its unit, or its static pod.
+    place: str
+    in_pod: bool
+    ports: list[int]
+
+
+@dataclass
 class Tools:
     """What other tools have put there."""
 
     proxy: Proxy | None = None
-    kube_vip: bool = False
+    address_managers: list[AddressManager] = field(default_factory=list)
+    # Beside keepalived: the hosts to which haproxy passes connections on, by its port.
+    backends: dict[str, list[str]] = field(default_factory=dict)
     kubespray_kubelet: bool = False
     has_kubelet_env: bool = False
     kubelet_admits: list[str] = field(default_factory=list)
-    events_etcd: bool = False
+    other_etcds: list[OtherEtcd] = field(default_factory=list)
     recorded_members: list[str] = field(default_factory=list)
 
 
@@ -363,7 +394,6 @@ class Identity(TypedDict, total=False):
 
     name: str
     peer_urls: list[str]
-    wal_dir: str
 
 
 class Progress(TypedDict):
@@ -408,10 +438,14 @@ class Host:
     backup_room: int | None = None
     data: Data | None = None
     etcd: LocalMember | None = None
+    # Of an external member's static pod, in service or not. That pod is not among `pods`.
+    etcd_tag: str = ""
     survey: Etcd | None = None
     survey_error: str = ""
     # With that error: the member list in its database.
     stored_members: list[Member] = field(default_factory=list)
+    # The clusters of its API server's --etcd-servers-overrides. One that does not answer has no members.
+    events: list[Etcd] = field(default_factory=list)
     api: Api | None = None
     # The rest answers the questions of some goals.
     answers: Answers = field(default_factory=Answers)

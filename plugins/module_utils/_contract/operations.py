@@ -226,8 +226,31 @@ class StopSecondCluster(Operation, by="_join.departing_node"):
     timeout: float
 
 
-class SetEtcdEnvironment(Operation, by="_services.service"):
-    settings: Mapping[str, str | None]
+class SetEtcdSettings(Operation, by="_services.service"):
+    settings: Mapping[str, str]
+
+
+# -- The floating address
+
+
+class ReleaseAddress(Operation, by="_floating.moving"):
+    addresses: Sequence[str]
+    endpoint: str
+    successor: tuple[str, str]
+    for_good: bool
+    timeout: float
+
+
+class OfferAddress(Operation, by="_floating.moving"):
+    timeout: float
+
+
+class FollowBalancer(Operation, by="_floating.lists"):
+    port: int
+    backends: Mapping[str, str]
+    peers: Sequence[str]
+    drop: Sequence[str]
+    timeout: float
 
 
 # -- etcd's space
@@ -299,16 +322,35 @@ class BundleControlPlane(Operation, by="_join.source_node"):
     address: str
     patches: str
     kubelet_flags: Mapping[str, str]
+    others: Mapping[str, str]
 
 
-class BundleEtcdMember(Operation, by="_join.source_node"):
+class BundleEtcdMember(Operation, by="_join.external_member"):
     recipient: str
     host: str
     name: str
-    address: str
+    replacements: Mapping[str, str]
 
 
-class BundleEtcdClient(Operation, by="_join.source_node"):
+class BundleWorker(Operation, by="_join.worker"):
+    recipient: str
+    name: str
+    kubelet_flags: Mapping[str, str]
+
+
+class EquipWorker(Operation, by="_join.worker"):
+    sealed: Sequence[str]
+    name: str
+    node_ips: Sequence[str]
+    ignored: Sequence[str]
+
+
+class JoinWorker(Operation, by="_join.worker"):
+    ignored: Sequence[str]
+    timeout: float
+
+
+class BundleEtcdClient(Operation, by="_join.external_member"):
     recipient: str
     host: str
     address: str
@@ -408,9 +450,14 @@ class SignCertificates(Operation, by="_certificates.renewal"):
     requests: Sequence[Request]
 
 
+class RequestCertificates(Operation, by="_certificates.external_ca", changes=False):
+    names: Mapping[str, Sequence[str]]
+
+
 class PlaceCertificates(Operation, by="_certificates.renewal"):
     signed: Mapping[str, str]
     timeout: float
+    is_external: bool = False
 
 
 # -- Upgrades

@@ -14,13 +14,13 @@ from .storage.protobuf import Message
 _HEAD_BYTES = 4096
 
 
-def identity(data_dir: Path, name: str = "member") -> dict[str, str] | None:
+def identity(data_dir: Path, name: str = "member", log: Path | None = None) -> dict[str, str] | None:
     """The cluster and member ID; both empty if the data cannot be read; None if there is no data."""
     member = data_dir / name
     if not member.exists() or all(entry.is_dir() and not entry.is_symlink() for entry in member.rglob("*")):
         return None
-    for log in sorted(member.glob("wal/*.wal"), reverse=True):
-        with contextlib.suppress(OSError, ValueError), open_regular(log) as file:
+    for path in sorted((log or member / "wal").glob("*.wal"), reverse=True):
+        with contextlib.suppress(OSError, ValueError), open_regular(path) as file:
             return _identity(file.read(_HEAD_BYTES))
     return {"cluster_id": "", "member_id": ""}
 

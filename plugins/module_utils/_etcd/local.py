@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Mapping
 
 from .._contract import flags as _flags
 from .._contract.errors import Refused
 from .._contract.names import APISERVER
 from .._contract.observation import Member
+from .._kubelet import manifest
 from .._kubelet.manifest import MANIFEST_DIR, Manifest, path_of
-from .._system.files import read_text
 from .._system.https import Tls
-from . import sourcing
-
-ENV_FILE = Path("/etc/etcd.env")
-# While the member is out of service, as on a joining node.
-PARKED_ENV = ENV_FILE.with_name("etcd.env.quorate-parked")
+from . import datadir, definition
+from .definition import Definition
 
 
 @dataclass(frozen=True)
@@ -26,12 +22,15 @@ class LocalEtcd:
 
     settings: dict[str, str]
     pod: Manifest | None = None
-    # The variables of its unit, among them those for etcdctl.
-    environment: Mapping[str, str] = field(default_factory=dict)
+    unit: Definition | None = None
 
     @property
     def kind(self) -> str:
-        return "static_pod" if self.pod else "systemd"
+        if not self.pod:
+            return "systemd"
+        # A control-plane node that has lost its API server's manifest still has its kubelet's kubeconfig.
+        stacked = Manifest.configured(APISERVER) or any(manifest.KUBERNETES_DIR.glob("*.conf"))
+        return "static_pod" if stacked else "external_pod"
 
     @property
     def name(self) -> str:
@@ -51,13 +50,16 @@ class LocalEtcd:
 
     @property
     def log_dir(self) -> Path:
-        return Path(self.file("wal-dir") or self.data_dir / "member/wal")
+        """Where its log is now. During a restore that may be in the data directory, despite --wal-dir."""
+        apart = self.file("wal-dir")
+        return Path(apart) if apart and any(Path(apart).glob("*.wal")) else self.data_dir / "member/wal"
 
     @property
     def tls(self) -> Tls:
         """With the client certificate that kubeadm or Kubespray has made, or else with the server's."""
+        environment = self.unit.environment if self.unit else {}
         ca, cert, key = (
-            self.environment.get(f"ETCDCTL_{new}") or self.environment.get(f"ETCDCTL_{old}_FILE", "")
+            environment.get(f"ETCDCTL_{new}") or environment.get(f"ETCDCTL_{old}_FILE", "")
             for new, old in (("CACERT", "CA"), ("CERT", "CERT"), ("KEY", "KEY"))
         )
         ca = ca or self.file("trusted-ca-file")
@@ -76,11 +78,11 @@ class LocalEtcd:
 
 def find() -> LocalEtcd | None:
     """The member that is in service, whether or not it has a process."""
-    return _read(Manifest.read("etcd"), ENV_FILE)
+    return _read(Manifest.read("etcd"), with_unit=not definition.is_parked())
 
 
 def parked() -> LocalEtcd | None:
-    return _read(Manifest.parked("etcd"), PARKED_ENV)
+    return _read(Manifest.parked("etcd"), with_unit=definition.is_parked())
 
 
 def configured() -> LocalEtcd | None:
@@ -91,6 +93,12 @@ def data_dir() -> Path:
     """Where this host keeps, or would keep, its member's data."""
     etcd = configured()
     return etcd.data_dir if etcd else Path("/var/lib/etcd")
+
+
+def identity() -> dict[str, str] | None:
+    """Of that data, as `datadir.identity` has it."""
+    etcd = configured()
+    return datadir.identity(data_dir(), log=etcd.log_dir if etcd else None)
 
 
 def require() -> LocalEtcd:
@@ -115,35 +123,34 @@ def default_access() -> tuple[list[str], Tls]:
     if apiserver and servers:
         return servers, apiserver_tls(apiserver)
     raise Refused(
-        f"Neither {ENV_FILE} nor a manifest in {MANIFEST_DIR} says how to reach etcd from this host. "
+        f"Neither etcd.service nor a manifest in {MANIFEST_DIR} says how to reach etcd from this host. "
         "Run this on an etcd or control-plane node, or give endpoints, ca_cert, client_cert and client_key."
     )
 
 
-def as_flags(environment: Mapping[str, str]) -> dict[str, str]:
-    return {
-        key[len("ETCD_") :].lower().replace("_", "-"): value
-        for key, value in environment.items()
-        if key.startswith("ETCD_")
-    }
-
-
-def _read(pod: Manifest | None, env_file: Path) -> LocalEtcd | None:
+def _read(pod: Manifest | None, *, with_unit: bool) -> LocalEtcd | None:
+    source = f"{path_of('etcd')}"
     if pod:
-        variables = pod.container.get("env") or ()
-        given = as_flags({e["name"]: str(e["value"]) for e in variables if e.get("value") is not None})
-        etcd = LocalEtcd({**given, **{name: values[-1] for name, values in pod.flags.items()}}, pod)
-    elif env_file.exists():
-        environment = sourcing.parse(read_text(env_file), env_file)
-        etcd = LocalEtcd(as_flags(environment), None, environment)
+        variables = {
+            e["name"]: str(e["value"]) for e in pod.container.get("env") or () if e.get("value") is not None
+        }
+        etcd = LocalEtcd(definition.settings_of(variables, pod.argv), pod)
+        if etcd.settings.get("config-file"):
+            raise Refused(
+                f"{source} has --config-file, which is read only under systemd. Give the pod flags."
+            )
+    elif with_unit:
+        unit = Definition()
+        etcd, source = LocalEtcd(unit.settings, None, unit), ", ".join(map(str, unit.files))
+        # A package's unit alone, as on a blank host, sets up no member.
+        if not (
+            etcd.peer_urls
+            or etcd.client_urls
+            or {definition.ENV_FILE, definition.PARKED_ENV} & set(unit.files)
+        ):
+            return None
     else:
         return None
-    source = path_of("etcd") if pod else env_file
-    if etcd.settings.get("config-file"):
-        raise Refused(
-            f"{source} configures etcd through the file {etcd.settings['config-file']}, which is not "
-            f"supported. Move its settings into {source}."
-        )
     if not etcd.data_dir.is_absolute() or (pod and not pod.host_path(etcd.settings["data-dir"])):
         raise Refused(
             f"{source} does not say where on this host etcd keeps its data. "

@@ -8,7 +8,7 @@ from dataclasses import replace
 from .._contract.errors import Refused, Unreachable
 from .._contract.observation import Etcd, Member
 from .._contract.safety import Stop
-from .._system import process
+from .._kubelet.running import processes
 from . import local, stored, survey
 
 _TIMEOUT = 5
@@ -27,7 +27,7 @@ def own_member() -> tuple[Member | None, bool]:
 
 def require_margin(allow_outage: bool) -> None:
     etcd = local.find()
-    if not etcd or not process.find("etcd"):
+    if not etcd or not processes("etcd"):
         return
     seen = _look(etcd)
     own = next((member.id for member in seen.members if etcd.is_member(member)), "")

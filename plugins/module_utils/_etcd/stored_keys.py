@@ -6,10 +6,11 @@ import base64
 import re
 from typing import Iterator, Sequence
 
-from .._contract import encryption
+from .._contract import encryption, flags as _flags
 from .._contract.errors import QuorateError
 from .._kube.client import Kube
 from .._kubelet.manifest import Manifest
+from .._system.https import Tls
 from . import local
 from .client import Client
 
@@ -28,6 +29,9 @@ DIRECTORIES = {
 
 
 class _Reader(Client):
+    def __enter__(self) -> _Reader:
+        return self
+
     def beginnings(self, start: bytes, end: bytes) -> Iterator[tuple[str, bytes]]:
         """Each key of a range, with the start of its value."""
         while True:
@@ -48,23 +52,23 @@ def in_use(server: Manifest, resources: Sequence[str]) -> dict[str, dict[str, st
     """
     root = f"/{server.flag('etcd-prefix', 'registry').strip('/')}/"
     found: dict[str, dict[str, str]] = {}
-    covered: tuple[str, ...] = ()
-    reader = _reader()
-    with reader:
-        for resource in resources:
-            examples = found.setdefault(resource, {})
-            directories = [root + each for each in _directories(server, resource)]
-            for directory in directories:
-                for key, value in reader.beginnings(directory.encode(), f"{directory[:-1]}0".encode()):
-                    prefix = ENCRYPTED.match(value)
-                    if not key.startswith(covered):
-                        examples.setdefault(prefix[1].decode() if prefix else encryption.IDENTITY, key)
-            covered += tuple(directories)
+    urls, tls = local.default_access()
+    for cluster in (urls, *_flags.overrides(server.flags).values()):
+        covered: tuple[str, ...] = ()
+        with _reader(cluster, tls if cluster is urls else local.apiserver_tls(server)) as reader:
+            for resource in resources:
+                examples = found.setdefault(resource, {})
+                directories = [root + each for each in _directories(server, resource)]
+                for directory in directories:
+                    for key, value in reader.beginnings(directory.encode(), f"{directory[:-1]}0".encode()):
+                        prefix = ENCRYPTED.match(value)
+                        if not key.startswith(covered):
+                            examples.setdefault(prefix[1].decode() if prefix else encryption.IDENTITY, key)
+                covered += tuple(directories)
     return found
 
 
-def _reader() -> _Reader:
-    urls, tls = local.default_access()
+def _reader(urls: Sequence[str], tls: Tls) -> _Reader:
     problems = []
     for reader in (_Reader(url, tls) for url in urls):
         try:

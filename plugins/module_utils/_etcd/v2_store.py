@@ -10,7 +10,8 @@ from pathlib import Path
 from .._contract import operations as ops
 from .._contract.errors import Refused
 from .._contract.names import V2_CHECK
-from .._system import lock as _lock, process
+from .._kubelet.running import processes
+from .._system import lock as _lock
 from .._system.command import attempt, find_program
 from .._system.wait import Deadline, NotYet, wait_for
 from . import local, stored, survey
@@ -69,7 +70,7 @@ def require_no_content(etcdutl: str, data_dir: Path, log: Path, timeout: float) 
 
 def _etcdutl() -> str:
     """The one that came with the running etcd, in its image or on the host."""
-    for each in process.find("etcd"):
+    for each in processes("etcd"):
         program = os.readlink(f"/proc/{each.pid}/exe")
         beside = Path(f"/proc/{each.pid}/root{program}").with_name("etcdutl")
         if beside.is_file():

@@ -8,7 +8,7 @@ from typing import Sequence
 from .._contract import markers, operations as ops
 from .._contract.errors import Refused
 from .._contract.names import APISERVER, COMPONENTS, READERS
-from .._etcd import datadir, local
+from .._etcd import local
 from .._kube.kubeconfig import Kubeconfig
 from .._kubelet.kubelet_settings import DIRECTORY as KUBELET_DIR, runtime_endpoint
 from .._kubelet.manifest import KUBERNETES_DIR, MANIFEST_DIR, PARKED_DIR, Manifest, path_of
@@ -87,7 +87,7 @@ def repoint_kubeconfigs(files: Sequence[str], server: str, timeout: float) -> op
 @ops.handles(ops.StopSecondCluster)
 def stop_second_cluster(ours: str, timeout: float) -> ops.Result:
     """On a lost host that came back after a restore. `ours` is the ID of the etcd cluster that stays."""
-    data = datadir.identity(local.data_dir())
+    data = local.identity()
     if data and data["cluster_id"] == ours:
         raise Refused(f"This host's member is of etcd cluster {ours}, which stays. Run again.")
     progress.put(markers.LEAVING)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from pathlib import Path
 from typing import Any, Iterator, Mapping, Sequence
 
@@ -11,10 +12,9 @@ from .._contract.errors import Refused, TimedOut
 from .._contract.yaml import load_yaml
 from .._kube import kubeadm
 from .._kube.client import Kube
-from .._kube.kubeconfig import ADMIN, Kubeconfig
-from .._system import listening, process
+from .._kube.kubeconfig import Kubeconfig
+from .._system import interfaces, listening, process
 from .._system.wait import Deadline, wait_out
-from . import network
 
 # We look at etcd and its data ourselves, and know more of them than kubeadm does.
 _OUR_OWN_CHECKS = ("ExternalEtcdVersion", "ExternalEtcdClientCertificates")
@@ -65,20 +65,22 @@ def paths(needed: Mapping[str, str]) -> Iterator[str]:
             yield f"{user} needs {path}, which is missing here and cannot be copied."
 
 
-def endpoints() -> Iterator[str]:
+def endpoints(own: Path) -> Iterator[str]:
     """The servers that the new kubeconfigs name, but for this host's own, which does not run yet."""
     for server in sorted({config.server for config in Kubeconfig.present()}):
-        addresses = network.resolve(host_of(server))
+        addresses = interfaces.resolve(host_of(server))
         if not addresses:
             yield f"This host cannot resolve {host_of(server)}. Add it to its /etc/hosts, or to DNS."
         elif not any(is_loopback(each) or listening.is_own(each) for each in addresses):
-            yield from _unanswered(Kube(server, Kubeconfig(ADMIN).tls(), timeout=3))
+            yield from _unanswered(Kube(server, Kubeconfig(own).tls(), timeout=3))
 
 
 def _unanswered(kube: Kube) -> Iterator[str]:
+    def problem() -> str:
+        """Its certificate has proved which cluster it is. It need not admit this host to everything yet."""
+        return re.sub(r"(?s).*answered 40[13].*", "", kube.problem())
+
     try:
-        wait_out(
-            f"the API to answer this host at {kube.https.url}", kube.problem, Deadline(_ENDPOINT_SECONDS), 1
-        )
+        wait_out(f"the API to answer this host at {kube.https.url}", problem, Deadline(_ENDPOINT_SECONDS), 1)
     except TimedOut as error:
         yield str(error)

@@ -6,8 +6,11 @@ need no token and no uploaded key, and leave etcd's membership and the order of 
 
 from __future__ import annotations
 
+import base64
 import json
 import os
+import shutil
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Sequence
@@ -17,21 +20,22 @@ from .._contract.errors import Refused
 from .._contract.names import APISERVER, CONTROL_PLANE, has_own_client_certificate
 from .._contract.yaml import dump_yaml, load_yaml
 from .._etcd import local
+from .._floating import copying
 from .._kube import kubeadm, kubeconfig, nodes
 from .._kube.client import Kube
 from .._kubelet import kubelet_settings, logs
 from .._kubelet.manifest import KUBERNETES_DIR, MANIFEST_DIR, PARKED_DIR, Manifest, path_of
 from .._kubespray import kubespray
-from .._pki import sealing
+from .._pki import pki, sealing
 from .._pods import roll
 from .._pods.gate import Gate
 from .._services import service
-from .._system import process, progress
+from .._system import lock as _lock, process, progress
 from .._system.command import run
-from .._system.files import move_aside, read_text, timestamp, write_atomically
+from .._system.files import move_aside, read_text, write_atomically
 from .._system.https import Tls
 from .._system.wait import Deadline, wait_out
-from . import fitness, network, source_node
+from . import external_member, fitness, network, node_setup, source_node
 
 _USUAL_KEYS = KUBERNETES_DIR / "pki"
 _CONFIGURATION = PARKED_DIR / "kubeadm.yaml"
@@ -67,7 +71,10 @@ def equip(
         # An earlier attempt may have issued these for another name or address.
         for leftover in (*kubeconfig.NAMES, "ssl", "pki"):
             move_aside(KUBERNETES_DIR / leftover)
-    sealing.place([entry for entry in entries if entry.path != source_node.BRIEFING])
+    files = [entry for entry in entries if entry.path not in (source_node.BRIEFING, external_member.BRIEFING)]
+    for entry in (entry for entry in entries if entry.path == external_member.BRIEFING):
+        external_member.equip(json.loads(entry.content), files, timeout)
+    sealing.place(files)
     warnings = [
         warning
         for briefing in briefings
@@ -166,9 +173,7 @@ def _equip_control_plane(
         if has_own_client_certificate(path.name) and path.name != f"node-{host}{ending}":
             move_aside(path) if not path.is_symlink() else path.unlink()
             path.symlink_to(f"node-{host}{ending}")
-    args = dict(briefing["kubelet_flags"])
-    if list(node_ips) != [network.addresses()[1]] or "node-ip" in args:
-        args["node-ip"] = ",".join(node_ips)
+    args = node_setup.kubelet_flags(briefing["kubelet_flags"], node_ips)
     if tainted:
         args["register-with-taints"] = f"{nodes.CONTROL_PLANE_ROLE}:NoSchedule"
     port = int(apiserver.flag("secure-port", "6443"))
@@ -186,9 +191,8 @@ def _equip_control_plane(
     documents = [start, cluster, briefing["kubelet"]]
     network.stop_listening()
     warnings = fitness.by_kubeadm(documents, [each.image for each in manifests.values()], ignored, timeout)
-    users = ("admin", "kubelet", "controller-manager", "scheduler")
-    kubeadm.init_phases(documents, "certs all", *(f"kubeconfig {user}" for user in users))
-    _let_kubelet_rotate_its_certificate()
+    _issue(documents, Path(cluster.get("certificatesDir") or _USUAL_KEYS))
+    node_setup.let_kubelet_rotate_its_certificate()
     for config in kubeconfig.Kubeconfig.present():
         if config.path.name in briefing["loopback"]:
             config.cluster["server"] = briefing["loopback"][config.path.name]
@@ -198,29 +202,47 @@ def _equip_control_plane(
     findings = {
         "Swap": fitness.swap(documents, args, kubespray.kubelet_configuration(briefing["kubespray"])),
         "Paths": fitness.paths(briefing["needed"]),
-        "Endpoint": fitness.endpoints(),
+        "Endpoint": fitness.endpoints(kubeconfig.ADMIN),
     }
     fitness.require(findings, ignored)
     PARKED_DIR.mkdir(mode=0o700, exist_ok=True)
     if briefing["kubespray"]:
         kubespray.equip(briefing["kubespray"], cluster, name, node_ips, tainted)
+    copying.equip(briefing["floating"], address, name)
     write_atomically(_CONFIGURATION, dump_yaml(documents))
     for component, manifest in manifests.items():
         manifest.write(path_of(component, PARKED_DIR))
     return warnings
 
 
-def _let_kubelet_rotate_its_certificate() -> None:
-    """Move the certificate from kubelet.conf to where the kubelet renews it, as a joined node has it."""
-    config = kubeconfig.Kubeconfig(kubeconfig.KUBELET)
-    first = kubelet_settings.DIRECTORY / "pki" / f"kubelet-client-{timestamp()}.pem"
-    current = first.with_name("kubelet-client-current.pem")
-    write_atomically(first, config.pem("client-certificate") + config.pem("client-key"))
-    move_aside(current) if not current.is_symlink() else current.unlink()
-    current.symlink_to(first)
-    config.user.clear()
-    config.user.update({"client-certificate": str(current), "client-key": str(current)})
-    config.save()
+def _issue(documents: Sequence[Any], keys: Path) -> None:
+    """The node's certificates and kubeconfigs. For an external CA, kubeadm gets a stand-in, in memory."""
+    start, cluster, *rest = documents
+    phases = (
+        "certs all",
+        *(f"kubeconfig {user}" for user in ("admin", "kubelet", "controller-manager", "scheduler")),
+    )
+    own = ("ca", "front-proxy-ca", *["etcd/ca"] * ("external" not in cluster.get("etcd", {})))
+    external = [name for name in own if not (keys / f"{name}.key").exists()]
+    if not external:
+        kubeadm.init_phases(documents, *phases)
+        return
+    with tempfile.TemporaryDirectory(dir=_lock.memory()) as scratch:
+        shutil.copytree(keys, scratch, symlinks=True, dirs_exist_ok=True)
+        for name in external:
+            with pki.signer(str(keys / f"{name}.crt")) as pair:
+                for source, ending in zip(pair, ("crt", "key")):
+                    Path(scratch, f"{name}.{ending}").unlink(missing_ok=True)
+                    shutil.copy(source, Path(scratch, f"{name}.{ending}"))
+        given = set(Path(scratch).rglob("*"))
+        kubeadm.init_phases([start, {**cluster, "certificatesDir": scratch}, *rest], *phases)
+        for path in set(Path(scratch).rglob("*.*")) - given:
+            write_atomically(keys / path.relative_to(scratch), path.read_bytes(), path.stat().st_mode & 0o777)
+    for config in kubeconfig.Kubeconfig.present():
+        config.cluster["certificate-authority-data"] = base64.b64encode(
+            (keys / "ca.crt").read_bytes()
+        ).decode()
+        config.save()
 
 
 def _start_kubelet() -> None:

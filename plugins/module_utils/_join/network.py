@@ -1,9 +1,8 @@
-"""This host's addresses, and the proof that peers reach each other."""
+"""The proof that peers reach each other."""
 
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +12,6 @@ from .._contract import operations as ops
 from .._contract.addresses import host_of, is_loopback, port_of
 from .._contract.errors import Refused
 from .._system import lock as _lock
-from .._system.command import run
 from .._system.https import Tls
 from .._system.keeper import detach
 from .._system.wait import Deadline, NotYet, wait_for
@@ -21,30 +19,6 @@ from .._system.wait import Deadline, NotYet, wait_for
 _LISTENING = _lock.DIRECTORY / "listening"
 _LISTEN_SECONDS = 120
 _CONNECT_SECONDS = 4
-
-
-def addresses() -> tuple[list[str], str]:
-    """All addresses that others could use, and the one that kubeadm would choose."""
-    links = {
-        link["ifname"]: [
-            entry["local"] for entry in link.get("addr_info", ()) if entry.get("scope") == "global"
-        ]
-        for link in json.loads(run("ip", "-json", "address"))
-        if "ifname" in link
-    }
-    default = ""
-    for family in ("-4", "-6"):
-        for route in json.loads(run("ip", "-json", family, "route", "show", "default") or "[]"):
-            own = [a for a in links.get(route.get("dev"), ()) if (":" in a) == (family == "-6")]
-            default = default or next(iter(own), "")
-    return [address for each in links.values() for address in each], default
-
-
-def resolve(host: str) -> list[str]:
-    try:
-        return sorted({str(entry[4][0]) for entry in socket.getaddrinfo(host, None)})
-    except OSError:
-        return []
 
 
 @ops.handles(ops.Listen)

@@ -152,6 +152,20 @@ def pull_images(
     return warnings
 
 
+def pull_etcd(pod: Manifest, tag: str, runtime: str, timeout: float) -> None:
+    """On a host that has only etcd's static pod, and knows nothing of kubeadm-config."""
+    version, registry = run("kubeadm", "version", "-o", "short").strip(), pod.repository.rpartition("/")[0]
+    cluster = {
+        "apiVersion": V1BETA4 if int(version.split(".")[1]) > 30 else "kubeadm.k8s.io/v1beta3",
+        "kind": "ClusterConfiguration",
+        "kubernetesVersion": version,
+        "imageRepository": registry,
+        "etcd": {"local": {"imageTag": tag}},
+    }
+    start = init_configuration(cluster, "node", "", 6443, criSocket=runtime)
+    pull_images([start, cluster], [f"{pod.repository}:{tag}"], timeout)
+
+
 def _findings(severity: str, output: str) -> dict[str, str]:
     found: dict[str, list[str]] = {}
     for check, text in re.findall(rf"\[{severity} ([^]]+)\]: (.*)", output):

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from .._contract.names import telling_lines
-from .._system import process
 from .._system.files import open_regular
 from . import kubelet_settings
+from .running import processes
 
 CONTAINER_LOGS = Path("/var/log/containers")
 # Where containerd and CRI-O keep a container's state, and its field for the exit code.
@@ -63,7 +63,7 @@ def last_end(component: str) -> dict[str, Any]:
     restarts = int(starts[-1].stem) if starts[-1].stem.isdigit() else 0
     # The runtime opens a container's log a moment before there is a process to find.
     unborn = not last_lines(starts[-1]) and _exit_code(component, starts[-1]) is None
-    lives = unborn or bool(process.find(component))
+    lives = unborn or bool(processes(component))
     ended = starts[-2] if lives and restarts and len(starts) > 1 else starts[-1]
     exit_code = None if lives and ended == starts[-1] else _exit_code(component, ended)
     return {"restarts": restarts, "exit_code": exit_code, "last_lines": last_lines(ended)}

@@ -204,9 +204,9 @@ def _has_other_comments(path: Path, text: str) -> bool:
     return bool({each.text for each in comments.find(present)} - {each.text for each in comments.find(text)})
 
 
-def further() -> Iterator[tuple[Path, str, Any]]:
+def further(directory: Path | None = None) -> Iterator[tuple[Path, str, Any]]:
     """The other files in the manifest directory that define a pod, each with its name and its content."""
-    for path in sorted(MANIFEST_DIR.glob("*")):
+    for path in sorted((directory or MANIFEST_DIR).glob("*")):
         if path.name.startswith(".") or not path.is_file() or path in map(path_of, COMPONENTS):
             continue
         try:
@@ -215,6 +215,15 @@ def further() -> Iterator[tuple[Path, str, Any]]:
         except (Refused, KeyError, TypeError):
             continue  # The kubelet cannot run it either.
         yield path, name, pod
+
+
+def other_pods(directory: Path | None = None) -> list[tuple[Path, str, Any]]:
+    """Those of them that are valid, and no copy of a control-plane pod."""
+    return [
+        each
+        for each in further(directory)
+        if each[1] not in COMPONENTS and not any(shape.pod_mistakes(each[2]))
+    ]
 
 
 def strays() -> list[str]:

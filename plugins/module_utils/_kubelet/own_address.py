@@ -14,30 +14,25 @@ from .shape import PROBES
 _VARIABLES = ("ETCDCTL_ENDPOINTS", *(f"ETCD_{flag.upper().replace('-', '_')}" for flag in OWN_FLAGS))
 
 
-def in_environment(variables: Mapping[str, str], old: str, new: str) -> dict[str, str]:
-    return {name: _in_variable(name, value, old, new) for name, value in variables.items()}
-
-
-def in_manifest(manifest: Manifest, old: str, new: str) -> Manifest:
+def in_manifest(manifest: Manifest, replacements: Mapping[str, str]) -> Manifest:
     """A copy for another node. What a sidecar's arguments mean is unknown, so they count as its own."""
     copy = manifest.copy()
-    copy.set_flags(in_flags(copy.flags, old, new))
+    copy.set_flags(in_flags(copy.flags, replacements))
     for name, value in copy.annotations.items():
         if name.startswith("kubeadm.kubernetes.io/"):
-            copy.annotate(name, substitute(value, {old: new}))
+            copy.annotate(name, substitute(value, replacements))
     for container in copy.pod["spec"]["containers"]:
         is_sidecar = container is not copy.container
         for key in {*PROBES, "ports", *(("command", "args") if is_sidecar else ())} & set(container):
-            container[key] = substitute(container[key], {old: new})
+            container[key] = substitute(container[key], replacements)
         for variable in container.get("env") or ():
             if isinstance(variable.get("value"), str):
-                variable["value"] = _in_variable(variable["name"], variable["value"], old, new)
+                variable["value"] = in_variable(variable["name"], variable["value"], replacements)
     return copy
 
 
-def _in_variable(name: str, value: str, old: str, new: str) -> str:
+def in_variable(name: str, value: str, replacements: Mapping[str, str]) -> str:
     """A node that is reached without the proxy stays so, and the new one is too."""
     exempt = [each.strip() for each in value.split(",")] if name.upper() == "NO_PROXY" else []
-    if old in exempt and new not in exempt:
-        return f"{value},{new}"
-    return str(substitute(value, {old: new})) if name in _VARIABLES else value
+    added = [new for old, new in replacements.items() if old in exempt and new not in exempt]
+    return str(substitute(value, replacements)) if name in _VARIABLES else ",".join([value, *added])

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 import re
 from pathlib import Path
 from typing import Mapping
 
-from .._contract.errors import QuorateError
 from .._contract.observation import Tools
-from .._system import envfile, process, units
-from .._system.files import read_text
+from .._system import units
 from . import kubespray, proxy
 
 
@@ -20,12 +17,10 @@ def describe(kubeconfigs: Mapping[str, str], etc: Path = Path("/etc")) -> Tools:
     server = "" if (manifests / "kube-apiserver.yaml").exists() else kubeconfigs.get("kubelet.conf", "")
     return Tools(
         proxy=proxy.find(server, manifests, etc),
-        kube_vip=any((manifests / f"kube-vip.{ending}").exists() for ending in ("yml", "yaml")),
         kubespray_kubelet=kubespray.has_kubelet(),
         recorded_members=kubespray.recorded_members(etc / "kubernetes" / kubespray.KUBEADM_FILE.name),
         has_kubelet_env=(etc / "kubernetes/kubelet.env").exists(),
         kubelet_admits=_admitted(units.text_of("kubelet")),
-        events_etcd=_runs(etc / "etcd-events.env"),
     )
 
 
@@ -36,14 +31,3 @@ def _admitted(unit: str) -> list[str]:
         # An empty value forgets those before it.
         lists[kind] = [*lists[kind], *value.split()] if value.strip() else []
     return lists["Allow"] if "any" in lists["Deny"] and "any" not in lists["Allow"] else []
-
-
-def _runs(env_file: Path) -> bool:
-    """Whether an etcd process has the data directory that this file names."""
-    with contextlib.suppress(OSError, QuorateError):
-        setting = f"ETCD_DATA_DIR={envfile.parse(read_text(env_file)).get('ETCD_DATA_DIR')}".encode()
-        return any(
-            setting in Path(f"/proc/{each.pid}/environ").read_bytes().split(b"\0")
-            for each in process.find("etcd")
-        )
-    return False

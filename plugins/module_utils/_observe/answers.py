@@ -102,8 +102,8 @@ def restoration(host: Host, asked: ops.Questions) -> None:
         return
     etcd = local.configured()
     if etcd:
-        host.identity = {"name": etcd.name, "peer_urls": etcd.peer_urls, "wal_dir": etcd.file("wal-dir")}
-        host.progress = restore.progress(str(etcd.data_dir))
+        host.identity = {"name": etcd.name, "peer_urls": etcd.peer_urls}
+        host.progress = restore.progress(str(etcd.data_dir), etcd.log_dir)
     host.restore = restorable.describe(asked["restore"])
 
 

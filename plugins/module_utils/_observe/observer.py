@@ -15,24 +15,26 @@ from .._backup import backup
 from .._certificates import certificates
 from .._contract import flags as _flags, operations as ops, yaml as _yaml
 from .._contract.addresses import endpoint_url, host_of
-from .._contract.errors import QuorateError, Unreachable
+from .._contract.errors import QuorateError, Refused, Unreachable
 from .._contract.names import APISERVER, COMPONENTS
-from .._contract.observation import Api, Data, Host, Kubelet, LocalMember, Pki, Pod, System
-from .._etcd import datadir, local, stored, survey
+from .._contract.observation import Api, Data, Etcd, Host, Kubelet, LocalMember, OtherEtcd, Pki, Pod, System
+from .._etcd import definition, local, stored, survey
+from .._floating import lists, managers
 from .._install import binaries
-from .._join import network
 from .._kube import kubeconfig, nodes, records
 from .._kube.client import Kube
 from .._kubelet import logs, manifest, mounts
 from .._kubelet.manifest import KUBERNETES_DIR, Manifest
+from .._kubelet.running import elsewhere, processes
 from .._kubespray import surroundings
 from .._pki import pki
 from .._pods import apiserver, encryption_keys, health, other_pods, roll
 from .._services import unit
-from .._system import firewall, lock as _lock, process, progress
+from .._system import firewall, interfaces, listening, lock as _lock, process, progress
 from .._system.command import find_program
 
 _TIMEOUT = 3
+_IDENTITY = ("data-dir", "wal-dir", "initial-advertise-peer-urls")
 
 
 @ops.handles(ops.Observe)
@@ -57,7 +59,7 @@ def observe(backup_dir: str, lock: ops.Holder | None, questions: ops.Questions, 
         host.backups = backup.listing(backup_dir)
         host.backup_room = None if host.system.missing_packages else backup.room(backup_dir)
     if not host.system.missing_packages:
-        for look in (_identity, _pods, _member, _survey):
+        for look in (_identity, _pods, _member, _survey, _events):
             with part():
                 look(host)
         with part():
@@ -66,6 +68,11 @@ def observe(backup_dir: str, lock: ops.Holder | None, questions: ops.Questions, 
             host.other_pods = other_pods.describe(host.pki.node_name)
         with part():
             host.tools = surroundings.describe(host.pki.kubeconfigs)
+        with part():
+            host.tools.other_etcds = _other_etcds(host)
+        with part():
+            host.tools.address_managers = [each.observed for each in managers.find(host.pki.node_name)]
+            host.tools.backends = lists.backends() if host.tools.address_managers else {}
     with part():
         host.api = _api() if host.serves else None
     if questions:
@@ -92,7 +99,8 @@ def _missing_packages() -> list[str]:
 def _machine(host: Host) -> None:
     system, kubelets, lock = host.system, process.find("kubelet"), _lock.current()
     host.lock, host.markers = {"run": lock["run"], "live": lock["live"]} if lock else None, progress.ages()
-    system.addresses, system.default_address = network.addresses()
+    system.networks, system.default_address = list(interfaces.networks()), interfaces.default_address()
+    system.addresses = [each.partition("/")[0] for each in system.networks]
     system.binaries = {name: binaries.installed_version(name) or "" for name in binaries.BINARIES}
     system.install_interrupted, system.blocked_ports = binaries.interrupted(), firewall.blocked_ports()
     host.kubelet = Kubelet(bool(kubelets), _flags.parse(kubelets[0].argv) if kubelets else {})
@@ -122,7 +130,7 @@ def _pods(host: Host) -> None:
 def _pod(found: Manifest) -> Pod:
     component = found.component
     parked = not manifest.path_of(component).exists()
-    running = [each for each in process.find(component) if each.runs(found.argv)]
+    running = [each for each in processes(component) if each.runs(found.argv)]
     problem = "its manifest is parked" if parked else "no process runs its manifest"
     if running and not parked:
         # The survey speaks for etcd.
@@ -147,20 +155,56 @@ def _pod(found: Manifest) -> Pod:
 
 
 def _member(host: Host) -> None:
-    etcd, directory, running = local.find(), local.data_dir(), process.find("etcd")
-    identity = datadir.identity(directory)
-    host.data = Data(str(directory), identity["cluster_id"], identity["member_id"]) if identity else None
-    if etcd:
-        host.etcd = LocalMember(
-            etcd.kind,
-            etcd.peer_urls,
-            etcd.settings,
-            running=bool(running),
-            has_ca_key=os.path.exists(pki.key_of(etcd.tls.ca)),
-            age=running[0].age if running else None,
-            pending=unit.pending(),
-            in_docker=etcd.kind == "systemd" and binaries.starts_a_container(binaries.home("etcd")),
-        )
+    configured, running, identity = local.configured(), processes("etcd"), local.identity()
+    host.data = (
+        Data(str(local.data_dir()), identity["cluster_id"], identity["member_id"]) if identity else None
+    )
+    if configured and configured.kind == "external_pod" and "etcd" in host.pods:
+        pod = host.pods.pop("etcd")
+        host.etcd_tag, host.system.binaries["etcd"] = pod.tag, pod.version
+    etcd = local.find()
+    if not etcd:
+        return
+    host.etcd = LocalMember(
+        etcd.kind,
+        etcd.peer_urls,
+        etcd.settings,
+        running=bool(running),
+        has_ca_key=os.path.exists(pki.key_of(etcd.tls.ca)),
+        age=running[0].age if running else None,
+        pending=unit.pending() or (etcd.kind == "external_pod" and roll.pending("etcd")),
+        in_docker=etcd.kind == "systemd" and binaries.starts_a_container(binaries.home("etcd")),
+        has_flags=bool(etcd.unit and etcd.unit.has_flags),
+    )
+    for each in running if etcd.unit else ():
+        real = definition.settings_of(each.environment, each.argv)
+        odd = [name for name in _IDENTITY if real.get(name) not in (None, etcd.settings.get(name))]
+        if odd and "config-file" not in real:
+            raise Refused(
+                f"etcd runs with another {' and '.join(odd)} than etcd.service would give it, so it would "
+                "not start again as this member. Make its unit and its files say what the process has."
+            )
+
+
+def _other_etcds(host: Host) -> list[OtherEtcd]:
+    found = []
+    for each in process.find("etcd"):
+        place = elsewhere(each)
+        if place or not (host.etcd or "etcd" in host.pods):
+            ports = sorted({port for _address, port in listening.of_process(each.pid)})
+            in_pod = bool(place) and place != each.unit
+            found.append(OtherEtcd(place or each.unit or f"process {each.pid}", in_pod, ports))
+    return found
+
+
+def _events(host: Host) -> None:
+    server = Manifest.configured(APISERVER)
+    if not server:
+        return
+    for urls in sorted({tuple(each) for each in _flags.overrides(server.flags).values()}):
+        host.events.append(Etcd("", []))
+        with contextlib.suppress(Unreachable):
+            host.events[-1] = survey.look(urls, local.apiserver_tls(server), _TIMEOUT).observed
 
 
 def _survey(host: Host) -> None:
@@ -184,5 +228,5 @@ def _api() -> Api:
     api.our_etcd_pin = records.our_etcd_pin(kube)
     if api.endpoint:
         api.endpoint_problem = Kube(endpoint_url(api.endpoint), kube.tls, _TIMEOUT).problem()
-        api.endpoint_addresses = network.resolve(host_of(api.endpoint))
+        api.endpoint_addresses = interfaces.resolve(host_of(api.endpoint))
     return api

@@ -31,3 +31,12 @@ def memory_file(content: bytes) -> Iterator[str]:
         file.write(content)
         file.flush()
         yield file.name
+
+
+def self_signed(key_file: str, name: str) -> bytes:
+    """A CA's certificate for that key, which lasts 30 days."""
+    with memory_file(
+        f"[req]\nprompt = no\ndistinguished_name = name\n[name]\nCN = {name}\n".encode()
+    ) as request:
+        is_ca = ("-addext", "basicConstraints=critical,CA:TRUE")
+        return openssl("req", "-new", "-x509", "-key", key_file, "-config", request, *is_ca)

@@ -13,19 +13,23 @@ import re
 import secrets
 import ssl
 import time
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Sequence
+from typing import Iterator, Sequence
 
 from .._contract.errors import QuorateError, Refused
 from . import der, x509
-from .openssl import new_key, openssl, public_key
+from .openssl import memory_file, new_key, openssl, public_key, self_signed
 from .x509 import Extension
 
 # As kubeadm does, for hosts whose clocks lag a little.
 BACKDATE_SECONDS = 300
 MAX_DAYS = 365_000
 
-_SERVER_AND_CLIENT = der.sequence(der.oid("1.3.6.1.5.5.7.3.1"), der.oid("1.3.6.1.5.5.7.3.2"))
+SERVER, CLIENT = der.oid("1.3.6.1.5.5.7.3.1"), der.oid("1.3.6.1.5.5.7.3.2")
+_STAND_IN = "quorate stand-in"
+_EXTENSION_REQUEST = der.oid("1.2.840.113549.1.9.14")
+_REQUESTED = (x509.KEY_USAGE, x509.EXTENDED_KEY_USAGE, x509.BASIC_CONSTRAINTS, x509.ALTERNATIVE_NAMES)
 _SHA256_SIGNATURE_BY_KEY_TYPE = {
     der.oid("1.2.840.113549.1.1.1"): der.sequence(der.oid("1.2.840.113549.1.1.11"), der.encode(der.NULL)),
     der.oid("1.2.840.10045.2.1"): der.sequence(der.oid("1.2.840.10045.4.3.2")),
@@ -36,15 +40,16 @@ _MISTYPED_ADDRESS = re.compile(r"[0-9]+\.[0-9.]*")
 
 
 def issue(
-    ca_cert: str, ca_key: str, common_name: str, names: Sequence[str], days: int = 365
+    ca_cert: str, ca_key: str, common_name: str, names: Sequence[str], days: int = 365, group: str = ""
 ) -> tuple[bytes, bytes]:
-    """A new certificate and its new key, both PEM. Nothing is written."""
+    """A new certificate and its new key, both PEM. With a `group`, for a client alone. Nothing is written."""
     if not common_name:
         raise Refused("A certificate needs a common name. Give one.")
-    subject = der.sequence(_attribute(x509.COMMON_NAME, common_name))
+    organization = _attribute(x509.ORGANIZATION, group) if group else b""
+    subject = der.sequence(organization, _attribute(x509.COMMON_NAME, common_name))
     extensions = {
         x509.KEY_USAGE: Extension(_SIGN_AND_ENCIPHER, critical=True),
-        x509.EXTENDED_KEY_USAGE: Extension(_SERVER_AND_CLIENT),
+        x509.EXTENDED_KEY_USAGE: Extension(der.sequence(*([] if group else [SERVER]), CLIENT)),
         x509.BASIC_CONSTRAINTS: Extension(der.sequence(), critical=True),
     }
     _add_names(extensions, [], names)
@@ -69,6 +74,45 @@ def reissue(
     return authority.sign(old.subject, old.public_key, extensions, days)
 
 
+def request(cert_pem: bytes, key_pem: bytes, add_names: Sequence[str] = ()) -> str:
+    """A signing request for the same subject, key, usages and names, and any added names."""
+    old = x509.first(cert_pem)
+    extensions = {key: each for key, each in old.extensions.items() if key in _REQUESTED}
+    _add_names(extensions, old.alternative_names, add_names)
+    listed = der.sequence(*(_extension(key, each) for key, each in extensions.items()))
+    attributes = der.encode(0xA0, der.sequence(_EXTENSION_REQUEST, der.encode(der.SET, listed)))
+    signed = der.sequence(der.integer(0), old.subject, old.public_key, attributes)
+    algorithm = _algorithm_for(old.public_key, f"The key of {old.common_name!r}")
+    with memory_file(key_pem) as key:
+        signature = openssl("dgst", "-sha256", "-binary", "-sign", key, stdin=signed)
+    whole = der.sequence(signed, algorithm, der.encode(der.BIT_STRING, b"\0", signature))
+    return ssl.DER_cert_to_PEM_cert(whole).replace("CERTIFICATE-", "CERTIFICATE REQUEST-")
+
+
+@contextmanager
+def signer(ca: str) -> Iterator[tuple[str, str]]:
+    """The files of this CA or, where its key is not here, of a throw-away stand-in that nobody trusts.
+
+    What a stand-in issues has the right subject, names and key, and is then signed anew by the external CA.
+    """
+    if os.path.exists(key_of(ca)):
+        yield ca, key_of(ca)
+        return
+    with memory_file(new_key()) as key, memory_file(self_signed(key, _STAND_IN)) as certificate:
+        yield certificate, key
+
+
+def is_provisional(cert_pem: bytes) -> bool:
+    return _STAND_IN.encode() in x509.first(cert_pem).issuer
+
+
+def _algorithm_for(public: bytes, what: str) -> bytes:
+    key_type = der.decode(public).children[0].children[0].encoded
+    if key_type not in _SHA256_SIGNATURE_BY_KEY_TYPE:
+        raise Refused(f"{what} is neither RSA nor ECDSA. Issue the certificates by hand.")
+    return _SHA256_SIGNATURE_BY_KEY_TYPE[key_type]
+
+
 class _Authority:
     """A CA whose key is at hand, and whose signature would be trusted today."""
 
@@ -91,10 +135,7 @@ class _Authority:
             raise Refused(f"{cert} is not a CA's certificate. Name the CA's files.")
         if self.certificate.not_after < time.time():
             raise Refused(f"The CA {cert} has expired, so nothing it signs is trusted. Renew the CA first.")
-        key_type = der.decode(public).children[0].children[0].encoded
-        if key_type not in _SHA256_SIGNATURE_BY_KEY_TYPE:
-            raise Refused(f"The CA key {key} is neither RSA nor ECDSA. Issue the certificates by hand.")
-        self._algorithm = _SHA256_SIGNATURE_BY_KEY_TYPE[key_type]
+        self._algorithm = _algorithm_for(public, f"The CA key {key}")
 
     def sign(self, subject: bytes, public: bytes, extensions: dict[bytes, Extension], days: int) -> bytes:
         if not 1 <= days <= MAX_DAYS:

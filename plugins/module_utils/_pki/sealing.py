@@ -21,11 +21,10 @@ from .._contract.errors import QuorateError, Refused
 from .._system import lock as _lock
 from .._system.entries import Entry, collect, place
 from . import x509
-from .openssl import memory_file, new_key, openssl
+from .openssl import memory_file, new_key, openssl, self_signed
 
 __all__ = ["Entry", "collect", "forget", "place", "recipient", "seal", "unseal"]
 
-_REQUEST = b"[req]\nprompt = no\ndistinguished_name = name\n[name]\nCN = quorate recipient\n"
 _DIGEST_BYTES = hashlib.sha256().digest_size
 
 
@@ -33,8 +32,8 @@ def recipient() -> str:
     """The certificate to seal to. It stays the same until `forget` or a reboot."""
     if not _identity().exists():
         key = new_key()
-        with memory_file(key) as key_file, memory_file(_REQUEST) as request:
-            certificate = openssl("req", "-new", "-x509", "-key", key_file, "-config", request)
+        with memory_file(key) as key_file:
+            certificate = self_signed(key_file, "quorate recipient")
         # Of two callers at once, the first wins and both return its certificate.
         with memory_file(key + certificate) as both, contextlib.suppress(FileExistsError):
             os.link(both, _identity())

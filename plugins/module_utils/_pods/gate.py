@@ -17,6 +17,7 @@ from .._contract.names import APISERVER
 from .._kube.kubeconfig import ADMIN
 from .._kubelet import logs
 from .._kubelet.manifest import Manifest
+from .._kubelet.running import processes
 from .._system import listening, process
 from .._system.command import run
 from .._system.wait import Deadline, NotYet, comes_true, wait_for
@@ -75,7 +76,7 @@ class Gate:
         signalled: set[str] = set()
 
         def gone() -> None:
-            left = [each for each in process.find(component) if each.identity in old]
+            left = [each for each in processes(component) if each.identity in old]
             if component == APISERVER:
                 hurry(left[0] if left else None)
             if not left:
@@ -117,9 +118,7 @@ class Gate:
             every_start.update(starts)
             written = logs.last_lines(starts[-1]) if starts and len(every_start) > 1 else []
             running = [
-                each
-                for each in process.find(component)
-                if each.identity not in old and each.runs(wanted.argv)
+                each for each in processes(component) if each.identity not in old and each.runs(wanted.argv)
             ]
             if not starts and not running and not patience.remaining and not nudged:
                 nudged.append(True)

@@ -17,7 +17,8 @@ from .._contract.errors import QuorateError
 from .._contract.names import APISERVER
 from .._kubelet import logs
 from .._kubelet.manifest import PARKED_DIR, Manifest, path_of
-from .._system import files as _files, process
+from .._kubelet.running import processes
+from .._system import files as _files
 from . import clients, comeback, port_block
 from .gate import Gate
 
@@ -204,7 +205,7 @@ def set_aside(path: Path) -> bool:
 
 
 def _identities(component: str) -> list[str]:
-    return [each.identity for each in process.find(component)]
+    return [each.identity for each in processes(component)]
 
 
 def _journal_path(component: str) -> Path:

@@ -15,6 +15,7 @@ from .._etcd import local, stored, survey
 from .._etcd.client import Client
 from .._kube.client import ApiError, Kube
 from .._kubelet.manifest import Manifest
+from .._kubelet.running import processes
 from .._system import process
 
 # Without etcd, /readyz waits out two checks of 2 s each before it says so.
@@ -60,7 +61,7 @@ def _leases(manifest: Manifest, flags: _flags.Flags) -> list[str] | None:
     Reading them there takes neither an API server nor the administrator's certificate.
     """
     endpoints, tls = _flags.items(flags, "etcd-servers"), local.apiserver_tls(manifest)
-    if endpoints and all(is_loopback(host_of(each)) for each in endpoints) and not process.find("etcd"):
+    if endpoints and all(is_loopback(host_of(each)) for each in endpoints) and not processes("etcd"):
         return []
     prefix = posixpath.join("/", _flags.last(flags, "etcd-prefix", "/registry"), "masterleases/")
     try:

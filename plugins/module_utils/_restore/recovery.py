@@ -10,12 +10,13 @@ from .._contract import markers, operations as ops
 from .._contract.errors import QuorateError, Refused
 from .._contract.names import CONTROL_PLANE
 from .._contract.observation import Outline
-from .._etcd import local
+from .._etcd import local, separate_log
 from .._kubelet import logs
+from .._kubelet.running import processes
 from .._pods import health, roll
 from .._pods.gate import Gate
 from .._services import service
-from .._system import process, progress
+from .._system import progress
 from .._system.files import move_aside, sync_directory, timestamp, unused_name
 from .._system.wait import Deadline, NotYet, wait_for
 from . import etcdutl, restorable, restore
@@ -57,13 +58,15 @@ def bootstrap(
     if markers.BUILT not in progress.ages():
         move_aside(fresh)
         try:
-            origin, bump = str(directory), _BUMP
+            origin, bump, etcd = str(directory), _BUMP, local.configured()
             if source:
                 checked = backup.check(source)
                 _require_planned(source, backup.outline(checked), sha256)
                 origin, bump = checked["snapshot"], _BUMP + max(0, floor - checked["revision"])
             with etcdutl.found() as tool:
-                restore.build(tool, origin, fresh, name, peer_urls, bump, 4 * timeout)
+                restore.build(
+                    tool, origin, fresh, name, peer_urls, bump, 4 * timeout, etcd.log_dir if etcd else None
+                )
         except QuorateError:
             # Nothing has changed here, so the next run may choose another bootstrap host.
             progress.drop(markers.BOOTSTRAPPING)
@@ -91,6 +94,7 @@ def bootstrap(
 def forget_data() -> ops.Result:
     """The first data to go is the old cluster's, even if there is none. Any later is this restore's own."""
     _require_stopped()
+    separate_log.attach()
     directory = local.data_dir()
     member, previous = directory / "member", directory / service.PREVIOUS
     if previous.exists():
@@ -112,6 +116,7 @@ def put_data_back() -> ops.Result:
     if not previous.exists():
         return {"changed": False}
     _require_stopped()
+    separate_log.attach()
     _set_aside("member")
     if any(previous.iterdir()):
         previous.rename(directory / "member")
@@ -152,7 +157,7 @@ def _set_aside(name: str) -> bool:
 
 
 def _require_stopped() -> None:
-    if process.find("etcd"):
+    if processes("etcd"):
         raise Refused("etcd runs on this host, so its data stays where it is. Run again.")
 
 

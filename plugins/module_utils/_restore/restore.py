@@ -24,7 +24,14 @@ _DATABASE, _LOG = Path("member/snap/db"), Path("member/wal")
 
 
 def build(
-    tool: str, source: str, target: Path, name: str, peer_urls: list[str], bump: int, timeout: float
+    tool: str,
+    source: str,
+    target: Path,
+    name: str,
+    peer_urls: list[str],
+    bump: int,
+    timeout: float,
+    log: Path | None = None,
 ) -> None:
     """Make `target`, whole or not at all, with new IDs. The source is only read.
 
@@ -43,7 +50,7 @@ def build(
             database = Database(file)
             # etcdutl would panic at a damaged page, or copy it.
             collections.deque(database.history(), maxlen=0)
-            tail = _tail(Path(source, _LOG), database) if survivor else None
+            tail = _tail(log or Path(source, _LOG), database) if survivor else None
             require_space(target.parent, database.size + (tail.size if tail else 0), "the restored data")
             with workspace(target.parent) as scratch:
                 # etcdutl counts from the last key, which compaction may have left behind the revision.
@@ -67,7 +74,7 @@ def build(
             raise Refused(f"{path} cannot be restored: {error}. Use another member or a backup.") from None
 
 
-def progress(data_dir: str) -> Progress | None:
+def progress(data_dir: str, log: Path | None = None) -> Progress | None:
     """None if the database cannot be read. The revision leaves out what is only in the log."""
     try:
         with open_regular(Path(data_dir, _DATABASE)) as file:
@@ -77,7 +84,7 @@ def progress(data_dir: str) -> Progress | None:
     term = index = None
     size = database.size
     with contextlib.suppress(OSError, ValueError):
-        tail = wal.Tail(Path(data_dir, _LOG), database.consistent_index)
+        tail = wal.Tail(log or Path(data_dir, _LOG), database.consistent_index)
         (term, index), size = tail.last, size + tail.size
     return {"revision": database.revision, "size": size, "term": term, "index": index}
 

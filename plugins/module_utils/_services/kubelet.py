@@ -6,6 +6,7 @@ from .._contract import operations as ops
 from .._contract.names import COMPONENTS
 from .._kubelet import logs
 from .._kubelet.manifest import Manifest
+from .._kubelet.running import processes
 from .._pods import health
 from .._pods.gate import Gate
 from .._system import process
@@ -40,7 +41,7 @@ def restart(timeout: float, version: str = "") -> ops.Result:
 def await_pods(timeout: float, settle: float) -> ops.Result:
     """A new kubelet may restart the static pods. Only an API server that it did restart must settle."""
     for manifest in filter(None, map(Manifest.read, COMPONENTS)):
-        age = min((each.age for each in process.find(manifest.component)), default=0)
+        age = min((each.age for each in processes(manifest.component)), default=0)
         gate = Gate(timeout, settle if age < 3 * settle else 0)
         gate.await_running(manifest, (), logs.of(manifest.component))
     return {"changed": False}

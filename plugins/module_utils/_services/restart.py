@@ -33,7 +33,7 @@ def restart(
     gate, manifest = Gate(timeout, settle), Manifest.configured(component)
     if component == "etcd" and not manifest:
         with member_out_of_service(gate, allow_outage, park=False):
-            unit.roll({unit.variable(name): ",".join(v) or None for name, v in flags.items()}, timeout)
+            unit.roll({name: ",".join(v) or None for name, v in flags.items()}, timeout)
         return {"changed": True}
     if not manifest or component == APISERVER:
         raise Refused(f"This host has no manifest of {component} to restart in this way.")

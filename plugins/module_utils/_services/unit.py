@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import syslog
+from pathlib import Path
 from typing import Mapping
 
 from .._contract.errors import QuorateError
 from .._contract.names import telling_lines
-from .._etcd import sourcing
-from .._etcd.local import ENV_FILE
+from .._etcd import definition
+from .._kubelet.running import processes
 from .._pods import health
 from .._pods.gate import Crashed
 from .._pods.roll import JOURNAL_DIR, set_aside
-from .._system import process
+from .._system import units
 from .._system.command import run
-from .._system.files import read_record, read_text, write_atomically, write_record
+from .._system.files import read_record, write_atomically, write_record
 from .._system.wait import Deadline, NotYet, wait_for
 
 _JOURNAL = JOURNAL_DIR / "etcd-unit.json"
@@ -30,23 +31,28 @@ def abandon() -> None:
     set_aside(_JOURNAL)
 
 
-def variable(flag: str) -> str:
-    return "ETCD_" + flag.upper().replace("-", "_")
-
-
 def roll(settings: Mapping[str, str | None], timeout: float) -> None:
-    """Restart with these variables. Settings are rolled back after a failure; a version never is."""
-    current = read_text(ENV_FILE)
-    journal = read_record(_JOURNAL, _FORMAT) or {"previous": current}
-    write_record(_JOURNAL, _FORMAT, journal)
-    wanted = sourcing.edit(current, settings)
+    """Restart with these settings. They are rolled back after a failure; a version never is."""
+    current = definition.Definition()
+    wanted = current.with_settings(settings).changed
+    journal = read_record(_JOURNAL, _FORMAT) or {"previous": None}
+    # `previous` is the text of /etc/etcd.env, and `files` has the others.
+    noted = {
+        definition.ENV_FILE: journal["previous"],
+        **{Path(p): text for p, text in journal.get("files", {}).items()},
+    }
+    before = {**current.files, **{path: text for path, text in noted.items() if text is not None}}
+    before = {path: before.get(path) or units.files_of("etcd").get(path, "") for path in (*before, *wanted)}
+    others = {str(path): text for path, text in before.items() if path != definition.ENV_FILE}
+    write_record(_JOURNAL, _FORMAT, {"previous": before.get(definition.ENV_FILE), "files": others})
     try:
         _restart(wanted, timeout)
     except QuorateError as error:
         outcome = "Its settings did not change, so there is nothing to roll back."
-        if wanted != journal["previous"]:
+        now = {**current.files, **wanted}
+        if earlier := {path: text for path, text in before.items() if now.get(path, text) != text}:
             try:
-                _restart(journal["previous"], timeout)
+                _restart(earlier, timeout)
             except QuorateError as second:
                 outcome = f"Rolling back failed too, and etcd is down on this host: {second}"
             else:
@@ -56,9 +62,14 @@ def roll(settings: Mapping[str, str | None], timeout: float) -> None:
     _JOURNAL.unlink()
 
 
-def _restart(text: str, timeout: float) -> None:
-    if text != read_text(ENV_FILE):
-        write_atomically(ENV_FILE, text)
+def write(files: Mapping[Path, str]) -> None:
+    for path, text in files.items():
+        write_atomically(path, text, None if path.exists() else 0o644)
+    units.reload()
+
+
+def _restart(files: Mapping[Path, str], timeout: float) -> None:
+    write(files)
     syslog.syslog("quorate: stopping etcd")
     run("systemctl", "stop", "etcd", timeout=timeout)
     # The unit counts as started only once it has quorum, so its state is read apart.
@@ -71,7 +82,7 @@ def _restart(text: str, timeout: float) -> None:
             match = f"_SYSTEMD_INVOCATION_ID={state['InvocationID']}"
             log = run("journalctl", match, "--lines=400", "--output=cat", "--no-pager").splitlines()
             raise Crashed("etcd keeps exiting. Its last lines:\n" + "\n".join(telling_lines(log)))
-        problem = health.member_problem() if process.find("etcd") else "no process runs"
+        problem = health.member_problem() if processes("etcd") else "no process runs"
         if problem:
             raise NotYet(f"{problem}; see `journalctl -u etcd`")
 

@@ -44,6 +44,10 @@ def of_process(pid: int) -> list[tuple[str, int]]:
     return sorted((at, port) for inode, at, port in _listeners() if f"socket:[{inode}]" in handles)
 
 
+def ports() -> set[int]:
+    return {port for _inode, _address, port in _listeners()}
+
+
 def _listeners() -> Iterator[tuple[str, str, int]]:
     for table, family in (("tcp", socket.AF_INET), ("tcp6", socket.AF_INET6)):
         # A kernel without IPv6 has no second table.

@@ -30,6 +30,29 @@ class Process:
         return time.clock_gettime(time.CLOCK_BOOTTIME) - self.ticks / os.sysconf("SC_CLK_TCK")
 
     @property
+    def lives(self) -> bool:
+        with contextlib.suppress(OSError):
+            now = _read(Path(f"/proc/{self.pid}"))
+            return now.identity == self.identity and bool(now.argv)
+        return False
+
+    @property
+    def unit(self) -> str:
+        """The systemd service that it belongs to, if any."""
+        with contextlib.suppress(OSError):
+            return "".join(
+                re.findall(r"(?m)/([^/]+\.service)$", Path(f"/proc/{self.pid}/cgroup").read_text())[:1]
+            )
+        return ""
+
+    @property
+    def environment(self) -> dict[str, str]:
+        with contextlib.suppress(OSError):
+            text = Path(f"/proc/{self.pid}/environ").read_bytes().decode(errors="replace")
+            return dict(each.partition("=")[::2] for each in text.split("\0") if each)
+        return {}
+
+    @property
     def version(self) -> str:
         """What the very file that it runs reports. Empty where the host cannot run a container's file."""
         try:

@@ -66,18 +66,22 @@ WantedBy=multi-user.target
 """
 
 
-def text_of(name: str) -> str:
-    """The unit, followed by its drop-ins. Empty without one."""
+def files_of(name: str) -> dict[Path, str]:
+    """The text of the unit and then of its drop-ins, each by the path at which an edited copy belongs."""
     unit = _unit_file(name)
     if not unit:
-        return ""
+        return {}
     drop_ins = {
-        path.name: path
+        _LOCAL / path.relative_to(directory): path
         for directory in reversed(_DIRECTORIES)
         for path in (directory / f"{name}.service.d").glob("*.conf")
     }
-    files = [unit, *(drop_ins[key] for key in sorted(drop_ins))]
-    return "\n".join(read_text(path) for path in files if path.is_file())
+    paths = {_LOCAL / unit.name: unit, **dict(sorted(drop_ins.items()))}
+    return {place: read_text(path) for place, path in paths.items() if path.is_file()}
+
+
+def text_of(name: str) -> str:
+    return "\n".join(files_of(name).values())
 
 
 def main_text_of(name: str) -> str:
@@ -100,7 +104,7 @@ def ensure(name: str, program: Path) -> bool:
         return False
     unit = _LOCAL / f"{name}.service"
     if name == "etcd":
-        _ensure_etcd_user()
+        ensure_user("etcd")
     else:
         drop_in = _LOCAL / _DROP_IN
         if not drop_in.exists():
@@ -141,9 +145,9 @@ def _unit_file(name: str) -> Path | None:
     return next((path for path in (each / f"{name}.service" for each in _DIRECTORIES) if path.exists()), None)
 
 
-def _ensure_etcd_user() -> None:
+def ensure_user(name: str) -> None:
     try:
-        pwd.getpwnam("etcd")
+        pwd.getpwnam(name)
     except KeyError:
-        run("groupadd", "--force", "--system", "etcd")
-        run("useradd", "--system", "--gid=etcd", "--no-create-home", "--shell=/sbin/nologin", "etcd")
+        run("groupadd", "--force", "--system", name)
+        run("useradd", "--system", f"--gid={name}", "--no-create-home", "--shell=/sbin/nologin", name)

@@ -8,9 +8,11 @@ from typing import Any, Sequence
 from .._contract import configuration, operations as ops
 from .._contract.errors import Refused
 from .._contract.names import APISERVER, CONTROL_PLANE, COREDNS, KUBE_PROXY
+from .._etcd import local
 from .._install import install
 from .._kube import kubeadm, records
 from .._kube.client import Kube
+from .._kubelet import kubelet_settings
 from .._kubelet.manifest import Manifest
 from .._system.files import STATE_DIR, read_record, write_record
 
@@ -73,6 +75,10 @@ def staged_kubeadm(version: str) -> str:
 
 @ops.handles(ops.PrepareEtcd)
 def prepare_etcd(version: str, tag: str, timeout: float) -> ops.Result:
+    etcd = local.require()
+    if etcd.pod and etcd.kind == "external_pod":
+        kubeadm.pull_etcd(etcd.pod, tag, kubelet_settings.runtime_endpoint(), timeout)
+        return note(f"etcd-{version}")
     config = records.cluster_configuration(Kube.local())
     start = kubeadm.node_configuration(config, Manifest.require(APISERVER))
     config["kubernetesVersion"] = Manifest.require(APISERVER).tag

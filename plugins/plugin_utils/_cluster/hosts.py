@@ -28,8 +28,9 @@ class Hosts:
         kinds |= {
             "systemd" for host in self.observed.hosts.values() if host.identity and "etcd" not in host.pods
         }
+        kinds |= {"external_pod" for host in self.observed.hosts.values() if host.etcd_tag}
         configured = self.observed.api.configuration.get("etcd", {}) if self.observed.api else {}
-        self.stacked = "systemd" not in kinds and "external" not in configured
+        self.stacked = kinds <= {"static_pod"} and "external" not in configured
         # By address, from the first search on.
         self._node_names: dict[str, list[str]] | None = None
 
@@ -42,6 +43,12 @@ class Hosts:
     def api(self) -> Api:
         """With no API server serving, this has no Nodes."""
         return self.observed.api or Api({}, {})
+
+    @property
+    def events(self) -> list[Etcd]:
+        """The clusters of --etcd-servers-overrides, as the host that sees most of them has them."""
+        looks = (host.events for host in self.seen if host.events)
+        return max(looks, key=lambda look: sum(m.healthy for each in look for m in each.members), default=[])
 
     @property
     def control_plane(self) -> tuple[str, ...]:

@@ -19,7 +19,7 @@ class Members(Naming):
             return self.etcd.member(host.data.member_id)
         for member in self.etcd.members:
             configured = host.etcd and set(host.etcd.peer_urls) & set(member.peer_urls)
-            if configured or (member.is_learner and member.address == self.address(name)):
+            if configured or (member.is_learner and member.address == self.peer_host(name)):
                 return member
         return None
 
@@ -61,7 +61,9 @@ class Members(Naming):
     def _member_of_unseen(self, name: str) -> Member | None:
         taken = [self.member_of(host.name) for host in self.seen]
         free = [member for member in self.etcd.members if member not in taken]
-        by_address = [member for member in free if member.address in self.names(name)]
+        by_address = [
+            member for member in free if member.address in {*self.names(name), self.peer_host(name)}
+        ]
         # Kubespray names members by their position, so such a name says nothing about the host.
         named = self.stacked or self.listed(name).member_name
         by_name = [member for member in free if named and member.name == self.member_name(name)]

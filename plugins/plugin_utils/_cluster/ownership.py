@@ -3,14 +3,14 @@
 The wanted hosts decide. Size and health say nothing: two that come back outnumber one that was restored.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from ...module_utils._contract import flags as _flags
-from ...module_utils._contract.addresses import host_of, is_loopback
+from ...module_utils._contract.addresses import host_of, is_loopback, port_of
 from ...module_utils._contract.markers import BOOTSTRAPPED, RESTORING
 from ...module_utils._contract.names import APISERVER
-from ...module_utils._contract.observation import Host
+from ...module_utils._contract.observation import Host, Member
 from .._input.inventory import Inventory
 from .merging import Observation
 
@@ -87,3 +87,16 @@ def _etcd_servers(host: Host) -> set[str]:
 def is_in_service(host: Host) -> bool:
     """Whether any of its control plane runs, or would after a boot."""
     return bool(host.etcd) or any(not pod.parked or pod.age is not None for pod in host.pods.values())
+
+
+def unread_runner(hosts: Iterable[Host], member: Member) -> Host | None:
+    """The host with an etcd process at this member's peer URL, whose settings were not found or not read."""
+    port = port_of(member.peer_urls[0], 2380)
+    for host in hosts:
+        is_there = member.address in host.system.addresses or member.address.partition(".")[0] in (
+            host.name,
+            host.system.hostname,
+        )
+        if is_there and not host.etcd and any(port in each.ports for each in host.tools.other_etcds):
+            return host
+    return None

@@ -54,7 +54,7 @@ def _versions(what: str, versions: dict[str, str]) -> Iterator[Condition]:
 def _between_nodes(cluster: Cluster, component: str, pods: dict[str, Pod]) -> Iterator[Condition]:
     yield from _versions(component, {name: pod.version for name, pod in pods.items()})
     general: list[dict[str, Any]] = [
-        in_flags(pod.flags, cluster.address(name), "ADDRESS") for name, pod in pods.items()
+        in_flags(pod.flags, _own_places(cluster, name)) for name, pod in pods.items()
     ]
     names = sorted({flag for flags in general for flag in flags} - _PER_NODE)
     differing = [f"--{flag}" for flag in names if any(f.get(flag) != general[0].get(flag) for f in general)]
@@ -80,3 +80,9 @@ def _against_record(cluster: Cluster, component: str, pods: dict[str, Pod]) -> I
             message = f"{component} on {name} differs from kubeadm-config in {listing(differing)}."
             advice = "Bring them together with reconfigure.yml or upgrade-cluster.yml."
             yield _CHECK.warning("DiffersFromKubeadmConfig", message, advice, name)
+
+
+def _own_places(cluster: Cluster, name: str) -> dict[str, str]:
+    return dict.fromkeys(
+        [*cluster.host(name).system.addresses, cluster.address(name), cluster.peer_host(name)], "ADDRESS"
+    )

@@ -48,6 +48,7 @@ def findings(cluster: Cluster) -> Iterator[Condition]:
     yield from _membership(cluster, etcd)
     yield from alarms(etcd)
     yield from _storage(etcd)
+    yield from _events(cluster)
     healthy = sum(voter.healthy for voter in etcd.voters)
     failures = "failure" if etcd.margin == 1 else "failures"
     lost = etcd.margin < 0 and liveness.quorum(cluster) is State.DOWN
@@ -124,7 +125,14 @@ def _agreement(cluster: Cluster, etcd: Etcd) -> Iterator[Condition]:
 def _membership(cluster: Cluster, etcd: Etcd) -> Iterator[Condition]:
     for member in etcd.members:
         host = cluster.host_of(member)
-        if not host:
+        if not host and (runner := ownership.unread_runner(cluster.seen, member)):
+            message = f"{member} runs on {runner.name}, in a way that could not be read."
+            advice = (
+                "Do not remove it. Run it as etcd.service or as etcd.yaml, and repair what is named for "
+                "that host."
+            )
+            yield _CHECK.error("MemberNotUnderstood", message, advice, member.id)
+        elif not host:
             yield _CHECK.error(
                 "UnknownMember",
                 f"{'Learner' if member.is_learner else 'Member'} {member}, at {listing(member.peer_urls)}, "
@@ -159,3 +167,11 @@ def _storage(etcd: Etcd) -> Iterator[Condition]:
         if member.db_size and member.quota and member.db_size > _QUOTA_SHARE * member.quota > 0:
             message = f"The database of {member} takes {member.db_size / member.quota:.0%} of its quota."
             yield _CHECK.warning("NearQuota", message, "Run defrag.yml, or raise --quota-backend-bytes.")
+
+
+def _events(cluster: Cluster) -> Iterator[Condition]:
+    for events in cluster.events:
+        down = listing(voter for voter in events.voters if not voter.healthy)
+        if down or not events.members:
+            message = f"The etcd for events is not healthy: {down or 'no member answers'}."
+            yield _CHECK.warning("EventsEtcdUnhealthy", message, "Repair it by hand: no playbook changes it.")

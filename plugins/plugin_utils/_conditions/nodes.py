@@ -40,6 +40,9 @@ def findings(cluster: Cluster, name: str) -> Iterator[Condition]:
     yield _joined(cluster, host, in_control_plane, in_etcd)
     yield from _certificates(host)
     yield replace(_ports(host), blocks=False)
+    for each in (each for each in host.tools.address_managers if each.state in ("released", "new")):
+        message = f"A run has left {each.program} stopped, so the floating address cannot move here."
+        yield Check("Joined", name).warning("AddressNotOffered", message, _JOIN)
     if host.errors:
         advice = "Most changes are refused until then."
         yield Check("Inspected", name).warning("InspectionFailed", " ".join(host.errors), advice)
@@ -127,9 +130,10 @@ def _unit(cluster: Cluster, host: Host, check: Check) -> Condition:
     if host.etcd and host.etcd.running:
         return check.good()
     if host.etcd:
-        return check.error("PodFailed", "The etcd unit runs no process.", "See `journalctl -u etcd`.")
+        what, log = ("pod", "its log in /var/log/pods") if host.etcd_tag else ("unit", "`journalctl -u etcd`")
+        return check.error("PodFailed", f"The etcd {what} runs no process.", f"See {log}.")
     if host.data or host.errors:
-        return check.error("PodMissing", " ".join(host.errors) or "/etc/etcd.env is missing.", _REMEDIATE)
+        return check.error("PodMissing", " ".join(host.errors) or "etcd's settings are missing.", _REMEDIATE)
     return check.warning("PodProvisioning", "etcd is not started yet.", _JOIN)
 
 

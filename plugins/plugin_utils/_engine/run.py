@@ -80,7 +80,7 @@ class Run:
 
     def question(self, host: str) -> ops.Observe:
         lock = self._lock_params if self._locked and self.run_id(host) else None
-        questions = self.goal.questions(self.settings)
+        questions = self.goal.questions_for(self.inventory, self.settings)
         if self.goal.asks_drain_once and self._locked and not (self._step and self._step.is_preliminary):
             questions.pop("drain", None)
         return ops.Observe(self.settings.backup_dir, lock, questions, self.goal.with_pem)

@@ -32,6 +32,10 @@ class Goal:
     honours_limit: bool = False
     read_only: bool = False
 
+    def questions_for(self, inventory: Inventory, settings: Settings) -> ops.Questions:
+        asked = self.questions(settings)
+        return {**asked, "drain": True} if "drain" in asked and inventory.leaving_workers else asked
+
 
 GOALS = {
     "scale": Goal(scale.plan, scale.workers_to_observe, scale.questions, further_workers=proxies.workers),

@@ -7,7 +7,7 @@ from .._cluster.cluster import Cluster
 from .._plan.flows import Call
 from .._plan.steps import Step
 from .._words import listing
-from . import endpoint
+from . import endpoint, floating
 
 
 def stale(cluster: Cluster, names: Iterable[str]) -> Iterator[tuple[str, str, list[str]]]:
@@ -24,8 +24,14 @@ def restart(cluster: Cluster, names: Iterable[str]) -> Step | None:
     for name, pod, files in sorted(stale(cluster, names), key=lambda e: endpoint.floats_on(cluster, e[0])):
         cluster.host(name).other_pods[pod]["age"] = -1
         call = Call(name, ops.RestartOtherPod(pod, cluster.node_name(name), cluster.settings.timeout))
+        own = floating.manager(cluster, name)
+        moving = floating.release(cluster, name, leaves=False) if own and own.pod == pod else []
+        calls = [*moving, *floating.offer(cluster, name)] if moving else [call]
         moves = f"The address of {cluster.api.endpoint} may move away from {name}, which takes some seconds."
-        subject, notice = f"{pod} on {name}", moves if endpoint.floats_on(cluster, name) else ""
+        subject, notice = (
+            f"{pod} on {name}",
+            moves if endpoint.floats_on(cluster, name) and not moving else "",
+        )
         reason = f"it has not read the new {listing(files)}"
-        return Step("reload", subject, f"Restart the static pod {subject}", reason, [[call]], notice=notice)
+        return Step("reload", subject, f"Restart the static pod {subject}", reason, [calls], notice=notice)
     return None

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Collection, Iterator
 
+from ...module_utils._contract import flags as _flags
 from ...module_utils._contract.names import APISERVER, GATEWAY_FAILS, MANIFEST_PATH, TURNED_AWAY
 from ...module_utils._contract.safety import State
-from .._cluster import liveness
+from .._cluster import liveness, ownership
 from .._cluster.cluster import Cluster
 from .._conditions import overall
 from .._conditions.model import ERROR, Condition
@@ -74,9 +75,18 @@ def _layout(cluster: Cluster) -> Iterator[str]:
     pods = [host for host in cluster.seen if host.etcd and host.etcd.kind == "static_pod"]
     if pods and not cluster.stacked:
         yield (
-            f"{listing(host.name for host in pods)}: etcd runs as a static pod, but is not stacked under the "
-            "API servers. External etcd is supported only under systemd, with /etc/etcd.env."
+            f"{listing(host.name for host in pods)}: etcd runs as a static pod on a node of the cluster, "
+            "but is not stacked under the API servers. Run an external member under systemd, or on a host "
+            "of its own."
         )
+    for member in cluster.etcd.members:
+        if host := ownership.unread_runner(cluster.seen, member):
+            places = listing(each.place for each in host.tools.other_etcds)
+            cause = " ".join(host.errors) or "Only etcd.service and the static pod etcd.yaml are understood."
+            yield (
+                f"{host.name} runs the member {member} in {places}, and its settings could not be read. "
+                f"{cause}"
+            )
     inventory = cluster.inventory
     if cluster.stacked and inventory.lists_etcd and pods:
         odd = sorted(set(inventory.etcd) ^ set(inventory.control_plane))
@@ -86,10 +96,11 @@ def _layout(cluster: Cluster) -> Iterator[str]:
                 f"{listing(odd)}. Make them equal, or leave out the group etcd."
             )
     for host in cluster.seen:
-        if APISERVER in host.pods and "etcd-servers-overrides" in host.pods[APISERVER].flags:
+        apart = _flags.overrides(host.pods[APISERVER].flags) if APISERVER in host.pods else {}
+        if lasting := [each for each in apart if each.rpartition("/")[2] not in ("events", "leases")]:
             yield (
-                f"{host.name}: the API server uses a second etcd cluster (--etcd-servers-overrides), which "
-                "is not supported. Move those resources into the main one, or make this change by hand."
+                f"{host.name}: the API server keeps {listing(lasting)} in another etcd cluster "
+                "(--etcd-servers-overrides), which no backup would hold. Move that into the main one."
             )
 
 

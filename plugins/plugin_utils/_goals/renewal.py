@@ -15,7 +15,7 @@ from .._plan import flows
 from .._plan.flows import Call
 from .._plan.steps import Plan, Refusal, Step, unroll
 from .._words import listing
-from . import other_pods, rolling, unfinished
+from . import other_pods, rolling, signing, unfinished
 from .preflight import health_errors, not_one_cluster
 
 # The API server is known to reread its serving certificate and etcd's client certificate, but not these.
@@ -62,18 +62,26 @@ def _renew(cluster: Cluster) -> Step | None:
         if not due and RENEWING_KUBELET not in host.markers:
             continue
         requests: dict[str, list[ops.Request]] = {}
+        external: dict[str, list[str]] = {}
         for each in due:
             signer, ca = _signer(cluster, host, each)
             added = _missing_names(cluster, host, each)
-            requests.setdefault(signer, []).append(
-                {"path": each.path, "pem": each.pem, "ca": ca, "names": added}
-            )
+            if signer:
+                requests.setdefault(signer, []).append(
+                    {"path": each.path, "pem": each.pem, "ca": ca, "names": added}
+                )
+            else:
+                external[each.path] = added
             diff.append(f"{name}: {each.path}" + (f", adding {listing(added)}" if added else ""))
             each.names, each.age, each.expires_in = [*each.names, *added], -1, 365 * 86400
         host.markers.pop(RENEWING_KUBELET, None)
-        signers = [Call(signer, ops.SignCertificates(own)) for signer, own in requests.items()]
+        signers = [Call(signer, ops.SignCertificates(asked)) for signer, asked in requests.items()]
+        own = [Call(name, flows.Renew(signers, ops.PlaceCertificates({}, cluster.settings.timeout)))]
         sequences.append(
-            [Call(name, flows.Renew(signers, ops.PlaceCertificates({}, cluster.settings.timeout)))]
+            [
+                *(own if signers or not external else ()),
+                *(signing.calls(cluster, name, external) if external else ()),
+            ]
         )
         names.append(name)
     if not sequences:
@@ -101,13 +109,15 @@ def _missing_names(cluster: Cluster, host: Host, certificate: Certificate) -> li
 
 
 def _signer(cluster: Cluster, host: Host, certificate: Certificate) -> tuple[str, str]:
+    """The host with the CA's key, and the CA's file there. Nothing for an external CA."""
     for other in (host, *cluster.seen):
         for ca in other.pki.certificates:
             if ca.has_key and ca.authority == certificate.authority:
                 return other.name, ca.path
+    if cluster.settings.sign_tasks:
+        return "", ""
     raise Refusal(
-        f"{host.name}: no host has the key of the CA that issued {certificate.path}. Have your external CA "
-        "renew it, or put the key beside the CA's certificate for this run."
+        f"{host.name}: no host has the key of the CA that issued {certificate.path}. {signing.WAY_OUT}"
     )
 
 

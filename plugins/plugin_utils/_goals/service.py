@@ -1,4 +1,4 @@
-"""Taking an API server out of service and back: the user's hooks, and who serves meanwhile."""
+"""Taking an API server out of service and back: hooks, the floating address, and who serves meanwhile."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,7 +11,7 @@ from .._cluster.cluster import Cluster
 from .._plan import flows
 from .._plan.flows import Call
 from .._plan.steps import Refusal, Step
-from . import endpoint
+from . import endpoint, floating
 
 JOIN, LEAVE, RESTART = "join", "leave", "restart"
 # What is said after `back_in_service`, where the step's change is not rolled back.
@@ -35,13 +35,15 @@ def withdraw(cluster: Cluster, name: str, event: str) -> list[Call]:
     """The marker tells the next run, if this one ends early, that the other hook is still owed."""
     marked = cluster.settings.lb_hook_after
     marker = [Call(name, ops.SetMarkers(put=[f"{WITHDRAWN} {event}"]))] if marked else []
-    return [*marker, *host_hook(cluster, name, event, before=True)]
+    moves = floating.release(cluster, name, leaves=event == LEAVE)
+    return [*marker, *host_hook(cluster, name, event, before=True), *moves]
 
 
 def readmit(cluster: Cluster, name: str, event: str) -> list[Call]:
     """Undo `withdraw` for this event."""
     calls = host_hook(cluster, name, JOIN if event == LEAVE else event, before=False)
-    return calls and [*calls, Call(name, ops.SetMarkers(drop=[f"{WITHDRAWN} {event}"]))]
+    calls = calls and [*calls, Call(name, ops.SetMarkers(drop=[f"{WITHDRAWN} {event}"]))]
+    return [*calls, *floating.offer(cluster, name)]
 
 
 def out_of_service(cluster: Cluster, name: str, calls: Sequence[Call]) -> list[Call]:
@@ -85,7 +87,8 @@ def outage_notice(cluster: Cluster, name: str) -> str:
             f"The API server on {name} could not be asked, but may be the last that serves. Repair what "
             "health.yml names. If its process hangs, end that by hand."
         )
-    if own is State.DOWN or cluster.settings.lb_hook_before or not endpoint.is_served_only_by(cluster, name):
+    is_moved = cluster.settings.lb_hook_before or floating.can_release(cluster, name)
+    if own is State.DOWN or is_moved or not endpoint.is_served_only_by(cluster, name):
         return ""
     return (
         f"{name} holds the address of {cluster.api.endpoint}, so the API is away there until this "

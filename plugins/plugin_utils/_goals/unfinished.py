@@ -11,7 +11,7 @@ from .._plan import flows
 from .._plan.flows import Call
 from .._plan.steps import Plan, Step, on_hosts, through_api
 from .._words import listing
-from . import second_cluster, service
+from . import floating, second_cluster, service
 from .preflight import not_one_cluster
 
 
@@ -89,12 +89,14 @@ def _resume(cluster: Cluster, name: str) -> Step | None:
     open_pods += ["etcd"] if host.etcd and host.etcd.pending and not removed else []
     owed = [marker.partition(" ")[2] for marker in host.markers if marker.startswith(WITHDRAWN)]
     hooks = [call for event in owed for call in service.readmit(cluster, name, event)]
+    hooks = hooks or (floating.offer(cluster, name) if floating.is_released(host) else [])
     open_pods += [f"the block of port {port}" for port in host.system.blocked_ports]
     if not open_pods and not (hooks and host.serves):
         return None
     resume = Call(name, ops.Resume(*service.gate(cluster)))
     calls = [*(_reconnect(cluster, name) if APISERVER in open_pods else ()), resume, *hooks]
-    reason = f"an earlier run left {listing(open_pods) or 'the load balancer hook'} unfinished"
+    left = listing(open_pods) or ("the load balancer hook" if owed else "the floating address")
+    reason = f"an earlier run left {left} unfinished"
     return Step("resume", name, f"Bring {name} back into service", reason, [calls], is_preliminary=True)
 
 

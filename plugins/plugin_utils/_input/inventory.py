@@ -27,6 +27,8 @@ HOST_VARIABLES = {
     "node_name": ("quorate_node_name", "kube_override_hostname"),
     #: The member's name. Unset, the Node's name if etcd is stacked, or else the inventory name
     "member_name": ("quorate_member_name", "etcd_member_name"),
+    #: A joining member's DNS name, where the peers are named by DNS. Unset, its own name in their domain
+    "peer_name": ("quorate_peer_name",),
 }
 # More of Kubespray's. Other inventories may mean something else by them, so none has to be readable.
 KUBESPRAY_VARIABLES = ("ip6", "access_ip", "access_ip6", "bin_dir", "kubeadm_ignore_preflight_errors")
@@ -40,6 +42,7 @@ class Listed:
     ssh_address: str = ""
     node_name: str = ""
     member_name: str = ""
+    peer_name: str = ""
     ip6: str = ""
     access_ip: str = ""
     access_ip6: str = ""
@@ -71,6 +74,8 @@ class Inventory:
     leaving_later: tuple[str, ...] = ()
     # Those to be removed that are listed for etcd, and not for the control plane.
     leaving_etcd_only: frozenset[str] = frozenset()
+    # And those that are listed as workers, and as nothing else.
+    leaving_workers: frozenset[str] = frozenset()
 
     @classmethod
     def of_groups(cls, groups: Mapping[str, Sequence[str]]) -> Inventory:
@@ -87,6 +92,9 @@ class Inventory:
             spares=staying["spares"],
             lists_etcd=bool(found["etcd"]),
             leaving_etcd_only=frozenset(found["remove"] & found["etcd"] - found["control_plane"]),
+            leaving_workers=frozenset(
+                found["remove"] & found["workers"] - found["control_plane"] - found["etcd"]
+            ),
         )
 
     @property

@@ -61,12 +61,17 @@ class Settings:
     #: Checks to waive in an upgrade and on a joining node, by name, as kubeadm's `--ignore-preflight-errors`
     #: takes them. Kubespray's `kubeadm_ignore_preflight_errors` counts too
     ignore_preflight_errors: tuple[str, ...] = _setting(values.names, ())
-    #: Workers at a time, for an upgrade or a change to their proxies: a number, or a percentage such as `20%`
+    #: A [task file](setups.md#an-external-ca) that has an external CA sign a request
+    sign_tasks: str = _setting(values.text, "")
+    #: Workers at a time, as they join, leave, are upgraded or have their proxies changed: a number, or a
+    #: percentage such as `20%`
     worker_batch: str = _setting(values.batch, "1")
 
     # -- Scale
     #: Names or hexadecimal IDs of members to remove, in quotes. An absent one is no change
     remove_members: tuple[str, ...] = _setting(values.names, ())
+    #: Join the blank hosts of `kube_node` as [workers](scale.md#workers)
+    join_workers: bool = _setting(values.boolean, False)
 
     # -- Move the endpoint
     #: The new `controlPlaneEndpoint`: a name or an address, with `:PORT` unless that is 6443

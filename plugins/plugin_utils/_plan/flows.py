@@ -64,12 +64,20 @@ class HandOver(Flow, tasks="quorate/hand_over"):
     """Key bundles, which other hosts seal to a throw-away key of this one."""
 
     bundles: Sequence[Call]
-    use: ops.Equip | ops.Receive
+    use: ops.Equip | ops.EquipWorker | ops.Receive
     recipient: ops.MakeRecipient = ops.MakeRecipient()
 
 
 class Renew(Flow, tasks="quorate/renew"):
     signers: Sequence[Call]
+    place: ops.PlaceCertificates
+
+
+class Sign(Flow, tasks="quorate/sign"):
+    """By the user's task file, once for each request."""
+
+    path: str
+    request: ops.RequestCertificates
     place: ops.PlaceCertificates
 
 

@@ -93,7 +93,7 @@ def take_snapshot(world: World, machine: Machine, op: ops.TakeBackup) -> None:
     machine.snapshots += (Snapshot(tuple(op.members), reason=op.reason, run=machine.lock),)
 
 
-@handles(ops.SetEtcdEnvironment)
-def set_etcd_environment(world: World, machine: Machine, op: ops.SetEtcdEnvironment) -> None:
-    require(machine.unit == "active", "/etc/etcd.env is missing")
-    machine.initial_cluster = op.settings["ETCD_INITIAL_CLUSTER"] or ""
+@handles(ops.SetEtcdSettings)
+def set_etcd_settings(world: World, machine: Machine, op: ops.SetEtcdSettings) -> None:
+    require(machine.unit == "active" and not world.etcd_pods, "it has no unit")
+    machine.initial_cluster = op.settings["initial-cluster"]

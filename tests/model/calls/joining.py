@@ -29,6 +29,13 @@ def equip(world: World, machine: Machine, op: flows.HandOver) -> None:
     if isinstance(op.use, ops.Receive):
         machine.patched = True
         return
+    machine.unsigned = world.external_ca
+    if isinstance(op.use, ops.EquipWorker):
+        require_api(world, world.machines[op.bundles[0].host])
+        require(not machine.server or "joining as a worker" in machine.marks, "it is a node already")
+        machine.mark("joining as a worker")
+        machine.node_name, machine.server = op.use.name, f"https://{world.endpoint}"
+        return
     for call in op.bundles:
         donor, bundle = world.machines[call.host], call.operation
         require(donor.up and donor.ssh, f"{call.host} is unreachable")
@@ -43,6 +50,9 @@ def equip(world: World, machine: Machine, op: flows.HandOver) -> None:
             machine.parked |= donor.live_pods - machine.live_pods
             machine.pods |= donor.live_pods
             machine.etcd_servers = donor.etcd_servers
+            if donor.keepalived and donor.in_pods:
+                machine.keepalived, machine.backends = "new", donor.backends
+                machine.peers = (donor.peers | {donor.address}) - {machine.address}
             copied = {component: donor.version(component) for component in donor.live_pods}
             copied["kubelet"] = dict(machine.programs)["kubelet"]
             differing = {name: each for name, each in copied.items() if each != machine.version(name)}
@@ -50,6 +60,7 @@ def equip(world: World, machine: Machine, op: flows.HandOver) -> None:
         else:
             require(donor.unit == "active", "the source node has no /etc/etcd.env")
         if isinstance(bundle, ops.BundleEtcdMember):
+            require(not world.etcd_pods or "kubelet" in dict(machine.programs), "it has no kubelet")
             machine.unit = machine.unit or "parked"
         if isinstance(bundle, ops.BundleEtcdMember) or (
             world.stacked and isinstance(bundle, ops.BundleControlPlane)
@@ -115,3 +126,26 @@ def label_node(world: World, machine: Machine, op: ops.StartControlPlane) -> Non
 def finish(world: World, machine: Machine, op: object = None) -> None:
     require_api(world, machine)
     machine.unmark("")
+
+
+@handles(flows.Sign, on=lambda op: "")
+def run_signing_tasks(world: World, machine: None, op: flows.Sign) -> None:
+    require(op.path and world.external_ca, "there is nobody to sign")
+
+
+@handles(flows.Sign)
+def place_signed(world: World, machine: Machine, op: flows.Sign) -> None:
+    machine.unsigned = False
+    for path, names in op.request.names.items():
+        machine.certificates = updated(machine.certificates, {path: 365})
+        machine.added_names |= set(names)
+        machine.note(path)
+
+
+@handles(ops.JoinWorker)
+def join_worker(world: World, machine: Machine, op: ops.JoinWorker) -> None:
+    require(world.serving and machine.server and not machine.unsigned, "kubeadm is not admitted")
+    require("kubeadm" in dict(machine.programs), "kubeadm is not installed")
+    machine.kubelet = True
+    machine.versions = updated(machine.versions, {"kubelet": dict(machine.programs)["kubelet"]})
+    world.register(machine)

@@ -71,6 +71,7 @@ def stop_pods(world: World, machine: Machine, op: ops.Clean) -> None:
     if op.kubernetes:
         machine.mark("leaving")
         machine.workloads = frozenset()
+        machine.keepalived = machine.keepalived and ("released" if machine.in_pods else machine.keepalived)
         machine.parked, machine.kubelet, machine.server, machine.node_name = machine.pods, False, "", ""
 
 
@@ -86,6 +87,7 @@ def move_files_aside(world: World, machine: Machine, op: ops.Clean) -> None:
     if op.kubernetes:
         machine.pods = machine.parked = machine.pending = machine.broken = frozenset()
         machine.etcd_servers = machine.recorded = ()
+        machine.keepalived = "" if machine.in_pods else machine.keepalived
     counts = {mark for mark in machine.marks if mark.startswith("first")}
     machine.unmark("" if op.kubernetes else "member")
     machine.marks |= counts

@@ -148,7 +148,7 @@ def record(world: World, machine: Machine, op: ops.EditKubeadmConfig) -> None:
 @handles(flows.Renew)
 def renew(world: World, machine: Machine, op: flows.Renew) -> None:
     for signer in op.signers:
-        require(world.machines[signer.host].pods, "it has no CA")
+        require(world.machines[signer.host].pods and not world.external_ca, "it has no CA")
         assert isinstance(signer.operation, ops.SignCertificates)
         for request in signer.operation.requests:
             require(request["path"] == SERVING or not request["names"], "that one serves no name")

@@ -58,7 +58,10 @@ def _of_the_wish(cluster: Cluster, component: str) -> Iterator[str]:
         if len(values) > 1 and configuration.is_v1beta3(cluster.api.configuration):
             yield f"kubeadm-config is v1beta3, which cannot repeat --{name}. Give one value, with commas."
     if component == "etcd" and not cluster.stacked and cluster.settings.etcd_mounts:
-        yield "etcd runs under systemd, where it has no mounts. Leave out quorate_etcd_mounts."
+        yield (
+            "etcd is external, and only a stacked member's mounts can be changed. Leave out "
+            "quorate_etcd_mounts."
+        )
 
 
 def _of_the_host(cluster: Cluster, host: Host, component: str) -> Iterator[str]:

@@ -131,7 +131,7 @@ def _was_rebuilt_in_vain(cluster: Cluster, name: str, entry: Entry) -> bool:
 
 def _squatter(cluster: Cluster, name: str) -> Member | None:
     """The dead voter that a reinstalled host ran before."""
-    voters = (voter for voter in cluster.etcd.voters if voter.address == cluster.address(name))
+    voters = (voter for voter in cluster.etcd.voters if voter.address == cluster.peer_host(name))
     return next(
         (voter for voter in voters if not cluster.etcd.is_alive(voter) and not cluster.host_of(voter)), None
     )

@@ -85,7 +85,9 @@ def _removal_comes_first(listed: Cluster) -> Iterator[str]:
     going = [each for each in changes.departures(listed) if each.member or each.node]
     if not going:
         return
-    obstacles = scale.converge(listed).refusals
+    obstacles = scale.converge(
+        replace(listed, settings=replace(listed.settings, join_workers=False))
+    ).refusals
     if not obstacles:
         yield f"{listing(going)} is to leave, and nothing is remediated meanwhile. Run scale.yml."
         return

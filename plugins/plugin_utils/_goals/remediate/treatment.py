@@ -115,7 +115,9 @@ def rejoin(cluster: Cluster, name: str, entry: Entry, stopped: Collection[str] =
     narrowed = replace(
         cluster,
         inventory=cluster.inventory.without(waiting),
-        settings=replace(cluster.settings, remove_members=tuple(filter(None, (entry.member, orphan)))),
+        settings=replace(
+            cluster.settings, remove_members=tuple(filter(None, (entry.member, orphan))), join_workers=False
+        ),
     )
 
     def tolerates(finding: Condition) -> bool:

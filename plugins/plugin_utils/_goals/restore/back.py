@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from ....module_utils._contract import operations as ops
 from ....module_utils._contract.markers import BOOTSTRAPPED, BOOTSTRAPPING
-from ....module_utils._contract.observation import Data, Etcd, Host, LocalMember, Member
+from ....module_utils._contract.observation import Data, Etcd, Host, Member
 from ..._cluster.cluster import Cluster
 from ..._plan.flows import Call
 from ..._plan.steps import Refusal, Step
 from ..._words import listing
+from .. import etcd_runtime
 from . import hosts
 from .source import Source, has_begun, pinned
 
@@ -81,7 +82,7 @@ def _start_members(cluster: Cluster, source: Source) -> Step | None:
     etcd = cluster.observed.etcd = cluster.observed.etcd or Etcd("previous", [])
     for host in stopped:
         name, urls = host.identity["name"], host.identity["peer_urls"]
-        host.etcd = LocalMember("static_pod" if cluster.stacked else "systemd", urls, {"name": name})
+        host.etcd = etcd_runtime.of(cluster).local_member(name, urls)
         if not any(member.peer_urls == urls for member in etcd.members):
             etcd.members.append(Member(f"old-{name}", name, urls))
     running = {url for host in cluster.seen if host.etcd for url in host.etcd.peer_urls}

@@ -2,13 +2,13 @@
 
 from ....module_utils._contract import operations as ops
 from ....module_utils._contract.markers import BOOTSTRAPPED, BOOTSTRAPPING, BUILT, RESTORING
-from ....module_utils._contract.observation import Data, Etcd, Host, LocalMember, Member, Node
+from ....module_utils._contract.observation import Data, Etcd, Host, Member, Node
 from ..._cluster.cluster import Cluster
 from ..._input.versions import Version
 from ..._plan import flows
 from ..._plan.flows import Call
 from ..._plan.steps import Refusal, Step
-from .. import binaries
+from .. import binaries, etcd_runtime
 from . import hosts
 from .source import PREVIOUS, Source, etcd_version, is_bootstrapped, is_fetched, is_pinned
 
@@ -123,7 +123,7 @@ def _show_member(cluster: Cluster, host: Host) -> None:
     name, urls = host.identity["name"], host.identity["peer_urls"]
     cluster.etcd.members.append(Member(f"new-{name}", name, urls, healthy=True))
     host.data = Data("", cluster.etcd.cluster_id, f"new-{name}")
-    host.etcd = LocalMember("static_pod" if cluster.stacked else "systemd", urls, {"name": name})
+    host.etcd = etcd_runtime.of(cluster).local_member(name, urls)
 
 
 def stray_nodes(cluster: Cluster) -> list[Node]:

@@ -92,8 +92,6 @@ def _refusals(cluster: Cluster) -> Iterator[str]:
             )
         elif not host.restore:
             yield f"{host.name} could not be inspected: {' '.join(host.errors)} Repair that and run again."
-        elif host.identity and host.identity["wal_dir"]:
-            yield f"{host.name}: etcd keeps its log apart (--wal-dir), which a restore does not support."
 
 
 def _other_source(cluster: Cluster, source: sources.Source) -> Iterator[str]:

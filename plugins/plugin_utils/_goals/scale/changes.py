@@ -73,7 +73,7 @@ def in_the_way(cluster: Cluster, departure: Departure, name: str) -> bool:
     member, node = departure.member, departure.node
     if member and name in cluster.etcd_hosts:
         own = cluster.member_name(name)
-        if departure.host == name or member.name == own or member.address == cluster.address(name):
+        if departure.host == name or member.name == own or member.address == cluster.peer_host(name):
             return True
     return bool(node and name in cluster.control_plane and node.name == cluster.node_name(name))
 
@@ -99,13 +99,23 @@ def departed_names(cluster: Cluster) -> list[str]:
     """The names and addresses that nothing may refer to once the departures are gone."""
     names: set[str] = set()
     for departure in departures(cluster):
-        if departure.whole and departure.host:
-            names |= cluster.names(departure.host)
-        if departure.whole and departure.member:
-            names.add(departure.member.address)
-        if departure.node:
-            names |= {departure.node.name, *departure.node.addresses}
+        names |= names_of(cluster, departure)
     return sorted(names.difference(*map(cluster.names, cluster.wanted)))
+
+
+def names_of(cluster: Cluster, departure: Departure) -> set[str]:
+    names = {departure.node.name, *departure.node.addresses} if departure.node else set()
+    if departure.whole and departure.host:
+        names |= cluster.names(departure.host)
+    return names | ({departure.member.address} if departure.whole and departure.member else set())
+
+
+def is_worker(cluster: Cluster, departure: Departure) -> bool:
+    """A Node with no part in the control plane, by the host's own word or by the inventory's."""
+    host = cluster.host(departure.host or "")
+    has_part = departure.member or host.pods or host.etcd or host.data or host.backups
+    is_known = host.pki.kubeconfigs or host.name in cluster.inventory.leaving_workers
+    return bool(departure.node and not departure.node.control_plane and is_known and not has_part)
 
 
 def endpoint_follows(cluster: Cluster) -> bool:

@@ -6,8 +6,8 @@ from ....module_utils._contract.addresses import host_of
 from ....module_utils._contract.observation import Host, Proxy
 from ..._cluster.cluster import Cluster
 from ..._words import listing
-from .. import endpoint
-from . import changes, proxies
+from .. import endpoint, floating
+from . import balancers, changes, proxies
 
 
 def refusals(cluster: Cluster) -> Iterator[str]:
@@ -18,18 +18,13 @@ def refusals(cluster: Cluster) -> Iterator[str]:
     yield from _starved_proxies(cluster, going)
     for name in going:
         yield from _aliases(cluster, name)
-    runners = [name for name in going if cluster.host(name).tools.kube_vip]
-    if runners and not any(host.tools.kube_vip and host.name not in going for host in _staying(cluster)):
-        yield (
-            f"kube-vip runs only on {listing(runners)}, so its address would go with that. Joining nodes get "
-            "no copy of its manifest: put one on a control-plane node that stays, if need be after a run "
-            "that only adds."
-        )
+    yield from balancers.refusals(cluster)
 
 
 def warnings(cluster: Cluster) -> Iterator[str]:
     going, coming = _going(cluster), changes.new_control_planes(cluster)
     gone = [each for each in changes.departures(cluster) if each.whole and each.node]
+    gone = [each for each in gone if not changes.is_worker(cluster, each)]
     changed = sorted({*coming, *(str(each) for each in gone if each.host not in cluster.control_plane)})
     if changed and (_proxies(cluster) or (proxies.are_in_use(cluster) and not proxies.following(cluster))):
         servers = _as_listed(cluster, cluster.control_plane)
@@ -37,16 +32,14 @@ def warnings(cluster: Cluster) -> Iterator[str]:
             f"Nodes reach the API through a proxy of their own, whose list does not follow the change of "
             f"{listing(changed)}. Afterwards, make it {servers} on every worker, and restart the proxy."
         )
-    fresh = sorted({*coming, *(name for name in going if name in cluster.control_plane)})
-    if fresh and any(host.tools.kube_vip for host in cluster.seen):
-        yield f"kube-vip's manifest is not copied to {listing(fresh)}. Put it there afterwards."
+    yield from balancers.warnings(cluster)
     floats = any(endpoint.floats_on(cluster, host.name) for host in cluster.seen)
     leaving = [
-        name for name in going if name not in cluster.control_plane and not cluster.host(name).tools.kube_vip
+        name for name in going if name not in cluster.control_plane and not floating.manager(cluster, name)
     ]
     if floats and leaving:
         yield (
-            f"The address of {cluster.api.endpoint} moves between hosts. Disable keepalived or its like on "
+            f"The address of {cluster.api.endpoint} moves between hosts. Disable what moves it on "
             f"{listing(leaving)}, or the address may move there after its API server has gone."
         )
     for name in cluster.control_plane if coming else ():

@@ -9,13 +9,24 @@ from ..._input.inventory import Inventory
 from ..._input.settings import Settings
 from ..._plan.steps import Plan, Refusal, Step, unroll
 from .. import unfinished
-from . import advertised, advice, changes, joins, leavings, preparation, proxies, references
+from . import (
+    advertised,
+    advice,
+    balancers,
+    changes,
+    joins,
+    leavings,
+    preparation,
+    proxies,
+    references,
+    workers,
+)
 from .refusals import of_joining, refusals, warnings
 
 
 def workers_to_observe(inventory: Inventory, settings: Settings) -> tuple[str, ...]:
     """A worker's kubelet may name a node that leaves."""
-    return inventory.workers if inventory.remove or settings.remove_members else ()
+    return inventory.workers if inventory.remove or settings.remove_members or settings.join_workers else ()
 
 
 def questions(settings: Settings) -> ops.Questions:
@@ -34,6 +45,8 @@ def converge(
     first = unfinished.first_things(cluster, exempt=[*going, *stopped])
     if not first and (going or changes.new_control_planes(cluster)):
         first = unfinished.python_packages(cluster, proxies.dependants(cluster))
+    if not first and (joining := workers.joining(cluster)):
+        first = unfinished.python_packages(cluster, joining)
     if first:
         return first
     repaired = advertised.repaired(cluster)
@@ -65,6 +78,8 @@ RULES = (
     advertised.unrecord,
     joins.drop_dead_learner,
     references.move_endpoint,
+    balancers.follow,
+    balancers.offer,
     leavings.clean,
     preparation.install,
     preparation.equip,
@@ -85,4 +100,6 @@ RULES = (
     leavings.remove_live,
     references.record_initial_cluster,
     _uncordon,
+    workers.join,
+    workers.remove,
 )

@@ -3,13 +3,13 @@
 from ....module_utils._contract import operations as ops
 from ....module_utils._contract.addresses import host_of, url
 from ....module_utils._contract.names import APISERVER
-from ....module_utils._contract.observation import Data, LocalMember, Member
+from ....module_utils._contract.observation import Data, Member
 from ..._cluster.cluster import Cluster
 from ..._cluster.members import client_url
 from ..._plan import flows
 from ..._plan.flows import Call
 from ..._plan.steps import Step
-from .. import service
+from .. import etcd_runtime, service
 from . import changes, leavings
 from .preparation import peer_url
 
@@ -50,11 +50,11 @@ def join_member(cluster: Cluster) -> Step | None:
     title = f"Add {name} to etcd as a learner, and promote it when it has caught up"
     reason, undo = "it is in the inventory and is no member", _undo_join(cluster, name, urls)
     host, version = cluster.host(name), cluster.etcd.voters[0].version
-    client_urls = [url(cluster.address(name), cluster.client_port)]
+    client_urls = [url(_client_host(cluster, name), cluster.client_port)]
     member = Member(f"new-{name}", member_name, urls, client_urls, False, True, "", version)
     cluster.etcd.members.append(member)
     host.data = Data("", cluster.etcd.cluster_id, member.id)
-    host.etcd = LocalMember("static_pod" if cluster.stacked else "systemd", urls, {"name": member_name})
+    host.etcd = etcd_runtime.of(cluster).local_member(member_name, urls)
     host.etcd.settings["initial-cluster"] = changes.initial_cluster(cluster)
     if cluster.stacked:
         host.pods["etcd"].parked = False
@@ -88,12 +88,21 @@ def _next(cluster: Cluster, names: list[str]) -> str | None:
     return next((n for n in names if not any(changes.in_the_way(cluster, each, n) for each in going)), None)
 
 
+def _client_host(cluster: Cluster, name: str) -> str:
+    """As its copy of a member's settings will advertise it."""
+    members = [(other, member) for other in cluster.voting() if (member := cluster.member_of(other))]
+    found = (cluster.counterpart(other, host_of(client_url(member)), name) for other, member in members)
+    return next(filter(None, found), cluster.address(name))
+
+
 def _listed_as(cluster: Cluster, name: str) -> str:
     """The URL by which running API servers would find a learner, as at a reused address."""
     servers = (
         [] if cluster.stacked else [each for host in cluster.serving() for each in cluster.etcd_servers(host)]
     )
-    return next((each for each in servers if host_of(each) == cluster.address(name)), "")
+    return next(
+        (each for each in servers if host_of(each) in (cluster.address(name), cluster.peer_host(name))), ""
+    )
 
 
 def _is_receiving(cluster: Cluster, learner: Member) -> bool:

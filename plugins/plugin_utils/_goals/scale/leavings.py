@@ -1,6 +1,7 @@
 """Rules that take hosts and members out: dead ones before anything joins, live ones after."""
 
 from ....module_utils._contract import operations as ops
+from ....module_utils._contract.addresses import is_address
 from ....module_utils._contract.markers import LEAVING, MEMBER_PREFIX
 from ....module_utils._contract.names import CONTROL_PLANE
 from ....module_utils._contract.observation import Member
@@ -8,7 +9,7 @@ from ..._cluster.cluster import Cluster
 from ..._plan import flows
 from ..._plan.flows import Call
 from ..._plan.steps import Reach, Refusal, Step
-from .. import drains, service
+from .. import drains, endpoint, floating, service
 from . import backups, changes, preparation, references
 from .changes import Departure
 
@@ -20,6 +21,8 @@ def clean(cluster: Cluster) -> Step | None:
     }
     for host in cluster.seen:
         name, departing = host.name, departing_hosts.get(host.name)
+        if departing and changes.is_worker(cluster, departing):
+            continue
         if departing and not departing.member and not _must_stop(cluster, departing):
             if not (host.pods or host.pki.kubeconfigs or host.etcd or host.data or host.markers):
                 continue
@@ -31,10 +34,14 @@ def clean(cluster: Cluster) -> Step | None:
         else:
             continue
         node = departing.node if departing else cluster.node_of(name) if whole else None
-        calls = cleaning(cluster, name, whole=whole, with_node=bool(node))
+        calls = [
+            *(_release(cluster, name) if whole else ()),
+            *cleaning(cluster, name, whole=whole, with_node=bool(node)),
+        ]
         host.data = host.etcd = None
         if whole:
             host.pods, host.pki.kubeconfigs, host.markers, host.pki.node_name = {}, {}, {}, ""
+            host.tools.address_managers = [each for each in host.tools.address_managers if not each.pod]
         if node:
             del cluster.api.nodes[node.name]
         title = f"Clean {name} and move its data aside" + (", and delete its Node" if node else "")
@@ -68,6 +75,12 @@ def cleaning(cluster: Cluster, name: str, *, whole: bool, with_node: bool = True
     return [*calls, _delete_node(cluster, cluster.node_name(name), name)] if whole and with_node else calls
 
 
+def _release(cluster: Cluster, name: str) -> list[Call]:
+    """For a host whose control plane was not stopped by us, as one that has come back from the dead."""
+    own = floating.manager(cluster, name)
+    return floating.release(cluster, name, leaves=True) if own and own.state == "running" else []
+
+
 def remove_dead(cluster: Cluster) -> Step | None:
     """Nothing is added while a voter is down, or while a learner holds the slot."""
     going = changes.departures(cluster)
@@ -89,7 +102,7 @@ def make_way(cluster: Cluster) -> Step | None:
 
 
 def remove_live(cluster: Cluster) -> Step | None:
-    going = changes.departures(cluster)
+    going = [each for each in changes.departures(cluster) if not changes.is_worker(cluster, each)]
     if not cluster.stacked:
         # Departing API servers still use the departing members.
         going.sort(key=lambda each: not _must_stop(cluster, each))
@@ -117,6 +130,11 @@ def _must_stop(cluster: Cluster, departure: Departure) -> bool:
 def _stop(cluster: Cluster, departure: Departure, name: str) -> Step:
     if not set(cluster.serving()) - {name}:
         raise Refusal(f"{name} has the only API server that serves. Add another control-plane node first.")
+    if endpoint.floats_on(cluster, name) and not floating.can_release(cluster, name):
+        raise Refusal(
+            f"{name} holds the address of {cluster.api.endpoint}, and no other node can take it yet. Repair "
+            "one first."
+        )
     drain, uncordon = _draining(cluster, departure)
     # It may be the last that serves by now, so it gets its place in the load balancer back first.
     resume = Call(name, ops.Resume(*service.gate(cluster)))
@@ -127,6 +145,8 @@ def _stop(cluster: Cluster, departure: Departure, name: str) -> Step:
     for component, pod in cluster.host(name).pods.items():
         if component in CONTROL_PLANE:
             pod.parked, pod.healthy = True, False
+    for each in filter(None, [floating.manager(cluster, name)]):
+        each.state = "released"
     title = f"{'Drain' if drain else 'Withdraw'} {name}, and stop its control plane"
     return Step("stop_control_plane", name, title, "its removal was asked for", [calls], undo, may_stop=False)
 
@@ -149,7 +169,7 @@ def _forget(cluster: Cluster, departure: Departure) -> Step:
     if not node:
         raise AssertionError("The departure has no Node.")
     address = departure.member.address if departure.member else cluster.address(departure.host or "")
-    if node.addresses and address not in node.addresses and not departure.member:
+    if node.addresses and address not in node.addresses and not (departure.member and is_address(address)):
         # Of a dead host, the inventory may know only a name, or an address for SSH.
         address = node.addresses[0]
     facts = {"host": departure.host or node.name, "address": address, "node_name": node.name}

@@ -8,7 +8,7 @@ from ..._cluster.cluster import Cluster
 from ..._plan.flows import Call
 from ..._plan.steps import Reach, Step, on_hosts, through_api
 from ..._words import listing
-from .. import endpoint, service
+from .. import endpoint, etcd_runtime, service
 from . import changes
 
 
@@ -107,13 +107,13 @@ def record_members(cluster: Cluster) -> Step | None:
 
 def record_initial_cluster(cluster: Cluster) -> Step | None:
     members, work = changes.initial_cluster(cluster), {}
-    for name in () if cluster.stacked else cluster.etcd_hosts:
+    for name in cluster.etcd_hosts if etcd_runtime.of(cluster).takes_edits else ():
         etcd = cluster.host(name).etcd
         if etcd and ",".join(sorted(etcd.settings.get("initial-cluster", "").split(","))) != members:
             etcd.settings["initial-cluster"] = members
-            settings = {"ETCD_INITIAL_CLUSTER": members, "ETCD_INITIAL_CLUSTER_STATE": "existing"}
-            work[name] = ops.SetEtcdEnvironment(settings)
-    title, reason = "Record the members in /etc/etcd.env on {}", "etcd needs no restart for it"
+            settings = {"initial-cluster": members, "initial-cluster-state": "existing"}
+            work[name] = ops.SetEtcdSettings(settings)
+    title, reason = "Record the members in etcd's settings on {}", "etcd needs no restart for it"
     return on_hosts("record_initial_cluster", title, reason, work, reach=Reach.HARMLESS)
 
 

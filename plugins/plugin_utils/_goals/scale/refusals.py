@@ -9,9 +9,9 @@ from ..._cluster.cluster import Cluster
 from ..._conditions.model import Condition
 from ..._input.versions import Version
 from ..._words import listing
-from .. import drains, endpoint
+from .. import drains, endpoint, events
 from ..preflight import health_errors
-from . import changes, clients, leavings, setups, source_nodes
+from . import balancers, changes, clients, leavings, setups, source_nodes, workers
 from .changes import Departure
 
 MAX_MEMBERS = 7
@@ -43,6 +43,7 @@ def refusals(cluster: Cluster, tolerates: Callable[[Condition], bool]) -> list[s
         reasons += _ambiguous_removals(cluster, going)
         reasons += (reason for departure in going for reason in _departure(cluster, departure))
         reasons += of_joining(cluster)
+        reasons += workers.refusals(cluster)
         reasons += drains.refusals(cluster, leavings.emptied(cluster, reachable=True))
     return list(dict.fromkeys(reasons))
 
@@ -76,10 +77,10 @@ def warnings(cluster: Cluster) -> Iterator[str]:
         for name in cluster.inventory.workers
         if cluster.node_name(name) not in cluster.api.nodes and cluster.address(name) not in addresses
     ]
-    if unjoined:
+    if unjoined and not cluster.settings.join_workers:
         yield (
-            f"These workers have no Node: {listing(unjoined, 50)}. Joining workers is outside this "
-            "playbook's job; use `kubeadm join`."
+            f"These workers have no Node: {listing(unjoined, 50)}. To join them, set "
+            "quorate_join_workers=true."
         )
     for name in cluster.inventory.remove:
         if not cluster.host(name).seen:
@@ -92,6 +93,7 @@ def warnings(cluster: Cluster) -> Iterator[str]:
     if silent:
         yield f"Could not check that the kubelets and proxies of {listing(silent)} name no departing node."
     yield from clients.warnings(cluster)
+    yield from events.departure_warnings(cluster)
     yield from of_losses(cluster)
 
 
@@ -191,10 +193,11 @@ def _ambiguous_removals(cluster: Cluster, going: list[Departure]) -> Iterator[st
 def _departure(cluster: Cluster, departure: Departure) -> Iterator[str]:
     host = cluster.host(departure.host or "")
     node, member, api = departure.node, departure.member, cluster.api
-    if host.pki.kubeconfigs and not (
-        host.pods or host.etcd or host.data or host.markers or (node and node.control_plane)
-    ):
-        yield f"{departure} is a worker. Removing workers is outside this playbook's job; drain and reset it."
+    if changes.is_worker(cluster, departure) and not host.seen and node and node.ready:
+        yield (
+            f"The worker {departure} is Ready, and cannot be drained and reset without SSH. Make it "
+            "reachable, or power it off and wait until its Node is not Ready."
+        )
     addresses = {*(node.addresses if node else ()), *([member.address] if member else ())}
     serves = addresses & set(map(host_of, api.advertised)) and (not member or cluster.etcd.is_alive(member))
     if departure.whole and not host.seen and serves:
@@ -209,11 +212,12 @@ def _departure(cluster: Cluster, departure: Departure) -> Iterator[str]:
                 "Give it one with move_endpoint.yml."
             )
         elif departure.host and endpoint.floats_on(cluster, departure.host):
-            yield (
-                f"{departure} is to leave, but holds the controlPlaneEndpoint's address, {api.endpoint}. "
-                "If kube-vip or keepalived put it there, stop that on this host, so that one which stays "
-                "takes it over. Otherwise run move_endpoint.yml."
-            )
+            if not balancers.will_move(cluster, departure.host):
+                yield (
+                    f"{departure} is to leave, but holds the controlPlaneEndpoint's address, "
+                    f"{api.endpoint}, and no kube-vip or keepalived is known that would take it to a node "
+                    "that stays. Move the address yourself, or run move_endpoint.yml."
+                )
         elif endpoint.addresses(cluster) & {
             *changes.departed_names(cluster),
             *host.system.addresses,
@@ -271,7 +275,12 @@ def _growth(cluster: Cluster, coming: list[str]) -> Iterator[str]:
                     f"`etcdctl member update {member.id} --peer-urls=URL`."
                 )
             elif not is_address(member.address):
-                yield f"{member} is named by DNS ({member.address}). Adding to such members is not supported."
+                for name in changes.new_members(cluster):
+                    if cluster.host(name).seen and is_address(cluster.peer_host(name)):
+                        yield (
+                            f"The members are named by DNS, and no such name is known for {name}. Set "
+                            "quorate_peer_name."
+                        )
     if changes.new_control_planes(cluster):
         if not cluster.api.endpoint:
             yield (

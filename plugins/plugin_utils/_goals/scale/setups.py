@@ -5,35 +5,26 @@ from collections.abc import Iterator
 from ....module_utils._contract import flags as _flags
 from ....module_utils._contract.addresses import is_address, is_loopback, is_within
 from ....module_utils._contract.names import PROGRAM_DIRECTORIES
-from ....module_utils._contract.observation import Host
 from ..._cluster.cluster import Cluster
 from ..._plan.steps import Refusal
 from ..._words import listing
-from .. import endpoint
+from .. import endpoint, events
 from . import changes
 
 
 def refusals(cluster: Cluster) -> Iterator[str]:
     going = [each for each in changes.departures(cluster) if each.host]
-    members = {each.host for each in going if each.member}
     wholes = {each.host for each in going if each.whole}
     coming = {*changes.new_members(cluster), *changes.new_control_planes(cluster)}
     for name in changes.new_control_planes(cluster):
         yield from _shut_out(cluster, name)
+        yield from events.joining_refusals(cluster, name)
     for host in cluster.seen:
         name = host.name
         if name in coming:
             yield from _addresses(cluster, name)
-        if name in members and host.tools.events_etcd:
-            yield (
-                f"{name} also runs etcd-events, a second etcd cluster, which is not supported. Take that "
-                "member out of its cluster, and disable the unit etcd-events there."
-            )
-        if name in members and name in cluster.etcd_hosts and _keeps_log_apart(host):
-            yield (
-                f"{name}: etcd keeps its log apart (--wal-dir), and a rebuilt member would start from the "
-                "old one. Remove the host, move that directory away, and add it again."
-            )
+        if name in wholes:
+            yield from events.departure_refusals(cluster, name)
         bare = name in changes.new_control_planes(cluster) and not host.tools.has_kubelet_env
         if name in cluster.control_plane and (bare or name in wholes) and _lacks_source_node(cluster, name):
             yield (
@@ -50,9 +41,8 @@ def refusals(cluster: Cluster) -> Iterator[str]:
 
 
 def can_be_rebuilt(cluster: Cluster, name: str) -> bool:
-    host = cluster.host(name)
     needed = _lacks_source_node(cluster, name) or bool(endpoint.addresses(cluster) & cluster.names(name))
-    return not (_keeps_log_apart(host) or (cluster.stacked and needed))
+    return not (cluster.stacked and needed)
 
 
 def node_ips(cluster: Cluster, name: str, source: str) -> list[str]:
@@ -92,10 +82,6 @@ def _lacks_source_node(cluster: Cluster, name: str) -> bool:
     return cluster.host(name).tools.kubespray_kubelet and not any(
         other.tools.kubespray_kubelet for other in others
     )
-
-
-def _keeps_log_apart(host: Host) -> bool:
-    return bool(host.etcd and host.etcd.settings.get("wal-dir"))
 
 
 def _addresses(cluster: Cluster, name: str) -> Iterator[str]:

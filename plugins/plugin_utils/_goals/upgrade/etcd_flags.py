@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ....module_utils._contract import configuration, flags as _flags, operations as ops, releases
+from ....module_utils._contract.observation import Host
 from ..._cluster.cluster import Cluster
 from ..._input.versions import Version
 from ..._plan.flows import Call
@@ -14,12 +15,12 @@ from . import versions
 _OFF = ("off", "false", "f", "0", "")
 
 
-def changes(flags: _flags.Flags, version: Version, in_pod: bool = True) -> _flags.Flags:
+def changes(flags: _flags.Flags, version: Version, strict: bool = True) -> _flags.Flags:
     """What keeps their meaning at that version. An empty list removes a flag."""
     rows, removed = releases.etcd(version), _removed(version)
     # etcd only warns of a variable that it does not know, as Kubespray's ETCD_PROXY=off is.
     changed: _flags.Flags = {
-        flag: [] for flag in flags if in_pod and flag in removed and _is_off(flag, flags)
+        flag: [] for flag in flags if strict and flag in removed and _is_off(flag, flags)
     }
     gates = _flags.items(flags, "feature-gates")
     for flag in flags if any(row.renames_experimental for row in rows) else ():
@@ -38,10 +39,16 @@ def changes(flags: _flags.Flags, version: Version, in_pod: bool = True) -> _flag
     return changed
 
 
+def are_strict(host: Host) -> bool:
+    return not host.etcd or host.etcd.kind != "systemd" or host.etcd.has_flags
+
+
 def are_lost(cluster: Cluster, name: str, version: Version) -> bool:
     """Whether the member already runs that version, with variables that it passes over."""
     dropped = any(row.drops_experimental for row in releases.etcd(version))
-    return dropped and bool(changes(current_flags(cluster.host(name), "etcd"), version, cluster.stacked))
+    return dropped and bool(
+        changes(current_flags(cluster.host(name), "etcd"), version, are_strict(cluster.host(name)))
+    )
 
 
 def refusals(cluster: Cluster, version: Version) -> Iterator[str]:

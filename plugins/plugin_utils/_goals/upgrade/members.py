@@ -7,7 +7,7 @@ from ..._input.versions import Version
 from ..._plan.flows import Call
 from ..._plan.steps import Step, through_api
 from ..._words import listing
-from .. import binaries, rolling
+from .. import binaries, etcd_runtime, rolling
 from . import etcd_flags, preparation, versions
 
 
@@ -71,9 +71,13 @@ def _check_v2_store(cluster: Cluster, running: dict[str, Version], version: Vers
 
 def _member(cluster: Cluster, name: str, before: Version, version: Version) -> Step:
     host, member = cluster.host(name), cluster.member_of(name)
-    lack = {} if cluster.stacked else binaries.lacking(cluster, name, {"etcd": str(version)})
+    runtime = etcd_runtime.of(cluster)
+    lack, tag = (
+        binaries.lacking(cluster, name, runtime.for_upgrade(version)),
+        versions.tag_of(cluster, version),
+    )
     flags = rolling.current_flags(host, "etcd")
-    moved = etcd_flags.changes(flags, version, cluster.stacked)
+    moved = etcd_flags.changes(flags, version, etcd_flags.are_strict(host))
     new = releases.etcd(version)[len(releases.etcd(before)) :]
     log = Call(name, ops.LeaveV2Log(4 * cluster.settings.timeout))
     # Before the new program is in place, since anything may restart the member from then on.
@@ -85,14 +89,14 @@ def _member(cluster: Cluster, name: str, before: Version, version: Version) -> S
         kind="upgrade_etcd",
         title=f"Upgrade etcd on {name} to {version}",
         reason=f"it runs {before}; followers go first" + ("; its flags follow" if moved else ""),
-        change=rolling.Change(moved, tag=versions.tag_of(cluster, version) if cluster.stacked else ""),
+        change=rolling.Change(moved, tag=tag),
         diff=_flags.diff(flags, moved),
         first=[*first, *(binaries.install(cluster, name, lack, fetched=True) if lack else ())],
     )
-    host.system.binaries.update(lack)
+    runtime.show_version(name, version, tag)
     after = {flag: values for flag, values in {**flags, **moved}.items() if values}
     if cluster.stacked:
-        host.pods["etcd"].tag, host.pods["etcd"].flags = versions.tag_of(cluster, version), after
+        host.pods["etcd"].flags = after
     elif host.etcd:
         host.etcd.settings = {flag: values[-1] for flag, values in after.items()}
     if member:

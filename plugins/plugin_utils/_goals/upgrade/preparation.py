@@ -9,7 +9,7 @@ from ..._plan import flows
 from ..._plan.flows import Call
 from ..._plan.steps import Reach, Step, on_hosts, through_api
 from ..._words import listing
-from .. import binaries, snapshot
+from .. import binaries, etcd_runtime, snapshot
 from . import addons, rejected, versions
 
 # A preflight that an interrupted run has passed serves the next run for this long.
@@ -45,10 +45,10 @@ def fetch(cluster: Cluster) -> Step | None:
             is_ready = running >= step or f"etcd-{step}" in host.upgrade.targets
             if is_ready or not cluster.inventory.includes(name):
                 continue
-            if cluster.stacked:
-                calls = [Call(name, ops.PrepareEtcd(str(step), versions.tag_of(cluster, step), timeout))]
+            if tag := versions.tag_of(cluster, step):
+                calls = [Call(name, ops.PrepareEtcd(str(step), tag, timeout))]
             else:
-                lack = binaries.lacking(cluster, name, {"etcd": str(step)})
+                lack = binaries.lacking(cluster, name, etcd_runtime.of(cluster).for_upgrade(step))
                 note = Call(name, ops.NoteTarget(f"etcd-{step}"))
                 calls = [*(binaries.fetch(cluster, name, lack) if lack else ()), note]
             sequences.setdefault(name, []).extend(calls)

@@ -8,7 +8,7 @@ from ..._cluster.cluster import Cluster
 from ..._input.versions import Version
 from ..._plan.steps import Step
 from ..._words import listing
-from .. import untested
+from .. import events, untested
 from . import etcd_flags, hand_edits, versions
 
 # kubeadm's manifests probe /livez and /readyz. A later kubeadm may ask for more, and then says so.
@@ -19,6 +19,7 @@ _FREE_GIB = 1.5
 
 def unreadable_versions(cluster: Cluster) -> Iterator[str]:
     tags = {f"{c} on {host.name}": pod.tag for host in cluster.seen for c, pod in host.pods.items()}
+    tags |= {f"etcd on {host.name}": host.etcd_tag for host in cluster.seen if host.etcd_tag}
     if versions.pinned_tag(cluster):
         tags["etcd in kubeadm-config"] = versions.pinned_tag(cluster)
     for what, tag in tags.items():
@@ -40,6 +41,7 @@ def refusals(cluster: Cluster) -> Iterator[str]:
         yield from _skew(cluster)
     yield from untested.refusals(cluster, settings.kube_version, versions.whole_etcd_path(cluster))
     yield from _etcd(cluster)
+    yield from events.upgrade_refusals(cluster, versions.whole_etcd_path(cluster))
     if versions.remaining(cluster):
         yield from _removed_apis(cluster)
     yield from _hosts(cluster)

@@ -14,7 +14,7 @@ from ..._input.versions import Version
 from ..._plan.flows import Call
 from ..._plan.steps import Step
 from ..._words import listing
-from .. import binaries, drains, rolling, service
+from .. import binaries, drains, events, rolling, service
 from . import kubelet_edits, preparation, rejected, versions
 
 
@@ -78,6 +78,7 @@ def _is_drained(cluster: Cluster, node: Node) -> bool:
 
 
 def _batch(cluster: Cluster, names: list[str], target: Version) -> Step:
+    events.require_margin(cluster, names)
     stops = _stops_pods(cluster, names[0], target)
     notice = rolling.outage(cluster, names[0], member=cluster.stacked, apiserver=True) if stops else ""
     sequences = [_kubelet(cluster, name, target) for name in names]

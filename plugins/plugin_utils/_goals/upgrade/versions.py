@@ -8,6 +8,7 @@ from ....module_utils._contract.names import CONTROL_PLANE
 from ....module_utils._contract.observation import Foresight
 from ..._cluster.cluster import Cluster
 from ..._input.versions import Version
+from .. import etcd_runtime
 
 
 def of_control_plane(cluster: Cluster, name: str) -> list[Version]:
@@ -134,10 +135,12 @@ def _wishes(cluster: Cluster, target: Version | None) -> list[Version]:
 
 
 def tag_of(cluster: Cluster, version: Version) -> str:
-    """Images differ in how they are tagged, so follow what is known, or else what runs."""
+    """Images differ in their tags, so follow what is known, or else what runs. Empty without images."""
+    running = next(filter(None, map(etcd_runtime.of(cluster).tag, cluster.etcd_hosts)), "")
+    if not running:
+        return ""
     known = [pinned_tag(cluster), *(default_tag(cluster, target) for target in cluster.settings.kube_version)]
     for tag in known:
         if tag and Version.parse(tag) == version:
             return tag
-    running = next(host.pods["etcd"] for host in cluster.seen if "etcd" in host.pods)
-    return f"{'v' * running.tag.startswith('v')}{version}{'-0' * ('-' in running.tag)}"
+    return f"{'v' * running.startswith('v')}{version}{'-0' * ('-' in running)}"
