@@ -25,7 +25,7 @@ from . import lists, managers
 
 # kube-vip's candidates look at the lease every 1 to 2 s, with up to 120% of jitter.
 _LEASE_SECONDS = 5
-_MOVING_SECONDS = 60
+_MOVING_SECONDS = 20
 # One that rejects its configuration ends at once.
 _PROVING_SECONDS = 3
 
@@ -45,7 +45,7 @@ def release(
         with contextlib.closing((kube := Kube(endpoint_url(endpoint), tls, timeout=1)).https):
             return kube.problem()
 
-    held = [address for address in interfaces.addresses() if address in addresses]
+    held = {at: device for at, device in interfaces.networks().items() if at.partition("/")[0] in addresses}
     worked = held and not Kube(endpoint_url(endpoint), tls).problem()
     for each in managers.find(node_name):
         if set(each.observed.addresses) & set(addresses):
@@ -64,11 +64,17 @@ def release(
                 f"another host to serve {endpoint}", problem, Deadline(min(timeout, _MOVING_SECONDS)), 0.1
             )
     except TimedOut as error:
+        # At once, and not by the pod: the kubelet starts none while its own requests to the address hang.
+        for network, interface in held.items():
+            attempt("ip", "address", "add", network, "dev", interface)
         offer(timeout)
         raise TimedOut(
             f"{error}. This host offers the address again, and its API server has not stopped. See the log "
             "of kube-vip or keepalived on the others."
         ) from None
+    # This host's own connections from the address would hang for 45 s, the kubelet's among them.
+    for network in held:
+        attempt("ss", "--kill", "--tcp", "src", f"[{network.partition('/')[0]}]")
     return {"changed": True}
 
 
