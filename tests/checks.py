@@ -2,12 +2,14 @@
 
 import json
 import re
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import testinfra
 import yaml
 
-from tests.lab import cluster, network, probe, witness
+from tests.lab import client, cluster, network, probe, witness
 from tests.lab.ansible import play
 from tests.lab.node import Node
 from tests.lab.shell import RUNTIME, LabError, wait_until
@@ -191,7 +193,7 @@ def assert_nothing_left_behind(*names):
     for name in names:
         node = host(name)
         places = "/run/quorate/{lock.json,*.pem} /etc/kubernetes/quorate-parked/* /var/lib/quorate/journal/*"
-        places += " /etc/tmpfiles.d/quorate-*"
+        places += " /etc/tmpfiles.d/quorate-* /var/lib/quorate/{holder.json,rotation/*}"
         assert node.run("bash -c %s", f"ls -d {places}").stdout == "", name
         manifests = set(node.run("ls -A /etc/kubernetes/manifests").stdout.split()) - {".kubelet-keep"}
         assert all(
@@ -269,6 +271,35 @@ def load(name, *, failures_allowed=False, **where):
         assert figures.lost_writes == 0
     else:
         assert_unnoticed(figures)
+
+
+@contextmanager
+def both_loads(name):
+    """The probe, and the clients on client-go."""
+    client.start()
+    with load(name):
+        yield
+    assert_clients_unharmed(client.stop(name))
+
+
+@contextmanager
+def firmware(*names):
+    """A node that shuts down is started again, as a machine would be."""
+    stop = threading.Event()
+
+    def watch():
+        while not stop.wait(0.5):
+            for node in (node for node in map(Node, names) if not node.is_running()):
+                node.kill(hang_up=False)
+                node.start()
+
+    with ThreadPoolExecutor(1) as pool:
+        watching = pool.submit(watch)
+        try:
+            yield
+        finally:
+            stop.set()
+    watching.result()
 
 
 def converged(outcome):

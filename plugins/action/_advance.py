@@ -18,7 +18,7 @@ from ansible.errors import AnsibleError
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ..module_utils._backup.fetched import open_fetched
+from ..module_utils._backup.fetched import newest_in, open_fetched
 from ..module_utils._contract.errors import QuorateError
 from ..module_utils._contract.observation import Host
 from ..module_utils._system.files import write_atomically
@@ -29,6 +29,7 @@ from ..plugin_utils._engine.lanes import choose, share
 from ..plugin_utils._engine.report import Report
 from ..plugin_utils._engine.run import Run, Turn
 from ..plugin_utils._goals.catalogue import GOALS
+from ..plugin_utils._input.inventory import Inventory
 from ..plugin_utils._input.settings import Settings
 from ..plugin_utils._input.sources import Sources
 from ..plugin_utils._input.values import plain
@@ -61,6 +62,8 @@ class ActionModule(ActionBase):
             variables, self._templar.template, sources, GOALS[goal].with_spares
         )
         settings = _locate_files(settings, variables, problems)
+        if GOALS[goal].is_local:
+            inventory, settings = Inventory(), _locate_backups(settings, problems)
         owner = f"{goal} by {getpass.getuser()} on {socket.gethostname()}, since {time.strftime('%F %T %Z')}"
         report = Report(goal, bool(self._task.check_mode), time.time())
         run = Run(
@@ -71,7 +74,10 @@ class ActionModule(ActionBase):
         if problems:
             return self._hand_over(run, run.refuse(problems), [])
         workers = run.goal.workers(inventory, settings)
-        lanes = choose(variables["ansible_play_hosts"], inventory.core, workers, variables["ansible_forks"])
+        forks = (
+            len(variables["ansible_play_hosts"]) if run.goal.runs_users_tasks else variables["ansible_forks"]
+        )
+        lanes = choose(variables["ansible_play_hosts"], inventory.core, workers, forks)
         return self._hand_over(run, run.begin(), lanes)
 
     def _advance(self, variables: dict[str, Any]) -> dict[str, Any]:
@@ -107,9 +113,8 @@ class ActionModule(ActionBase):
                 Path(run.settings.report), json.dumps(run.report.as_json(), indent=1) + "\n", 0o600
             )
         if not turn and run.settings.prometheus_file and run.report.conditions:
-            write_atomically(
-                Path(run.settings.prometheus_file), metrics(run.report.conditions, time.time()), 0o644
-            )
+            text = metrics(run.report.conditions, run.report.overview, time.time())
+            write_atomically(Path(run.settings.prometheus_file), text, 0o644)
         if not turn and run.report.failed:
             return {"failed": True, "msg": "\n".join(run.report.errors)}
         turn = turn or Turn("End", [[Call(lane, flows.End())] for lane in lanes], at_least=1)
@@ -166,6 +171,16 @@ def _offered(settings: Settings) -> frozenset[str] | None:
     return frozenset(f"{path.parent.name}/{path.name}" for path in files if path.is_file())
 
 
+def _locate_backups(settings: Settings, problems: list[str]) -> Settings:
+    given = [Path(each).expanduser().absolute() for each in settings.verify_from]
+    for path in (path for path in given if not path.is_file()):
+        problems.append(
+            f"quorate_verify_from names {path}, which is not on the controller. Correct the path."
+        )
+    newest = newest_in(Path(settings.backup_fetch_dir)) if settings.backup_fetch_dir else []
+    return replace(settings, verify_from=tuple(map(str, given or newest)))
+
+
 def _locate_files(settings: Settings, variables: Mapping[str, Any], problems: list[str]) -> Settings:
     """Paths on the controller are taken from the working directory, or else from the inventory's."""
     found = {}
@@ -174,6 +189,7 @@ def _locate_files(settings: Settings, variables: Mapping[str, Any], problems: li
         "lb_hook_before",
         "lb_hook_after",
         "sign_tasks",
+        "maintenance_tasks",
         "install_directory",
         "remediation_first_node",
         *encrypted,

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from plugins.module_utils._system import lock as _lock
 from tests.integration.etcd_cluster import VERSIONS, EtcdCluster, make_pki
 from tests.lab import programs
 from tests.lab.shell import REPOSITORY
@@ -14,6 +15,7 @@ _RUNNER = """
 import pathlib, runpy, sys
 from plugins.module_utils._system import lock as _lock
 _lock.DIRECTORY = pathlib.Path(sys.argv.pop())
+_lock.HOLDER = _lock.DIRECTORY / "holder.json"
 runpy.run_module("plugins.modules." + sys.argv.pop(), run_name="__main__")
 """
 
@@ -85,3 +87,8 @@ def module(tmp_path):
         return {"failed": False, "changed": False, "msg": "", **json.loads(done.stdout)}
 
     return run
+
+
+@pytest.fixture(autouse=True)
+def _own_lock_holder(monkeypatch, tmp_path_factory):
+    monkeypatch.setattr(_lock, "HOLDER", tmp_path_factory.mktemp("state") / "holder.json")

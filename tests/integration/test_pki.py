@@ -15,7 +15,7 @@ from plugins.module_utils._contract.errors import Refused
 from plugins.module_utils._pki import pki
 from plugins.module_utils._pki.x509 import first as read_first
 from tests.lab import programs
-from tests.lab.shell import run
+from tests.lab.shell import LabError, run
 
 NOW = datetime.now(UTC).replace(microsecond=0)
 PAST = (NOW - timedelta(800), NOW - timedelta(400))
@@ -236,3 +236,34 @@ def test_describe_refuses_every_truncation(ca):
     for length in range(len(lines) - 1):
         with pytest.raises(Refused, match="damaged"):
             describe(b"".join([*lines[:length], lines[-1]]))
+
+
+def test_a_certificate_that_only_bears_the_cas_name_is_not_signed(ca, tmp_path):
+    forged = certificate("CN=admin,O=system:masters", ec_key(), ca.name, ec_key(), PRESENT)
+    with pytest.raises(Refused, match="was not issued by"):
+        pki.reissue(forged, *ca.paths)
+    with pytest.raises(Refused, match="was not issued by"):
+        pki.transfer(forged, str(ca.cert_file), *Ca(tmp_path, "new").paths)
+
+
+@pytest.mark.parametrize("make", [ec_key, lambda: rsa.generate_private_key(65537, 3072)])
+def test_a_successor_has_a_key_of_the_same_kind_and_the_old_ca_vouches_for_it(tmp_path, make):
+    old = Ca(tmp_path, key=make())
+    files = [tmp_path / name for name in ("new.key", "new.crt", "link.crt")]
+    for path, content in zip(files, pki.successor(str(old.cert_file), "new"), strict=True):
+        path.write_bytes(content)
+    key = serialization.load_pem_private_key(files[0].read_bytes(), None)
+    assert (type(key), key.key_size) == (type(old.key), old.key.key_size)
+    leaf = pki.transfer(old.leaf()[0], str(old.cert_file), str(files[1]), str(files[0])).decode()
+    run("openssl", "verify", "-x509_strict", "-CAfile", files[1], stdin=leaf)
+    run("openssl", "verify", "-CAfile", old.cert_file, "-untrusted", files[2], stdin=leaf)
+    with pytest.raises(LabError):
+        run("openssl", "verify", "-CAfile", old.cert_file, stdin=leaf)
+
+
+def test_an_extended_ca_stands_for_what_it_has_issued(tmp_path):
+    ca = Ca(tmp_path, validity=(NOW - timedelta(3600), NOW + timedelta(50)))
+    leaf = ca.leaf(validity=PRESENT)[0]
+    ca.pem = pki.extend(str(ca.cert_file))
+    ca.cert_file.write_bytes(ca.pem)
+    assert ca.verify(leaf, "-attime", str(int(time.time()) + 3000 * 86400))

@@ -22,12 +22,14 @@ from plugins.module_utils._etcd.storage.protobuf import encode
 from plugins.module_utils._kubelet import manifest
 from plugins.module_utils._pods import health, roll
 from plugins.module_utils._restore import etcdutl, recovery, restorable
+from plugins.module_utils._restore.rehearsal import rehearse
 from plugins.module_utils._system import process, progress
 from plugins.plugin_utils._input.settings import Settings
 from tests.integration import scaffold
 from tests.integration.etcd_cluster import VERSIONS, make_pki
 from tests.integration.test_backup import PASSWORD, Host
 from tests.integration.test_restore import QUICK, b64, call, put, start, stop, tool_for, values, write
+from tests.lab import programs
 from tests.model.mending_stories import backed_up
 from tests.model.stories import ALL, sets
 
@@ -234,3 +236,13 @@ def test_only_the_planned_backup_is_restored_and_the_end_keeps_the_old_data(host
     assert SECRET not in values(host.node)
     assert "previous" not in described("") and not progress.ages()
     assert len(list(host.node.data_dir.glob("member.quorate-aside-*/snap/db"))) == 1
+
+
+@pytest.mark.parametrize("version", VERSIONS[1:])
+def test_a_restore_is_rehearsed_on_the_controller(host, tmp_path, version):
+    file = export.export(host.take()["path"], PASSWORD, getpass.getuser(), str(tmp_path))["path"]
+    offered, before = str(programs.etcd(version).parent), set(os.listdir("/dev/shm"))
+    assert "etcd has started on" in rehearse(file, PASSWORD, "/dev/shm", offered, 60)
+    assert set(os.listdir("/dev/shm")) == before
+    with pytest.raises(Refused, match="The controller has no etcd"):
+        rehearse(file, PASSWORD, "/dev/shm", str(tmp_path), 60)

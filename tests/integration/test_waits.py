@@ -172,3 +172,20 @@ def test_a_late_heartbeat_takes_no_lock(tmp_path, monkeypatch):
     _lock.take("second", "another", ttl=0)
     _lock.take(**LOCK, only_if_held=True)
     assert _lock.current()["run"] == "second"
+
+
+def test_the_lock_outlasts_a_reboot_but_not_another_run(tmp_path, monkeypatch):
+    def boot(name):
+        monkeypatch.setattr(_lock, "DIRECTORY", tmp_path / name)
+
+    boot("first")
+    _lock.take("ours", "a test", 10**9)
+    boot("second")
+    with pytest.raises(Refused, match="Another run"):
+        _lock.take("theirs", "a test", 1)
+    with _lock.changing("ours"):
+        assert _lock.current()["run"] == "ours"
+    _lock.release("ours")
+    boot("third")
+    with pytest.raises(Refused, match="lock is gone"), _lock.changing("ours"):
+        pass

@@ -157,6 +157,11 @@ class Node:
                 f"echo {value} > /run/kernel{number}",
                 f"mount --bind /run/kernel{number} /proc/sys/{setting}",
             ]
+        # Each start is a boot of its own.
+        boot += [
+            "cat /proc/sys/kernel/random/uuid > /run/boot_id",
+            "mount --bind /run/boot_id /proc/sys/kernel/random/boot_id",
+        ]
         boot += ["mount --make-rshared /", "exec /sbin/init"]
         return {
             "ociVersion": "1.0.2",

@@ -7,6 +7,7 @@ import json
 from collections.abc import Mapping, Sequence
 
 from plugins.module_utils._contract import operations as ops
+from plugins.module_utils._contract.configuration import undoing
 from plugins.module_utils._contract.encryption import FLAG, Rules, own_path, rules_of
 from plugins.module_utils._contract.flags import Flags
 from plugins.module_utils._contract.names import Mount
@@ -17,9 +18,11 @@ from plugins.module_utils._contract.observation import (
     HandEdits,
     Host,
     Progress,
+    Rotatable,
     Upgrade,
 )
 
+from . import keys
 from .backups import restore
 from .encryption import path_of, prefixes
 from .world import (
@@ -116,6 +119,24 @@ def add(world: World, machine: Machine, host: Host, asked: ops.Questions) -> Non
         answers.default_flags = {API: list(of(API, KUBEADM_FLAGS))} if asked.get("default_flags") else {}
         answers.drain_losses = _losses(world, asked["drain"]) if "drain" in asked else None
         answers.ledger = json.loads(world.ledger) if asked.get("ledger") else None
+    if "kubelet_config" in asked and machine.node_name:
+        patch = asked["kubelet_config"]
+        undo = undoing(dict(machine.kubelet_settings), patch)
+        problem = "it knows no field maxPod" * ("maxPod" in patch)
+        answers.kubelet_change = {
+            "is_due": bool(undo) or "configuring" in machine.marks,
+            "undo": undo,
+            "problem": problem,
+        }
+        answers.kubelet_unrecorded = host.serves and bool(undoing(dict(world.kubelet_settings), patch))
+    for component, names in asked.get("flag_names", {}).items():
+        answers.unknown_flags[component] = [name for name in names if name == "no-such-flag"]
+    for kind in (kind for kind in asked.get("rotate", ()) if keys.is_concerned(machine, kind)):
+        leaves = {"/pki/leaf.crt": ""} if kind.endswith("_ca") else {}
+        answers.rotatable[kind] = Rotatable("", keys.may_sign(world, machine, kind), leaves)
+        if host.serves and kind in ("cluster_ca", "service_account_key"):
+            answers.token_holders = {"kube-system/daemonset/kube-proxy": 9000, "default/pod/new": -1}
+            answers.token_secrets = ["default/deployer"]
     if "restore" in asked:
         host.restore = restore(machine, asked["restore"])
         if machine.unit or "etcd" in machine.pods:

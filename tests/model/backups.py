@@ -51,7 +51,7 @@ def _outline(digest: str) -> Outline:
 def fetched(path: str) -> Fetched:
     """As the controller finds it."""
     file = Fetched(path)
-    file.outline = _outline(_digest(path))
+    file.outline, file.cluster = _outline(_digest(path)), "kubernetes-ca"
     return file
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from . import backups, encryption, invariants
+from . import backups, encryption, invariants, keys
 from .answers import CLIENT, rendered
 from .situation import Situation
 from .state import Move
@@ -18,6 +18,11 @@ def broken_by(asked: Situation, move: Move) -> Iterator[str]:
     if asked.playbook != "restore" and before.members != after.members:
         yield "7: the members change"
     yield from encryption.unreadable(after)
+    yield from keys.locked_out(after)
+    for kind, own in after.machines[actor].keys if actor else ():
+        is_dropped = own.trusts < before.machines[actor].key(kind).trusts
+        if is_dropped and kind != keys.ENCRYPTION and not asked.settings.rotate_confirm:
+            yield f"7: the old {kind} is dropped on {actor} with no confirmation"
     if actor:
         yield from _version_changes(before, after, actor)
 
@@ -105,7 +110,7 @@ def obstacles(asked: Situation, world: World) -> Iterator[str]:
     """What a run of ours has parked is no obstacle: the next one has to bring it back."""
     resumed = world.copy()
     for machine in resumed.machines.values():
-        machine.parked = frozenset()
+        machine.parked, machine.unit = frozenset(), machine.unit.replace("paused", "active")
     yield from invariants.obstacles(asked, resumed)
     yield from (f"{name} is down" for name in asked.workers if not world.machines[name].up)
     if len(world.voters) == 2 and not asked.settings.allow_outage:
@@ -183,11 +188,42 @@ def _reconfigured(asked: Situation, world: World, hosts: list[Machine]) -> Check
             and {each for each in m.mounts if each[0][0] != "etcd"} == world.mounts
             for m in planes
         ),
+        "10: the kubelets and their ConfigMap have the settings": all(
+            set(settings.kubelet_config.items()) <= each
+            for each in (
+                world.kubelet_settings,
+                *(m.kubelet_settings for m in world.machines.values() if m.node_name),
+            )
+        ),
         "the files are written, and read": all(
             dict(machine.files).get(path) == text
             and all(_has_read(machine, c, path) for (c, _), at in machine.mounts if path.startswith(at))
             for path, text in settings.files.items()
             for machine in planes
+        ),
+    }
+
+
+def _maintained(asked: Situation, world: World, hosts: list[Machine]) -> Checks:
+    return {
+        f"{name} is maintained if it is within the limit": machine.maintained
+        == asked.inventory.includes(name)
+        and not machine.marks
+        for name, machine in world.machines.items()
+    }
+
+
+def _rotated(asked: Situation, world: World, hosts: list[Machine]) -> Checks:
+    kinds = asked.settings.rotate
+    held = [m.key(kind) for m in world.machines.values() for kind in kinds if keys.is_concerned(m, kind)]
+    if asked.settings.rotate_confirm or kinds == (keys.ENCRYPTION,):
+        return {
+            "only new keys are trusted": all(each.is_rotated and each.trusts == {each.uses} for each in held)
+        }
+    return {
+        "nothing is left unfinished": not any(m.parked or m.pending for m in hosts),
+        "the new keys are used, and the old trusted": all(
+            e.uses == e.staged and len(e.trusts) == 2 for e in held
         ),
     }
 
@@ -207,6 +243,8 @@ def _renewed(asked: Situation, world: World, hosts: list[Machine]) -> Checks:
     readers = {CLIENT: API, "/etc/kubernetes/scheduler.conf": "kube-scheduler"}
     return {
         "nothing expires soon": all(days * DAY > within for m in hosts for _, days in m.certificates),
+        "no CA ends within a year": world.external_ca
+        or all(m.ca_days > 365 for m in world.machines.values()),
         "the names are there": all(m.added_names >= names for m in hosts if m.pods),
         "10: the names are recorded": set(world.cert_names) >= names,
         "each is read": all(_has_read(m, reader, path) for m in hosts for path, reader in readers.items()),
@@ -234,6 +272,8 @@ _GOALS: dict[str, Callable[[Situation, World, list[Machine]], Checks]] = {
     "upgrade": _upgraded,
     "reconfigure": _reconfigured,
     "restart": _restarted,
+    "maintain": _maintained,
+    "rotate": _rotated,
     "renew_certs": _renewed,
     "restore": _restored,
     "defrag": _defragmented,

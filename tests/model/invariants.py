@@ -175,7 +175,7 @@ def shortfalls(asked: Situation, world: World) -> Iterator[str]:
             and m.backends == {each.address for each in planes.values()}
             and m.peers | {m.address} == {each.address for each in planes.values() if each.keepalived}
             for m in planes.values()
-            if m.keepalived
+            if m.keepalived and m.backends <= {each.address for each in world.machines.values()}
         ),
         "the workers have joined": not asked.settings.join_workers
         or all(

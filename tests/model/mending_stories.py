@@ -283,10 +283,10 @@ def refusals() -> Stories:
         ),
         "Restore a backup of a later Kubernetes": with_backup(kubernetes_version="1.34.1"),
         "Restore a backup of a much older Kubernetes": with_backup(kubernetes_version="1.31.1"),
-        "Restore with a key of another name": encrypted.odd(ALL, has_keys("aescbc:v1:two#aa", "identity")),
-        "Restore with another secret on one host": with_backup(**written)
-        .odd(ALL, has_keys("aescbc:v1:one#aa"))
-        .odd(["cp3"], has_keys("aescbc:v1:one#bb")),
+        "Restore with a key that the backup does not hold": with_backup(prefixes=written["prefixes"]).odd(
+            ALL, has_keys("aescbc:v1:two#aa", "identity")
+        ),
+        "Restore with a key, and no EncryptionConfiguration to take it": encrypted,
         "Restore a backup from before encryption": backed_up().odd(ALL, has_keys("aescbc:v1:one#aa")),
         "Restore with keys that cannot be read": backed_up().odd(["cp1"], unreadable_keys),
         "Resume a restore with nothing said": until(backed_up(), "promote on cp2").set(restore_from=""),

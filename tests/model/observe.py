@@ -126,9 +126,17 @@ def _certificates(machine: Machine, has_key: bool) -> list[seen.Certificate]:
         for path, days in sorted(machine.certificates)
     ]
     ca = seen.Certificate(
-        "/pki/ca.crt", -DAY, 3000 * DAY, is_ca=True, age=300 * DAY, authority="ca", has_key=has_key
+        "/pki/ca.crt",
+        -DAY,
+        machine.ca_days * DAY,
+        is_ca=True,
+        age=300 * DAY,
+        authority="ca",
+        has_key=has_key and bool(machine.pods),
+        is_self_signed=True,
+        pem=str(machine.ca_days),
     )
-    return [*leaves, ca] if leaves and machine.pods else leaves
+    return [*leaves, ca] if leaves else []
 
 
 def _pod(machine: Machine, component: str, serves: bool) -> seen.Pod:

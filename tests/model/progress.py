@@ -17,7 +17,9 @@ from .state import CounterExample, Memory, Move, State
 from .world import World
 
 RUN_FAILED = "the run has failed"
-_TRACELESS = {("remediate", "restart"), ("upgrade", "check_v2_store")}
+_TRACELESS = {("remediate", "restart"), ("upgrade", "check_v2_store"), ("reconfigure", "soak")}
+# Running these again does the work again.
+_EVERY_TIME = ("maintain", "rotate", "restart")
 
 
 def judge_of(asked: Situation) -> ModuleType:
@@ -32,7 +34,7 @@ def remembered(playbook: str, step: Step, world: World) -> Memory:
     if playbook == "remediate" and step.kind == "end_remedy":
         # Which remedies have begun is asked only once they are over.
         return frozenset({("begin_remedy", step.subject)})
-    return frozenset({step.key} if (playbook, step.kind) in _TRACELESS else ())
+    return frozenset({step.key} if (playbook, step.kind) in _TRACELESS or playbook in _EVERY_TIME else ())
 
 
 def failed(state: State, why: str) -> State:
@@ -88,7 +90,8 @@ class Progress:
         elif not (blind.part == "ssh" and any(blind.host in warning for warning in plan.warnings)):
             for problem in self.judge.shortfalls(self.asked, world):
                 raise CounterExample(f"11: the run ends well, but {problem}", state.trace)
-        return _run_ends(state, "the run ends") if state.done else None
+        is_over = self.asked.playbook in _EVERY_TIME and not plan.refusals
+        return _run_ends(state, "the run ends") if state.done and not is_over else None
 
     def _carry_out(self, state: State) -> State:
         part, world, step = state.parts[0], state.world.copy(), state.step

@@ -32,7 +32,11 @@ def unasked_changes(asked: Situation, move: Move) -> Iterator[str]:
         return
     old, new = move.before.machines[move.actor], move.after.machines[move.actor]
     lost = () if asked.settings.hand_edits == "drop" else sorted(old.kubelet_settings - new.kubelet_settings)
-    yield from (f"15: the kubelet's {field} on {move.actor} changes unasked" for field, _value in lost)
+    yield from (
+        f"15: the kubelet's {field} on {move.actor} changes unasked"
+        for field, _value in lost
+        if field not in asked.settings.kubelet_config
+    )
     if not (old.pods or old.unit) or not (new.pods or new.unit):
         return
     had, has = old.flags | old.mounts, new.flags | new.mounts

@@ -73,8 +73,8 @@ def flag(component: str, name: str, value: str) -> Edit:
 
 def setting(name: str, value: str) -> Edit:
     def edit(host: Host) -> None:
-        assert host.etcd
-        host.etcd.settings[name] = value
+        if host.etcd:
+            host.etcd.settings[name] = value
 
     return edit
 
@@ -164,9 +164,10 @@ def plans() -> Stories:
         .play("remediate", remediation_after=0),
         "keepalived has moved the address off the departing node": floating(three().remove(3), "cp1"),
         "kube-vip: the holder is replaced": kube_vip(three().remove(1).add(4), *ALL),
-        "kube-vip runs only on the holder, which is replaced": kube_vip(
-            cluster("stacked", 1).remove(1).add(2), "cp1"
-        ),
+        "keepalived runs only on the holder, which is replaced": cluster("stacked", 1)
+        .with_keepalived()
+        .remove(1)
+        .add(2),
         "kube-vip: a restart": _restart(kube_vip(three(), *ALL)),
         "kube-vip runs on one node, which restarts": _restart(kube_vip(three(), "cp1")),
         "keepalived and haproxy in pods: the holder is replaced": three().with_keepalived().add(4).remove(1),
@@ -195,7 +196,7 @@ def plans() -> Stories:
         "The departing host runs an events etcd": three("external")
         .remove(1)
         .odd(["etcd1"], sets(other_etcds=[EVENTS])),
-        "Workers are listed, and have no Node": three().list_workers("w1"),
+        "Workers are listed, and have no Node": three().remove(3).list_workers("w1"),
         "Workers join and leave in batches": replace(
             _with_workers().list_workers("w3", "w4", "w5").set(worker_batch="2"), leaving=["w1", "w2"]
         ),

@@ -94,7 +94,9 @@ class Situation:
         )
         further = [name for name in goal.further_workers(seen) if name not in hosts]
         hosts |= {name: self.report(world or self.world, name, blind) for name in further}
-        return goal.plan(replace(seen, observed=ownership.observation(hosts, inventory)) if further else seen)
+        return goal.plan_for(
+            replace(seen, observed=ownership.observation(hosts, inventory)) if further else seen
+        )
 
     def host(self, number: int) -> str:
         """The name of the host that runs, or would run, that member."""

@@ -52,6 +52,16 @@ class Snapshot(NamedTuple):
     nodes: frozenset[tuple[str, Node]] = frozenset()
 
 
+class Keys(NamedTuple):
+    """Of one kind. Two generations take turns, so that rotating again and again has finitely many states."""
+
+    uses: int = 0
+    trusts: frozenset[int] = frozenset({0})
+    staged: int | None = None
+    has_secret: bool = False
+    is_rotated: bool = False
+
+
 @dataclass
 class Machine:
     """Every field is immutable, so a shallow copy is a whole one."""
@@ -83,7 +93,7 @@ class Machine:
     broken: frozenset[str] = frozenset()
     etcd_servers: tuple[str, ...] = ()
     member_name: str = ""
-    # /etc/etcd.env: "", "parked" or "active".
+    # etcd.service: "", "parked", "active", or "paused" for maintenance.
     unit: str = ""
     initial_cluster: str = ""
     # The ID of the member whose data it holds.
@@ -135,6 +145,10 @@ class Machine:
     built: str = ""
     # Whether its certificates are those of a stand-in for the CA.
     unsigned: bool = False
+    keys: frozenset[tuple[str, Keys]] = frozenset()
+    # Whether the operator's tasks have run, or it has rebooted.
+    maintained: bool = False
+    ca_days: int = 3000
 
     def copy(self) -> Machine:
         """The search spends much of its time here, and `copy.copy` is several times slower."""
@@ -144,6 +158,9 @@ class Machine:
 
     def version(self, component: str) -> str:
         return dict(self.versions).get(component, ETCD if component == "etcd" else KUBERNETES)
+
+    def key(self, kind: str) -> Keys:
+        return dict(self.keys).get(kind, Keys())
 
     def note(self, *events: str) -> None:
         self.events = (*(each for each in self.events if each not in events), *events)
@@ -157,7 +174,7 @@ class Machine:
 
     @property
     def has_etcd(self) -> bool:
-        return self.unit == "active" or "etcd" in self.live_pods
+        return self.unit in ("active", "paused") or "etcd" in self.live_pods
 
     def runs(self, component: str) -> bool:
         started = self.kubelet and component in self.live_pods
@@ -212,6 +229,10 @@ class World:
     # Whether external members run as static pods, and whether no node has the key of a CA.
     etcd_pods: bool = False
     external_ca: bool = False
+    # The generations of the encryption key that stored objects need.
+    encrypted_with: frozenset[int] = frozenset({0})
+    # The ConfigMap kubelet-config.
+    kubelet_settings: frozenset[tuple[str, int]] = frozenset()
 
     def copy(self) -> World:
         twin = copy.copy(self)

@@ -40,7 +40,7 @@ def test_every_variable_is_documented():
 @each_page
 def test_no_unknown_variable_is_named(page):
     groups_and_facts = {"quorate_remove", "quorate_spare", "quorate_hook", "quorate_request"}
-    assert _names(page.read_text()) - SETTABLE - groups_and_facts - _names(metrics([], 0)) == set()
+    assert _names(page.read_text()) - SETTABLE - groups_and_facts - _names(metrics([], {}, 0)) == set()
 
 
 @each_page

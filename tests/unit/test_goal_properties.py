@@ -11,9 +11,17 @@ from plugins.plugin_utils._cluster.cluster import Cluster
 from plugins.plugin_utils._cluster.merging import Observation
 from plugins.plugin_utils._goals import rolling, service, snapshot
 from plugins.plugin_utils._goals.reconfigure import goal as reconfigure
+from plugins.plugin_utils._goals.rotate import phases as rotation, progress
 from plugins.plugin_utils._goals.upgrade import goal as upgrade, hand_edits, members, steps
 from plugins.plugin_utils._plan.steps import Plan, Refusal, Step
-from tests.model import encryption_stories, mending_stories, promises, rolling_stories, upgrade_stories
+from tests.model import (
+    encryption_stories,
+    life_stories,
+    mending_stories,
+    promises,
+    rolling_stories,
+    upgrade_stories,
+)
 from tests.model.calls import perform, split
 from tests.model.drive import until
 from tests.model.explore import Explorer
@@ -24,7 +32,7 @@ from tests.model.state import CounterExample, Move
 from tests.model.world import World
 
 STORIES = upgrade_stories.plans() | rolling_stories.plans() | mending_stories.plans()
-STORIES |= encryption_stories.plans()
+STORIES |= encryption_stories.plans() | life_stories.plans()
 _MOST_STEPS = 40
 
 
@@ -62,10 +70,9 @@ def test_the_next_plan_is_the_rest_and_a_second_run_changes_nothing(title: str) 
     asked, world = STORIES[title], STORIES[title].world.copy()
     list(_run(asked, world))
     world.wait_an_hour()
-    every_time = (
-        asked.playbook in ("restart", "backup", "restore", "health") or title == "All are renewed on request"
-    )
-    assert every_time or replace(asked.plan(world), warnings=()) == Plan([])
+    every_time = asked.playbook in ("restart", "backup", "restore", "health", "maintain", "verify_backup")
+    every_time |= title in ("All are renewed on request", "Hooks: the encryption key")
+    assert every_time or replace(asked.plan(world), warnings=(), pause="") == Plan([])
 
 
 @pytest.mark.parametrize(
@@ -85,6 +92,13 @@ def test_the_next_plan_is_the_rest_and_a_second_run_changes_nothing(title: str) 
         "Restore external etcd with a host lost",
         "Hooks: defragment",
         "Defragment after NOSPACE",
+        "Hooks: maintenance",
+        "Maintenance of workers, in batches after a soak",
+        "The kubelets' configuration",
+        "Every key, up to the stop",
+        "Every key, confirmed",
+        "A CA is near its end",
+        "Every control-plane host is lost",
     ],
 )
 def test_a_run_that_dies_anywhere_is_finished_by_the_next(title: str) -> None:
@@ -104,6 +118,10 @@ def test_a_run_that_dies_anywhere_is_finished_by_the_next(title: str) -> None:
         "Hooks: a hung API server",
         "A dead host, and a spare",
         "A dead external member, and a spare",
+        "Hooks: maintenance",
+        "Maintenance of external etcd",
+        "Hooks: the encryption key",
+        "The CA of external etcd, confirmed",
     ],
 )
 def test_no_fault_breaks_an_invariant(title: str) -> None:
@@ -118,6 +136,16 @@ def test_no_fault_breaks_an_invariant(title: str) -> None:
         (snapshot, "ensure", lambda *_: None, "Hooks: stacked", "8: "),
         (service, "withdraw", lambda *_: [], "Hooks: a flag", "3: .* before its hook"),
         (reconfigure, "_record", lambda _: None, "An audit policy", "10: kubeadm would keep them"),
+        (rotation, "RULES", rotation.RULES[:2] + rotation.RULES[3:], "Every key, up to the stop", "13: "),
+        (
+            rotation,
+            "RULES",
+            rotation.RULES[:6] + rotation.RULES[7:],
+            "Hooks: the encryption key",
+            "needs the old key",
+        ),
+        (progress, "unconfirmed", lambda _: [], "Every key, up to the stop", "7: .* with no confirmation"),
+        (service, "withdraw", lambda *_: [], "Hooks: maintenance", "3: .* before its hook"),
         (upgrade, "RULES", {members.pin}, "etcd 3.5 is kept", "10: kubeadm would keep etcd"),
         (upgrade, "RULES", {hand_edits.keep}, "A hand edit is kept", "15: .* changes unasked"),
         (upgrade, "RULES", {steps.kubelets}, "A single node", "the kubelets are there"),

@@ -112,7 +112,7 @@ PLANNERS: dict[str, tuple[Sabotage, Callable[[], Situation], int, str]] = {
         "2: the plan promised",
     ),
     "the margin while a member restarts": (
-        swap(rolling, "Step", lambda *args, **_: Step(*args)),
+        swap(rolling, "replace", lambda step, **_: step),
         lambda: _etcd_alone(3),
         0,
         "2: the plan promised margin 1 meanwhile",

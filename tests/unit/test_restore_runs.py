@@ -193,3 +193,16 @@ def test_lost_hosts_leave_the_load_balancer_before_anything_starts() -> None:
 def test_no_hook_runs_for_a_lost_host_that_had_only_etcd() -> None:
     plan = backed_up("external").hooks().kill(3).remove(3).plan()
     assert plan.steps and "withdraw" not in [step.kind for step in plan.steps]
+
+
+@pytest.mark.parametrize(("key", "hosts"), [("one#aa", None), ("one#bb", "cp3"), ("two#aa", "cp3")])
+def test_a_key_that_the_backup_holds_is_given_to_the_servers_that_lack_it_before_any_stop(
+    key: str, hosts: str | None
+) -> None:
+    asked = mending_stories.with_backup(
+        prefixes={"secrets": ["aescbc:v1:one"]}, keys={"secrets": ["aescbc:v1:one#aa"]}
+    )
+    asked.odd(["cp1", "cp2"], mending_stories.has_keys("aescbc:v1:one#aa"))
+    steps = asked.odd(["cp3"], mending_stories.has_keys(f"aescbc:v1:{key}")).plan().steps
+    before = steps[: [step.kind for step in steps].index("begin_restore")]
+    assert {step.kind: step.subject for step in before}.get("adopt_keys") == hosts

@@ -33,7 +33,7 @@ def _named_by_dns(host: Host) -> None:
 OF_ANY_MEMBER: dict[str, Edit] = {
     "The clock of": lambda asked: asked.odd([asked.host(3)], sets(time=NOW + 600)),
     "none of its addresses": lambda asked: asked.odd([asked.host(3)], sets(addresses=["10.9.9.9"])),
-    "is named by DNS": lambda asked: asked.odd(asked.world.machines, _named_by_dns),
+    "are named by DNS": lambda asked: asked.odd(asked.world.machines, _named_by_dns),
 }
 OF_A_NODE: dict[str, Edit] = {
     "has no controlPlaneEndpoint": lambda asked: asked.facts(endpoint=""),

@@ -18,6 +18,7 @@ from tests.model import (
     backup_stories,
     encryption_stories,
     leaving_stories,
+    life_stories,
     mending_stories,
     rolling_stories,
     setup_stories,
@@ -49,6 +50,7 @@ OTHERS = {
     "backups": backup_stories,
     "leaving": leaving_stories,
     "unknown": unknown_stories,
+    "life": life_stories,
 }
 TRANSCRIPTS = {
     **SCALE,
@@ -71,6 +73,7 @@ def _lines(title: str, plan: Plan) -> Iterator[str]:
     yield from filter(None, [plan.withheld])
     if not plan.refusals:
         yield _report.describe(plan, with_diff=True) if plan.steps else "Nothing to do."
+    yield from filter(None, [plan.pause * (not plan.steps), plan.afterword])
     for number, step in enumerate(plan.steps if title.startswith(("Hooks:", "Calls:")) else (), 1):
         yield from (f"  call of {number}: {_call(call)}" for sequence in step.sequences for call in sequence)
         yield from (f"  undo of {number}: {_call(call)}" for call in step.undo)

@@ -59,3 +59,13 @@ def test_a_backup_is_restored():
     checks.converged(play("restore.yml", **wish, **checks.confirmation()))
     checks.assert_voters(*LATER)
     wait_until("the ConfigMap to be back", lambda: checks.get("configmap", "kept"))
+
+
+def test_their_ca_is_rotated():
+    before = Node("etcd3").path(SERVER).read_text()
+    notice = play("rotate.yml", quorate_rotate="etcd_ca").report["notices"][-1]
+    checks.converged(
+        play("rotate.yml", quorate_rotate="etcd_ca", quorate_rotate_confirm=notice.rpartition("=")[2])
+    )
+    assert Node("etcd3").path(SERVER).read_text() != before
+    assert play("health.yml").report["outcome"] == "healthy"

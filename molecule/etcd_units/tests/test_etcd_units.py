@@ -88,3 +88,13 @@ def test_the_cluster_is_restored_from_a_survivors_data_and_log():
     checks.converged(play("restore.yml", **wish, **checks.confirmation()))
     assert_members(*LATER)
     wait_until("the ConfigMap to be there", lambda: checks.get("configmap", "kept"))
+
+
+def test_a_member_is_stopped_for_maintenance(tmp_path):
+    (tmp_path / "tasks.yml").write_text("- ansible.builtin.shell: '! pgrep -x etcd'")
+    before = main_pid("etcd4")
+    checks.converged(
+        play("maintain.yml", "--limit=etcd4", quorate_maintenance_tasks=str(tmp_path / "tasks.yml"))
+    )
+    assert main_pid("etcd4") not in (before, "0")
+    assert_members(*LATER)

@@ -31,7 +31,8 @@ def under_load(name):
     print(figures)
     assert min(figures.tries.values()) > 50
     assert (figures.leases_lost, figures.missed_events) == (0, 0), figures
-    assert max(figures.longest_gap.values()) <= 3, figures
+    # The pod's lookups and calls go through Services, and not to that address.
+    assert max(figures.longest_gap["write"], figures.longest_gap["read"]) <= 3, figures
 
 
 def test_the_holder_gives_the_address_away_before_it_restarts():
@@ -50,7 +51,7 @@ def test_the_next_run_offers_an_address_that_a_dead_run_has_released():
     run.await_output("Restart the API server, and wait")
     run.kill()
     assert not checks.pid("cp2", "keepalived")
-    assert checks.converged(play("scale.yml")) == ["resume"]
+    assert checks.converged(play("scale.yml")) == ["offer_address"]
     assert checks.pid("cp2", "keepalived")
 
 

@@ -65,11 +65,11 @@ def test_a_file_that_was_written_but_never_read_restarts_its_reader():
 def test_a_fatal_flag_is_noticed_from_the_crash_and_rolled_back():
     before, manifest = pids(), checks.manifest("cp1")
     with checks.load("fatal-flag"):
-        outcome = play("reconfigure.yml", quorate_apiserver_args={"no-such-flag": 1}, quorate_timeout=900)
-    checks.failed(outcome, "unknown flag: --no-such-flag", "rolled back")
+        outcome = play("reconfigure.yml", quorate_apiserver_args={"event-ttl": "soon"}, quorate_timeout=900)
+    checks.failed(outcome, 'invalid argument "soon"', "rolled back")
     assert pids()[1:] == before[1:]
     assert checks.manifest("cp1") == manifest
-    assert "no-such-flag" not in str(checks.kubeadm_config())
+    assert "event-ttl" not in str(checks.kubeadm_config())
     checks.assert_nothing_left_behind(*NODES)
 
 

@@ -8,17 +8,19 @@ import os
 import re
 import tarfile
 from pathlib import Path
-from typing import Iterator
+from typing import IO, Iterator, Sequence
 
 from .._contract.errors import QuorateError
 from .._contract.names import COMPONENTS
 from .._etcd import definition, local
-from .._kubelet import manifest
+from .._kubelet import kubelet_settings, manifest
 from .._kubelet.manifest import Manifest, path_of
 from .._kubelet.mounts import mounted
+from .._system.entries import DIRECTORY, FILE, SYMLINK, Entry
 from .._system.pacing import Paced
 
 _LOG = re.compile(r".*\.log([.-].*)?")
+_BALANCER = re.compile(r"/etc/.*(keepalived|haproxy|kube-vip)")
 # An entry's headers and padding.
 _ENTRY_BYTES = 2048
 _SYSTEM_CAS = tuple(map(Path, ("/etc/ssl/certs", "/etc/pki/tls/certs", "/etc/pki/ca-trust")))
@@ -71,8 +73,16 @@ def _roots(pods: list[Manifest], etcd: local.LocalEtcd | None) -> Iterator[Path]
     yield from (manifest.KUBERNETES_DIR / "pki", manifest.MANIFEST_DIR, manifest.PARKED_DIR)
     yield from manifest.KUBERNETES_DIR.glob("*.conf")
     yield from (definition.ENV_FILE, definition.PARKED_ENV)
+    yield from (
+        manifest.KUBERNETES_DIR / "patches",
+        kubelet_settings.KUBEADM_FLAGS,
+        *kubelet_settings.files()[:1],
+    )
     for pod in pods:
         yield from map(Path, mounted(pod))
+    for _path, _name, other in manifest.other_pods():
+        sources = [each.get("hostPath") or {} for each in other["spec"].get("volumes") or ()]
+        yield from (Path(each["path"]) for each in sources if _BALANCER.match(each.get("path", "")))
     if etcd and etcd.unit:
         yield from etcd.unit.files
         named = [value for flag, value in etcd.settings.items() if flag.endswith("-file")]
@@ -99,3 +109,28 @@ def _gather(path: Path, found: dict[Path, None], excluded: set[str], *, named: b
         found[path] = None
         for child in path.iterdir():
             _gather(child, found, excluded, named=False)
+
+
+def entries(file: IO[bytes]) -> list[Entry]:
+    """From a stream."""
+    found: list[Entry] = []
+    with tarfile.open(fileobj=file, mode="r|gz") as archive:
+        for each in archive:
+            kind = SYMLINK if each.issym() else DIRECTORY if each.isdir() else FILE
+            if each.islnk():
+                content = next(entry.content for entry in found if entry.path == f"/{each.linkname}")
+            else:
+                content = archive.extractfile(each).read() if kind == FILE else b""  # type: ignore[union-attr]
+            target = each.linkname if kind == SYMLINK else ""
+            found.append(Entry(f"/{each.name}", kind, content, each.mode, each.uname, each.gname, target))
+    return found
+
+
+def text_of(found: Sequence[Entry], *paths: Path) -> str:
+    """Of the first of these that is there."""
+    return next((each.content.decode() for path in paths for each in found if each.path == str(path)), "")
+
+
+def manifests(found: Sequence[Entry]) -> dict[str, Manifest]:
+    texts = {each: text_of(found, path_of(each), path_of(each, manifest.PARKED_DIR)) for each in COMPONENTS}
+    return {component: Manifest.parse(component, text) for component, text in texts.items() if text}

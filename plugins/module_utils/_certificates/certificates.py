@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import re
 import time
@@ -56,7 +55,9 @@ def describe(with_pem: bool) -> list[Certificate]:
     described = [_describe(leaf.path, leaf.pem(), leaf.ca, with_pem) for leaf in found]
     for ca in sorted({leaf.ca for leaf in found}):
         has_key = os.path.exists(pki.key_of(ca))
-        described.append(replace(_describe(ca, read_bytes(Path(ca)), ca, False), is_ca=True, has_key=has_key))
+        described.append(
+            replace(_describe(ca, read_bytes(Path(ca)), ca, with_pem), is_ca=True, has_key=has_key)
+        )
     return described
 
 
@@ -70,7 +71,8 @@ def _describe(path: str, pem: bytes, ca: str, with_pem: bool) -> Certificate:
         expires_in=facts.not_after - now,
         age=now - os.stat(path).st_mtime,
         names=facts.names,
-        authority=hashlib.sha256(x509.first(read_bytes(Path(ca))).public_key).hexdigest()[:16],
+        authority=x509.first(read_bytes(Path(ca))).key_digest,
+        is_self_signed=facts.issuer == facts.subject,
         pem=certificate.decode() if with_pem else "",
     )
 

@@ -51,7 +51,7 @@ def place(signed: Mapping[str, str], timeout: float, is_external: bool = False) 
     for path, pem in checked.items():
         if path == str(KUBELET) and not pki.is_provisional(leaves[path].pem()):
             progress.put(markers.RENEWING_KUBELET)
-        _replace(leaves[path], pem.encode())
+        replace(leaves[path], pem.encode())
     if markers.RENEWING_KUBELET in progress.ages():
         kubelet.restart(timeout)
         progress.drop(markers.RENEWING_KUBELET)
@@ -70,7 +70,7 @@ def renew_member(timeout: float) -> None:
     place(sign(requests)["signed"], timeout)
 
 
-def _replace(leaf: certificates.Leaf, pem: bytes) -> None:
+def replace(leaf: certificates.Leaf, pem: bytes) -> None:
     """Its file may hold its key too, and a chain, which stays unless a new one comes."""
     pieces, with_chain = iter([pem]), len(certificates.CERTIFICATE.findall(pem)) > 1
     renewed = certificates.CERTIFICATE.sub(

@@ -92,3 +92,24 @@ def apply(config: dict[str, Any], edits: Mapping[str, Edit]) -> None:
 
 def is_v1beta3(config: Mapping[str, Any]) -> bool:
     return str(config.get("apiVersion", "")).endswith("v1beta3")
+
+
+def patched(document: Any, patch: Any) -> Any:
+    """By a JSON merge patch, in which null removes a field."""
+    if not isinstance(patch, Mapping):
+        return patch
+    result = dict(document) if isinstance(document, Mapping) else {}
+    for key, value in patch.items():
+        result[key] = patched(result.get(key), value)
+        if value is None:
+            del result[key]
+    return result
+
+
+def undoing(document: Any, patch: Any) -> Any:
+    """The merge patch that takes this one back."""
+    if not (isinstance(patch, Mapping) and isinstance(document, Mapping)):
+        return document
+    after = patched(document, patch)
+    changed = [key for key in patch if after.get(key) != document.get(key)]
+    return {key: undoing(document.get(key), patch[key]) for key in changed}

@@ -61,20 +61,34 @@ def with_writers(text: str, source: object, writers: Mapping[str, str]) -> str:
     """The same keys, in an order in which these write."""
     providers = _providers(text, source)
     rules = {resource: list(keys) for resource, keys in providers.items()}
-    by_key = {IDENTITY: {IDENTITY: {}}, **{k: v for each in providers.values() for k, v in each.items()}}
-    # A KMS provider may be named only once, so resources with the same keys share an entry.
-    entries: dict[tuple[int, tuple[str, ...]], list[str]] = {}
+    orders = {}
     for resource in resources_of([rules, dict.fromkeys(writers, rules.get(ANY, []))]):
         keys = keys_for(rules, resource)
         first = writers.get(resource, keys[0])
         if first not in keys:
             raise Refused(f"{source} has changed since it was read: it lacks {describe(first)}. Run again.")
-        entries.setdefault((resource.count("*"), tuple(dict.fromkeys([first, *keys]))), []).append(resource)
-    listed = [
-        {"resources": resources, "providers": [by_key[key] for key in order]}
+        orders[resource] = [first, *keys]
+    return json.dumps({**load_yaml(text, source), "resources": _entries(orders, providers)})
+
+
+def with_readers(text: str, source: object, older: str) -> dict[str, Any]:
+    """The document, able to read what was written under an older one too. That is empty if there was none."""
+    now, then = _providers(text, source), _providers(older, "The backup's file") if older else {}
+    rules = [{resource: list(keys) for resource, keys in each.items()} for each in (now, then)]
+    orders = {each: [key for own in rules for key in keys_for(own, each)] for each in resources_of(rules)}
+    return {**load_yaml(text, source), "resources": _entries(orders, now, then)}
+
+
+def _entries(orders: Mapping[str, list[str]], *providers: Mapping[str, Mapping[str, Any]]) -> list[Any]:
+    """A KMS provider may be named only once, so resources with the same keys share an entry."""
+    by_key = {key: body for each in reversed(providers) for own in each.values() for key, body in own.items()}
+    entries: dict[tuple[int, tuple[str, ...]], list[str]] = {}
+    for resource, keys in orders.items():
+        entries.setdefault((resource.count("*"), tuple(dict.fromkeys(keys))), []).append(resource)
+    return [
+        {"resources": resources, "providers": [by_key.get(key, {IDENTITY: {}}) for key in order]}
         for (_wildcards, order), resources in entries.items()
     ]
-    return json.dumps({**load_yaml(text, source), "resources": listed})
 
 
 def _providers(text: str, source: object) -> dict[str, dict[str, Any]]:

@@ -31,3 +31,17 @@ WITHDRAWN = "withdrawn"
 MEMBER_PREFIX = "member"
 # Begins the progress markers that count a first node's attempts, and so outlast its cleaning.
 FIRST_PREFIX = "first"
+
+
+# Followed by a playbook and its job: the host has had its turn. With the second, all have.
+DONE, OVER = "done", "over"
+# The host's maintenance has begun.
+MAINTAINING = "maintaining"
+# Followed by what has changed here first, and has not been watched for long enough yet.
+SOAKING = "soaking"
+# Its components may not have read a CA's extended certificate yet.
+EXTENDING = "extending"
+# Followed by the SHA-256 of the backup from which a control plane is rebuilt, beginning with this host.
+REBUILDING = "rebuilding"
+# That host has its keys and manifests.
+EQUIPPED = "restore equipped"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import re
 from typing import Literal, Sequence, TypedDict
@@ -75,3 +76,13 @@ def telling_lines(lines: list[str], few: int = _LINES) -> list[str]:
     texts = [line[:400] for line in lines if line.strip()]
     causes = [text for text in texts[:-few] if _CAUSE.match(text)]
     return [*causes[-1:], *texts[-few:]]
+
+
+def authority_of(pem: bytes) -> str:
+    """The digest that identifies a cluster by the CA in its kubeconfigs."""
+    return hashlib.sha256(b"".join(pem.split())).hexdigest()[:16]
+
+
+def confirmation(cluster_name: str, authority: str) -> str:
+    """kubeadm names nearly every cluster `kubernetes`, so its CA is part of the name."""
+    return f"{cluster_name}-{authority[:6]}"

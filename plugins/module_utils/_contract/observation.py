@@ -162,6 +162,7 @@ class Certificate:
     # A digest of its CA's public key, and (for a CA) whether the private one lies beside it.
     authority: str = ""
     has_key: bool = False
+    is_self_signed: bool = False
     pem: str = ""
 
 
@@ -253,6 +254,8 @@ class Pki:
     # The server in each kubeconfig, and a digest of their CA.
     kubeconfigs: dict[str, str] = field(default_factory=dict)
     authority: str = ""
+    # Digests of the public keys in that CA's bundle. They tie hosts together while it changes.
+    trusted: list[str] = field(default_factory=list)
     cluster_name: str = ""
     node_name: str = ""
     has_ca_key: bool = False
@@ -359,6 +362,26 @@ class Encryption(TypedDict, total=False):
     stored: dict[str, dict[str, str]]
 
 
+class KubeletChange(TypedDict):
+    """Of the wanted settings. `undo` is the patch that takes them back."""
+
+    is_due: bool
+    undo: dict[str, Any]
+    problem: str
+
+
+@dataclass
+class Rotatable:
+    """A key or a CA that the host has."""
+
+    # Why no rotation of it can begin.
+    problem: str = ""
+    has_key: bool = True
+    # The certificates that the CA has issued, by path, and whether the old CA still stands behind one.
+    leaves: dict[str, str] = field(default_factory=dict)
+    is_behind: bool = False
+
+
 @dataclass
 class Answers:
     default_flags: dict[str, list[str]] = field(default_factory=dict)
@@ -369,6 +392,15 @@ class Answers:
     wanted_endpoint_problem: str = ""
     # Why this host could not restore etcd's data.
     restore_tool_problem: str = ""
+    # By component, the flags that its binary does not know.
+    unknown_flags: dict[str, list[str]] = field(default_factory=dict)
+    kubelet_change: KubeletChange | None = None
+    # Whether the ConfigMap kubelet-config lacks the wanted settings.
+    kubelet_unrecorded: bool = False
+    rotatable: dict[str, Rotatable] = field(default_factory=dict)
+    # Once it uses a new key: the age of each workload's oldest pod with a token, and the lasting tokens.
+    token_holders: dict[str, float] = field(default_factory=dict)
+    token_secrets: list[str] = field(default_factory=list)
 
 
 class Outline(TypedDict, total=False):
@@ -387,6 +419,8 @@ class Fetched(str):
     """The path of an authentic, encrypted backup on the controller."""
 
     outline: Outline
+    # The name by which a restore is confirmed. Empty unless it is a stacked control-plane node's backup.
+    cluster: str = ""
 
 
 class Identity(TypedDict, total=False):

@@ -75,6 +75,10 @@ class Questions(TypedDict, total=False):
     # The path of the backup, if any.
     restore: str
     restore_tool: bool
+    # The names of flags that are to be set, by component.
+    flag_names: Mapping[str, Sequence[str]]
+    kubelet_config: Mapping[str, Any]
+    rotate: Sequence[str]
 
 
 class Observe(Operation, by="_observe.observer", changes=False):
@@ -228,6 +232,47 @@ class StopSecondCluster(Operation, by="_join.departing_node"):
 
 class SetEtcdSettings(Operation, by="_services.service"):
     settings: Mapping[str, str]
+
+
+# -- Maintenance, the kubelet's configuration, and watching a changed node
+
+
+class StopForMaintenance(Operation, by="_services.maintenance"):
+    allow_outage: bool
+    timeout: float
+
+
+class AskReboot(Operation, by="_services.maintenance"):
+    only_if_required: bool
+
+
+class EndMaintenance(Operation, by="_services.maintenance"):
+    timeout: float
+    settle: float
+
+
+class AwaitNode(Operation, by="_services.kubelet"):
+    node: str
+    ready: bool
+    timeout: float
+    settle: float
+
+
+class ChangeKubelet(Operation, by="_services.kubelet_config"):
+    patch: Mapping[str, Any]
+    node: str
+    ready: bool
+    timeout: float
+    settle: float
+
+
+class RecordKubelet(Operation, by="_kube.records"):
+    patch: Mapping[str, Any]
+
+
+class Soak(Operation, by="_services.soak"):
+    marker: str
+    timeout: float
 
 
 # -- The floating address
@@ -460,6 +505,56 @@ class PlaceCertificates(Operation, by="_certificates.renewal"):
     is_external: bool = False
 
 
+# -- Rotating keys, and extending CAs
+
+
+class MakeKeys(Operation, by="_rotation.phases"):
+    kinds: Sequence[str]
+
+
+class SignUnderNewCa(Operation, by="_rotation.authorities"):
+    kind: str
+    requests: Sequence[Request]
+
+
+class Rotate(Operation, by="_rotation.phases"):
+    phase: str
+    kinds: Sequence[str]
+    node: str
+    ready: bool
+    allow_outage: bool
+    timeout: float
+    settle: float
+    signed: Mapping[str, str] | None = None
+
+
+class PublishKeys(Operation, by="_rotation.stored"):
+    kinds: Sequence[str]
+    is_final: bool
+
+
+class RewriteObjects(Operation, by="_rotation.stored"):
+    timeout: float
+
+
+class FinishRotation(Operation, by="_rotation.phases"):
+    kinds: Sequence[str]
+
+
+class SignCa(Operation, by="_rotation.extension"):
+    paths: Sequence[str]
+
+
+class ExtendCa(Operation, by="_rotation.extension"):
+    known: Sequence[str]
+    node: str
+    ready: bool
+    allow_outage: bool
+    timeout: float
+    settle: float
+    signed: Mapping[str, str] | None = None
+
+
 # -- Upgrades
 
 
@@ -567,6 +662,34 @@ class ImportBackup(_Encrypting, Operation, by="_backup.export"):
 class CheckBackup(Operation, by="_restore.recovery"):
     path: str
     sha256: str
+
+
+class BundleBackupKeys(Operation, by="_restore.old_keys"):
+    recipient: str
+    path: str
+
+
+class AdoptKeys(Operation, by="_restore.old_keys"):
+    sealed: Sequence[str]
+
+
+class EquipFromBackup(Operation, by="_join.from_backup"):
+    path: str
+    sha256: str
+    host: str
+    name: str
+    node_ips: Sequence[str]
+    ignored: Sequence[str]
+    timeout: float
+
+
+class StartKubelet(Operation, by="_join.joining_node"):
+    pass
+
+
+class ReplaceNodes(Operation, by="_restore.restored_nodes"):
+    name: str
+    timeout: float
 
 
 class StopForRestore(Operation, by="_restore.recovery"):

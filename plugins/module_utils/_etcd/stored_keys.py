@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-import re
 from typing import Iterator, Sequence
 
 from .._contract import encryption, flags as _flags
@@ -13,19 +12,10 @@ from .._kubelet.manifest import Manifest
 from .._system.https import Tls
 from . import local
 from .client import Client
+from .storage.registry import DIRECTORIES, ENCRYPTED
 
 # So that a page of the largest objects fits in a reply.
 _PAGE = 30
-ENCRYPTED = re.compile(rb"k8s:enc:([^:]+:[^:]+:[^:]+):")
-# The built-in resources that are not stored under their own name.
-DIRECTORIES = {
-    "replicationcontrollers": "controllers",
-    "endpoints": "services/endpoints",
-    "nodes": "minions",
-    "services": "services/specs",
-    "ingresses.networking.k8s.io": "ingress",
-    "events.events.k8s.io": "events",
-}
 
 
 class _Reader(Client):

@@ -68,9 +68,7 @@ def equip(
         if Manifest.read(APISERVER):
             raise Refused("This host already runs a control plane.")
         progress.put(markers.JOINING)
-        # An earlier attempt may have issued these for another name or address.
-        for leftover in (*kubeconfig.NAMES, "ssl", "pki"):
-            move_aside(KUBERNETES_DIR / leftover)
+        clear_leftovers()
     files = [entry for entry in entries if entry.path not in (source_node.BRIEFING, external_member.BRIEFING)]
     for entry in (entry for entry in entries if entry.path == external_member.BRIEFING):
         external_member.equip(json.loads(entry.content), files, timeout)
@@ -78,12 +76,18 @@ def equip(
     warnings = [
         warning
         for briefing in briefings
-        for warning in _equip_control_plane(briefing, host, name, node_ips, tainted, ignored, timeout)
+        for warning in equip_control_plane(briefing, host, name, node_ips, tainted, ignored, timeout)
     ]
     if local.parked():
         service.require_no_data()
     progress.put(*proofs)
     return {"changed": True, "cautions": [f"kubeadm's preflight on {host}: {each}" for each in warnings]}
+
+
+def clear_leftovers() -> None:
+    """An earlier attempt may have issued these for another name or address."""
+    for leftover in (*kubeconfig.NAMES, "ssl", "pki"):
+        move_aside(KUBERNETES_DIR / leftover)
 
 
 @ops.handles(ops.Receive)
@@ -115,7 +119,7 @@ def start_member(initial_cluster: str) -> ops.Result:
     service.start(initial_cluster)
     progress.drop(*(name for name in progress.ages() if name.startswith(markers.MEMBER_PREFIX)))
     if static_pod:
-        _start_kubelet()
+        start_kubelet()
     return {"changed": True}
 
 
@@ -123,7 +127,7 @@ def start_member(initial_cluster: str) -> ops.Result:
 def start_control_plane(name: str, etcd_servers: Sequence[str], timeout: float) -> ops.Result:
     gate = Gate(timeout, settle=0)
     MANIFEST_DIR.mkdir(exist_ok=True)
-    _start_kubelet()
+    start_kubelet()
     manifests = []
     for component in CONTROL_PLANE:
         manifest = Manifest.configured(component)
@@ -149,13 +153,13 @@ def finish(timeout: float, settle: float) -> ops.Result:
     """The node has joined once its API server has stayed healthy for the load balancer to notice."""
     for manifest in filter(None, [Manifest.read(APISERVER)]):
         Gate(timeout, settle).await_running(manifest, (), logs.of(APISERVER))
-    changed = progress.update(drop=list(progress.ages()))
+    changed = progress.update(drop=[e for e in progress.ages() if not e.startswith(markers.REBUILDING)])
     _CONFIGURATION.unlink(missing_ok=True)
     kubespray.finish()
     return changed
 
 
-def _equip_control_plane(
+def equip_control_plane(
     briefing: dict[str, Any],
     host: str,
     name: str,
@@ -245,10 +249,12 @@ def _issue(documents: Sequence[Any], keys: Path) -> None:
         config.save()
 
 
-def _start_kubelet() -> None:
+@ops.handles(ops.StartKubelet)
+def start_kubelet() -> ops.Result:
     # A package's kubelet starts again and again before it has a configuration.
     unconfigured = not process.find("kubelet") or not kubelet_settings.KUBEADM_CONFIGURATION.exists()
     if unconfigured and _CONFIGURATION.exists():
         kubespray.set_up_kubelet()
         kubeadm.init_phases(load_yaml(read_text(_CONFIGURATION), _CONFIGURATION), "kubelet-start")
     run("systemctl", "enable", "--now", "kubelet")
+    return {"changed": True}

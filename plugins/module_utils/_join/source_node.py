@@ -60,11 +60,7 @@ def control_plane(
     reissued = stacked or has_own_client_certificate(apiserver.file_of("etcd-certfile"))
 
     def shared(entry: Entry) -> bool:
-        path = Path(entry.path)
-        leaf = _NODE_CERTIFICATE.fullmatch(os.path.relpath(os.path.realpath(path), os.path.realpath(pki_dir)))
-        own = path.parent == KUBERNETES_DIR and path.name in kubeconfig.NAMES
-        private = {MANIFEST_DIR, PARKED_DIR, KUBERNETES_DIR / "tmp"} & {path, *path.parents}
-        return not (leaf or own or private or (reissued and entry.path in client))
+        return not (belongs_to_one_node(Path(entry.path), pki_dir) or (reissued and entry.path in client))
 
     paths = {str(pki_dir), *(path for manifest in manifests for path in mounted(manifest))}
     paths.update(filter(os.path.isdir, [patches]))
@@ -107,6 +103,12 @@ def control_plane(
 @ops.handles(ops.BundleFiles)
 def files(recipient: str, paths: list[str]) -> ops.Result:
     return sealed(sealing.collect(paths), recipient)
+
+
+def belongs_to_one_node(path: Path, pki_dir: Path) -> bool:
+    leaf = _NODE_CERTIFICATE.fullmatch(os.path.relpath(os.path.realpath(path), os.path.realpath(pki_dir)))
+    own = path.parent == KUBERNETES_DIR and path.name in kubeconfig.NAMES
+    return bool(leaf or own or {MANIFEST_DIR, PARKED_DIR, KUBERNETES_DIR / "tmp"} & {path, *path.parents})
 
 
 def read_by_kubelet(flags: Mapping[str, str]) -> dict[str, str]:

@@ -87,7 +87,7 @@ class Kube:
         """A list's items, a page at a time."""
         token = ""
         while True:
-            page = self.call("GET", f"{path}?{urlencode({**query, 'limit': _PAGE, 'continue': token})}")
+            page = self.call("GET", f"{path}?{urlencode({'limit': _PAGE, **query, 'continue': token})}")
             yield from page["items"]
             token = page["metadata"].get("continue")
             if not token:

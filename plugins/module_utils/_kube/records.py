@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import re
 from typing import Any, Callable, Mapping, Sequence
 
@@ -18,6 +19,7 @@ _KUBECONFIGS = {
     "cluster-info": ("/api/v1/namespaces/kube-public/configmaps/cluster-info", "kubeconfig"),
     "kube-proxy": (f"{_SYSTEM}/kube-proxy", "kubeconfig.conf"),
 }
+_AUTHORITY = re.compile(r"""(?m)^([ \t-]*certificate-authority-data:\s*["']?)[^\s"']+""")
 _PIN = "quorate/etcd-pin"
 _SERVER = re.compile(r"""(?m)^(\s*server:\s*["']?)([^\s"']+)""")
 
@@ -54,6 +56,21 @@ def edit_cluster_configuration(kube: Kube, change: Callable[[dict[str, Any]], No
 @ops.handles(ops.EditKubeadmConfig)
 def edit(edits: Mapping[str, configuration.Edit]) -> ops.Result:
     return {"changed": edit_cluster_configuration(Kube.local(), lambda c: configuration.apply(c, edits))}
+
+
+@ops.handles(ops.RecordKubelet)
+def record_kubelet(patch: Mapping[str, Any]) -> ops.Result:
+    def rewrite(text: str) -> str:
+        return dump_yaml(configuration.patched(load_yaml(text, "kubelet-config"), patch))
+
+    return {"changed": _rewrite(Kube.local(), *_KUBELET, rewrite)}
+
+
+def publish_authority(kube: Kube, pem: bytes) -> None:
+    """kube-proxy's kubeconfig usually names its pod's own copy, and is then left alone."""
+    data = base64.b64encode(pem).decode()
+    for path, key in _KUBECONFIGS.values():
+        _rewrite(kube, path, key, lambda text: _AUTHORITY.sub(lambda match: match[1] + data, text))
 
 
 def our_etcd_pin(kube: Kube) -> str:

@@ -19,7 +19,7 @@ from .._system.files import read_text, write_atomically
 DIRECTORY = Path("/var/lib/kubelet")
 # kubeadm writes these two. A kubelet that another tool has set up may read neither.
 KUBEADM_CONFIGURATION = DIRECTORY / "config.yaml"
-_KUBEADM_FLAGS = DIRECTORY / "kubeadm-flags.env"
+KUBEADM_FLAGS = DIRECTORY / "kubeadm-flags.env"
 _VARIABLE = "KUBELET_KUBEADM_ARGS"
 DEFAULT_RUNTIME = "unix:///run/containerd/containerd.sock"
 
@@ -38,11 +38,11 @@ def only_from_kubeadm() -> list[str]:
     """
     running, written = flags(), _flags.parse(_kubeadm_arguments())
     names = [name for name, values in written.items() if running.get(name) == values]
-    age = time.time() - _KUBEADM_FLAGS.stat().st_mtime if _KUBEADM_FLAGS.exists() else math.inf
+    age = time.time() - KUBEADM_FLAGS.stat().st_mtime if KUBEADM_FLAGS.exists() else math.inf
     if any(age < each.age for each in process.find("kubelet")):
         unit = units.text_of("kubelet")
         files = set(map(Path, re.findall(r"(?m)^[ \t]*EnvironmentFile[ \t]*=[ \t]*-?(\S+)", unit)))
-        others = "\n".join([unit, *(read_text(path) for path in files - {_KUBEADM_FLAGS} if path.exists())])
+        others = "\n".join([unit, *(read_text(path) for path in files - {KUBEADM_FLAGS} if path.exists())])
         names += [
             name for name in running if not re.search(rf"(?m)^[^#\n]*--{re.escape(name)}(?![\w-])", others)
         ]
@@ -53,13 +53,11 @@ def remove_kubeadm_flags(names: Sequence[str]) -> None:
     before = _kubeadm_arguments()
     after = _flags.edit(before, dict.fromkeys(names))
     if after != before:
-        write_atomically(
-            _KUBEADM_FLAGS, envfile.edit(read_text(_KUBEADM_FLAGS), {_VARIABLE: " ".join(after)})
-        )
+        write_atomically(KUBEADM_FLAGS, envfile.edit(read_text(KUBEADM_FLAGS), {_VARIABLE: " ".join(after)}))
 
 
 def _kubeadm_arguments() -> list[str]:
-    variables = envfile.parse(read_text(_KUBEADM_FLAGS)) if _KUBEADM_FLAGS.exists() else {}
+    variables = envfile.parse(read_text(KUBEADM_FLAGS)) if KUBEADM_FLAGS.exists() else {}
     return variables.get(_VARIABLE, "").split()
 
 
@@ -77,6 +75,17 @@ def root() -> Path:
 
 def pod_logs() -> Path:
     return Path(_configuration(flags()).get("podLogsDir") or "/var/log/pods")
+
+
+def files() -> list[Path]:
+    """Its configuration file, and then its drop-ins."""
+    return _files(flags())
+
+
+def client_ca() -> str:
+    given = flags()
+    x509 = (_configuration(given).get("authentication") or {}).get("x509") or {}
+    return _flags.last(given, "client-ca-file") or str(x509.get("clientCAFile") or "")
 
 
 def kubeadm_configuration() -> str | None:

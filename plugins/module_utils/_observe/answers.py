@@ -8,7 +8,7 @@ import socket
 import time
 from pathlib import Path
 
-from .._contract import flags as _flags, operations as ops
+from .._contract import configuration, flags as _flags, operations as ops, rotation
 from .._contract.addresses import host_of, port_of
 from .._contract.names import APISERVER, CONTROL_PLANE
 from .._contract.observation import Host, Upgrade
@@ -18,8 +18,10 @@ from .._kube.client import Kube
 from .._kube.kubeconfig import KUBELET, Kubeconfig
 from .._kubelet import kubelet_settings
 from .._kubelet.manifest import KUBERNETES_DIR
-from .._pods import encryption_keys
+from .._pods import encryption_keys, known_flags
 from .._restore import etcdutl, restorable, restore
+from .._rotation import phases, stored
+from .._services import kubelet_config
 from .._system.files import STATE_DIR, free_bytes, read_text, sha256_of
 from .._system.https import client_context
 from .._upgrade import foresight, rendering, targets
@@ -63,8 +65,34 @@ def reconfiguration(host: Host, asked: ops.Questions) -> None:
         host.answers.files[path] = {"sha256": digest, "age": time.time() - os.stat(path).st_mtime}
     if "encryption" in asked:
         host.answers.encryption = encryption_keys.answer(*asked["encryption"])
+    for component, names in asked.get("flag_names", {}).items():
+        host.answers.unknown_flags[component] = known_flags.unknown(component, names)
     if host.serves and asked.get("default_flags"):
         host.answers.default_flags = rendering.default_flags(records.cluster_configuration(Kube.local()))
+
+
+def kubelet(host: Host, asked: ops.Questions) -> None:
+    if "kubelet_config" not in asked or host.system.missing_packages:
+        return
+    host.answers.kubelet_change = kubelet_config.answer(asked["kubelet_config"])
+    if host.serves:
+        recorded = records.kubelet_configuration(Kube.local())
+        host.answers.kubelet_unrecorded = bool(configuration.undoing(recorded, asked["kubelet_config"]))
+
+
+def keys(host: Host, asked: ops.Questions) -> None:
+    for kind in () if host.system.missing_packages else asked.get("rotate", ()):
+        if found := phases.of(kind).describe():
+            host.answers.rotatable[kind] = found
+    waiting = {kind for kind, each in rotation.under_way(host.markers).items() if each.phase == rotation.USE}
+    if host.serves and waiting & {rotation.CLUSTER_CA, rotation.SERVICE_ACCOUNT_KEY} & {
+        *asked.get("rotate", ())
+    }:
+        kube = Kube.local()
+        host.answers.token_holders = stored.token_holders(kube)
+        host.answers.token_secrets = (
+            stored.token_secrets(kube) if rotation.SERVICE_ACCOUNT_KEY in waiting else []
+        )
 
 
 def endpoint(host: Host, asked: ops.Questions) -> None:
@@ -112,4 +140,4 @@ def restore_tool(host: Host, asked: ops.Questions) -> None:
         host.answers.restore_tool_problem = etcdutl.problem()
 
 
-EVERY = (upgrade, reconfiguration, endpoint, drain, remediation, restoration, restore_tool)
+EVERY = (upgrade, reconfiguration, kubelet, keys, endpoint, drain, remediation, restoration, restore_tool)

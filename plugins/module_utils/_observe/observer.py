@@ -16,7 +16,7 @@ from .._certificates import certificates
 from .._contract import flags as _flags, operations as ops, yaml as _yaml
 from .._contract.addresses import endpoint_url, host_of
 from .._contract.errors import QuorateError, Refused, Unreachable
-from .._contract.names import APISERVER, COMPONENTS
+from .._contract.names import APISERVER, COMPONENTS, authority_of
 from .._contract.observation import Api, Data, Etcd, Host, Kubelet, LocalMember, OtherEtcd, Pki, Pod, System
 from .._etcd import definition, local, stored, survey
 from .._floating import lists, managers
@@ -27,7 +27,7 @@ from .._kubelet import logs, manifest, mounts
 from .._kubelet.manifest import KUBERNETES_DIR, Manifest
 from .._kubelet.running import elsewhere, processes
 from .._kubespray import surroundings
-from .._pki import pki
+from .._pki import pki, x509
 from .._pods import apiserver, encryption_keys, health, other_pods, roll
 from .._services import unit
 from .._system import firewall, interfaces, listening, lock as _lock, process, progress
@@ -113,7 +113,8 @@ def _identity(host: Host) -> None:
     authority = configs[0].pem("certificate-authority") if configs else b""
     host.pki = Pki(
         kubeconfigs={config.path.name: config.server for config in configs},
-        authority=hashlib.sha256(b"".join(authority.split())).hexdigest()[:16] if authority else "",
+        authority=authority_of(authority) if authority else "",
+        trusted=[each.key_digest for each in x509.read_all(authority, configs[0].path)] if authority else [],
         cluster_name=str(configs[0].content["clusters"][0]["name"]) if configs else "",
         node_name=certificates.kubelet_name(),
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +18,16 @@ def openssl(*arguments: str | Path, stdin: bytes = b"") -> bytes:
 
 def new_key() -> bytes:
     return openssl("genpkey", "-algorithm", "RSA", "-pkeyopt", "rsa_keygen_bits:2048")
+
+
+def new_key_like(key_pem: bytes) -> bytes:
+    """Of the same algorithm and size."""
+    described = openssl("pkey", "-passin", "pass:", "-noout", "-text_pub", stdin=key_pem).decode()
+    curve, bits = re.search(r"ASN1 OID: (\S+)", described), re.search(r"\((\d+) bit", described)
+    if curve:
+        return openssl("ecparam", "-genkey", "-noout", "-name", curve[1])
+    size = max(2048, int(bits[1]) if bits else 0)
+    return openssl("genpkey", "-algorithm", "RSA", "-pkeyopt", f"rsa_keygen_bits:{size}")
 
 
 def public_key(key_pem: bytes) -> bytes:

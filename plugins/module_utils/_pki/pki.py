@@ -7,6 +7,7 @@ byte, and validity can start in the past, which `openssl x509` cannot do before 
 
 from __future__ import annotations
 
+import hashlib
 import ipaddress
 import os
 import re
@@ -18,8 +19,9 @@ from pathlib import Path
 from typing import Iterator, Sequence
 
 from .._contract.errors import QuorateError, Refused
+from .._system.command import attempt
 from . import der, x509
-from .openssl import memory_file, new_key, openssl, public_key, self_signed
+from .openssl import memory_file, new_key, new_key_like, openssl, public_key, self_signed
 from .x509 import Extension
 
 # As kubeadm does, for hosts whose clocks lag a little.
@@ -35,6 +37,11 @@ _SHA256_SIGNATURE_BY_KEY_TYPE = {
     der.oid("1.2.840.10045.2.1"): der.sequence(der.oid("1.2.840.10045.4.3.2")),
 }
 _SIGN_AND_ENCIPHER = der.encode(der.BIT_STRING, b"\x05\xa0")
+_OF_A_CA = {
+    x509.KEY_USAGE: Extension(der.encode(der.BIT_STRING, b"\x02\xa4"), critical=True),
+    x509.BASIC_CONSTRAINTS: Extension(der.sequence(der.encode(der.BOOLEAN, b"\xff")), critical=True),
+}
+_CA_DAYS = 3650
 _DNS_NAME = re.compile(r"(\*\.)?([A-Za-z0-9_-]{1,63}\.)*[A-Za-z0-9_-]{1,63}\.?")
 _MISTYPED_ADDRESS = re.compile(r"[0-9]+\.[0-9.]*")
 
@@ -65,13 +72,51 @@ def reissue(
     old = x509.first(cert_pem)
     what = f"The certificate of {old.common_name!r}"
     if old.is_ca:
-        raise Refused(f"{what} is a CA's, and only what a CA issued is renewed. Rotate the CA by hand.")
+        raise Refused(f"{what} is a CA's, and only what a CA issued is renewed. Use rotate.yml.")
     authority = _Authority(ca_cert, ca_key)
-    if old.issuer != authority.certificate.subject:
+    if not _has_signed(ca_cert, cert_pem):
         raise Refused(f"{what} was not issued by {ca_cert}. Renew it with the CA that issued it.")
     extensions = dict(old.extensions)
     _add_names(extensions, old.alternative_names, add_names)
     return authority.sign(old.subject, old.public_key, extensions, days)
+
+
+def transfer(cert_pem: bytes, trusted: str, ca_cert: str, ca_key: str) -> bytes:
+    """The same certificate under another CA, if one of those in the file `trusted` has issued it."""
+    old = x509.first(cert_pem)
+    if old.is_ca or not _has_signed(trusted, cert_pem):
+        raise Refused(f"The certificate of {old.common_name!r} was not issued by this CA. Move it away.")
+    days = max(365, (old.not_after - old.not_before) // 86400)
+    return _Authority(ca_cert, ca_key).sign(old.subject, old.public_key, old.extensions, days)
+
+
+def extend(ca_cert: str) -> bytes:
+    """A root CA's certificate with the same key and name, for another ten years."""
+    authority = _Authority(ca_cert, key_of(ca_cert))
+    old = authority.certificate
+    return authority.sign(old.subject, old.public_key, {**_OF_A_CA, **old.extensions}, _CA_DAYS)
+
+
+def successor(ca_cert: str, name: str) -> tuple[bytes, bytes, bytes]:
+    """A new root CA's key and certificate, and a link by which those who trust only the old one accept it."""
+    key = new_key_like(Path(key_of(ca_cert)).read_bytes())
+    public = public_key(key)
+    identifier = der.encode(der.OCTET_STRING, hashlib.sha256(public).digest()[:20])
+    extensions = {**_OF_A_CA, x509.SUBJECT_KEY_ID: Extension(identifier)}
+    with memory_file(key) as key_file, memory_file(self_signed(key_file, name)) as stand_in:
+        own = _Authority(stand_in, key_file)
+        own.certificate.extensions.update(extensions)
+        root, link = (
+            each.sign(own.certificate.subject, public, extensions, _CA_DAYS)
+            for each in (own, _Authority(ca_cert, key_of(ca_cert)))
+        )
+    return key, root, link
+
+
+def _has_signed(trusted: str, cert_pem: bytes) -> bool:
+    """The name alone proves nothing: a worker could make up a certificate that it wants signed."""
+    trust = ("-no_check_time", "-partial_chain", "-no-CApath", "-CAfile", trusted)
+    return not attempt("openssl", "verify", *trust, stdin=cert_pem).returncode
 
 
 def request(cert_pem: bytes, key_pem: bytes, add_names: Sequence[str] = ()) -> str:

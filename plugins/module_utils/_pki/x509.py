@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import hashlib
 import ipaddress
 import re
 from typing import NamedTuple
@@ -51,12 +52,17 @@ class Certificate:
                     key, *critical, value = extension.children
                     self.extensions[key.encoded] = Extension(value.body, _is_true(critical))
         self.is_ca = _is_true(self._items(BASIC_CONSTRAINTS))
+        self.forbids_intermediates = any(each.body == b"\0" for each in self._items(BASIC_CONSTRAINTS)[1:])
         self.alternative_names = self._items(ALTERNATIVE_NAMES)
         self.names = [
             name.text if name.tag == DNS_TAG else str(ipaddress.ip_address(name.body))
             for name in self.alternative_names
             if name.tag in (DNS_TAG, ADDRESS_TAG)
         ]
+
+    @property
+    def key_digest(self) -> str:
+        return hashlib.sha256(self.public_key).hexdigest()[:16]
 
     def _items(self, key: bytes) -> list[der.Value]:
         return der.decode(self.extensions[key].value).children if key in self.extensions else []

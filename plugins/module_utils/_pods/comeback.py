@@ -14,10 +14,14 @@ _RULES = Path("/etc/tmpfiles.d")
 
 @contextlib.contextmanager
 def assured(component: str, parked: Path, live: Path) -> Iterator[None]:
-    """systemd copies it back at boot, before the kubelet starts, until `release` is called."""
-    write_atomically(_rule(component), f"C! {live} - - - - {parked}\n", 0o644)
+    at_boot(component, parked, live)
     with keeping(undo=["mv", "--no-clobber", str(parked), str(live)]):
         yield
+
+
+def at_boot(component: str, parked: Path, live: Path) -> None:
+    """systemd copies it back before the kubelet starts, until `release` is called."""
+    write_atomically(_rule(component), f"C! {live} - - - - {parked}\n", 0o644)
 
 
 def is_assured(component: str) -> bool:

@@ -37,6 +37,11 @@ def park(component: str, gate: Gate) -> bool:
     return _take_out(component, gate)
 
 
+def park_until_boot(component: str, gate: Gate) -> None:
+    comeback.at_boot(component, path_of(component, PARKED_DIR), path_of(component))
+    _take_out(component, gate)
+
+
 @contextlib.contextmanager
 def paused(component: str, gate: Gate) -> Iterator[None]:
     """Park a component for the block, which should `roll` it in. If not, it returns with its gate open."""

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import cast
 
 from .._backup import backup
-from .._contract import encryption
+from .._contract import encryption, rotation
 from .._contract.errors import Refused
 from .._contract.names import APISERVER
 from .._contract.observation import Outline, Restore
@@ -19,6 +19,7 @@ from .._etcd.storage import registry
 from .._etcd.storage.database import Database
 from .._kubelet import manifest
 from .._kubelet.manifest import Manifest, path_of
+from .._pki import x509
 from .._pods import encryption_keys
 from .._services import service
 from .._system import lock as _lock
@@ -96,9 +97,21 @@ def _read(location: Path, authority: str) -> Outline:
                 then, found["keys"] = _archived(archive, authority), _archived_rules(archive)
         except (tarfile.TarError, EOFError):
             raise Refused(f"{location / backup.ARCHIVE} is no archive. Use its snapshot alone.") from None
-        if then and _digest(then) != _digest(read_text(Path(authority))):
-            raise Refused(f"{location} is of a cluster with another CA. Choose a backup of this one.")
+        ours = [
+            read_text(each) for each in (Path(authority), Path(rotation.RETIRED_ETCD_CAS)) if each.is_file()
+        ]
+        if then and not _share_a_key(then, "".join(ours)):
+            raise Refused(
+                f"{location} is of a cluster with another CA. Choose a backup of this one. If this host has "
+                f"joined since etcd's CA was rotated, give the backup's {backup.SNAPSHOT} alone."
+            )
     return found
+
+
+def _share_a_key(one: str, other: str) -> bool:
+    """A CA may have been extended since, or be in the middle of a rotation."""
+    keys = [{each.public_key for each in x509.read_all(pem)} for pem in (one, other)]
+    return bool(keys[0] & keys[1])
 
 
 def _digest(pem: str) -> str:
@@ -106,14 +119,20 @@ def _digest(pem: str) -> str:
 
 
 def _archived_rules(archive: tarfile.TarFile) -> encryption.Rules:
+    text = encryption_configuration(archive)
+    return encryption.rules_of(text, "") if text else {}
+
+
+def encryption_configuration(archive: tarfile.TarFile) -> str:
     """By the backup's own manifest, since the file may have moved. Empty where the backup lacks it."""
     for directory in (manifest.MANIFEST_DIR, manifest.PARKED_DIR):
         text = _archived(archive, str(path_of(APISERVER, directory)))
         # What the API server could not read either is not what its data was written with.
         with contextlib.suppress(Refused):
             file = Manifest.parse(APISERVER, text).file_of(encryption.FLAG)
-            return encryption.rules_of(_archived(archive, file), file)
-    return {}
+            if encryption.rules_of(_archived(archive, file), file):
+                return _archived(archive, file)
+    return ""
 
 
 def _archived(archive: tarfile.TarFile, path: str) -> str:

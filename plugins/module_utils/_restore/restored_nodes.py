@@ -61,3 +61,16 @@ def delete_silent(names: Sequence[str]) -> ops.Result:
     comes_true(all_renewed, seconds, interval=1)
     deleted = [name for name in silent if nodes.delete(name)["changed"]]
     return {"changed": bool(deleted)}
+
+
+@ops.handles(ops.ReplaceNodes)
+def replace(name: str, timeout: float) -> ops.Result:
+    """On the first host of a rebuilt control plane. It is tainted if the lost ones were."""
+    kube = Kube.local()
+    lost = [node for node in nodes.summaries(kube) if node.control_plane and node.name != name]
+    label(name, True, timeout)
+    if lost and not any(node.tainted for node in lost):
+        path = f"/api/v1/nodes/{name}"
+        taints = [each for each in kube.call("GET", path)["spec"].get("taints", ()) if each != _TAINT]
+        kube.call("PATCH", path, {"spec": {"taints": taints}})
+    return delete_silent([node.name for node in lost]) if lost else {"changed": True}

@@ -60,7 +60,7 @@ def member_out_of_service(gate: Gate, allow_outage: bool, *, park: bool) -> Iter
         apiserver.require_another(server, gate)
     with roll.paused(APISERVER, gate) if park and server else contextlib.nullcontext():
         try:
-            _give_up_leadership(gate.timeout)
+            give_up_leadership(gate.timeout)
             yield
         except QuorateError:
             with contextlib.suppress(QuorateError):
@@ -72,21 +72,34 @@ def member_out_of_service(gate: Gate, allow_outage: bool, *, park: bool) -> Iter
 @ops.handles(ops.RestartKubeletApart)
 def restart_kubelet_apart(version: str, timeout: float, settle: float, allow_outage: bool) -> ops.Result:
     """Restart the kubelet while the static pods are stopped in good order, so that it has none to kill."""
-    gate, server, stacked = Gate(timeout, settle), Manifest.read(APISERVER), Manifest.read("etcd")
-    if stacked:
-        margin.require_margin(allow_outage)
-    if server:
-        apiserver.require_another(server, gate)
+    gate, stacked = Gate(timeout, settle), bool(Manifest.read("etcd"))
+    require_others(gate, allow_outage, with_member=stacked)
     kubelet_trial.require_success()
-    with contextlib.ExitStack() as pause:
-        for component in reversed(CONTROL_PLANE):
-            pause.enter_context(roll.paused(component, gate))
-        if stacked:
-            _give_up_leadership(timeout)
-            pause.enter_context(roll.paused("etcd", gate))
+    with pods_paused(gate, with_member=stacked):
         kubelet.restart(timeout, version)
         resume(timeout, settle)
     return {"changed": True}
+
+
+def require_others(gate: Gate, allow_outage: bool, *, with_member: bool) -> None:
+    """Refuse unless the cluster can spare this host's API server, and perhaps its member."""
+    if with_member:
+        margin.require_margin(allow_outage)
+    for server in filter(None, [Manifest.read(APISERVER)]):
+        apiserver.require_another(server, gate)
+
+
+@contextlib.contextmanager
+def pods_paused(gate: Gate, *, with_member: bool) -> Iterator[None]:
+    """The block should `resume` them. A member under systemd only gives up its leadership."""
+    with contextlib.ExitStack() as pause:
+        for component in filter(Manifest.configured, reversed(CONTROL_PLANE)):
+            pause.enter_context(roll.paused(component, gate))
+        if with_member:
+            give_up_leadership(gate.timeout)
+        if with_member and Manifest.configured("etcd"):
+            pause.enter_context(roll.paused("etcd", gate))
+        yield
 
 
 @ops.handles(ops.Resume)
@@ -113,7 +126,7 @@ def _unpark_apiserver(gate: Gate, parked: bool) -> None:
         roll.roll(manifest, gate)
 
 
-def _give_up_leadership(timeout: float) -> None:
+def give_up_leadership(timeout: float) -> None:
     own, leads = margin.own_member()
     if own and leads:
         membership.move_leader_away(*local.default_access(), own.id, Deadline(timeout))

@@ -99,7 +99,11 @@ def _give_directories(etcd: local.LocalEtcd, user: str) -> None:
     if user != "root":
         log = Path(etcd.file("wal-dir") or etcd.data_dir / "wal")
         for directory in {etcd.data_dir, log.parent}:
-            if directory == etcd.data_dir or not directory.exists():
+            # A directory that holds anything else is not the member's alone.
+            others = [
+                each for each in directory.glob("*") if not each.name.startswith((log.name, "lost+found"))
+            ]
+            if directory == etcd.data_dir or not others:
                 directory.mkdir(mode=0o700, parents=True, exist_ok=True)
                 run("chown", f"{user}:", str(directory))
         for written in filter(Path.exists, (etcd.data_dir / "member", log)):

@@ -62,6 +62,19 @@ def roll(settings: Mapping[str, str | None], timeout: float) -> None:
     _JOURNAL.unlink()
 
 
+def pause(timeout: float) -> None:
+    """It stays enabled. The journal has the next run start it, unless `proceed` does."""
+    if not pending():
+        write_record(_JOURNAL, _FORMAT, {"previous": None})
+    _stop(timeout)
+
+
+def proceed(timeout: float) -> None:
+    """After `pause`. A boot may have started it already."""
+    _start(timeout)
+    _JOURNAL.unlink(missing_ok=True)
+
+
 def write(files: Mapping[Path, str]) -> None:
     for path, text in files.items():
         write_atomically(path, text, None if path.exists() else 0o644)
@@ -70,8 +83,16 @@ def write(files: Mapping[Path, str]) -> None:
 
 def _restart(files: Mapping[Path, str], timeout: float) -> None:
     write(files)
+    _stop(timeout)
+    _start(timeout)
+
+
+def _stop(timeout: float) -> None:
     syslog.syslog("quorate: stopping etcd")
     run("systemctl", "stop", "etcd", timeout=timeout)
+
+
+def _start(timeout: float) -> None:
     # The unit counts as started only once it has quorum, so its state is read apart.
     run("systemctl", "start", "--no-block", "etcd")
 

@@ -7,6 +7,7 @@ on the expiry: a run that was taken over fails the check at its next change.
 
 from __future__ import annotations
 
+import contextlib
 import fcntl
 import os
 import time
@@ -15,18 +16,20 @@ from pathlib import Path
 from typing import Any, Iterator
 
 from .._contract import operations as ops
-from .._contract.errors import Refused
-from .files import read_record, write_record
+from .._contract.errors import QuorateError, Refused
+from .files import STATE_DIR, read_record, write_record
 from .wait import Deadline, NotYet, wait_for
 
 # In memory, so that the lock works on a full disk and the monotonic clock's values stay meaningful.
 DIRECTORY = Path("/run/quorate")
 _FORMAT = 1
+# Whose it is, for after a reboot.
+HOLDER = STATE_DIR / "holder.json"
 
 
 def current() -> dict[str, Any] | None:
     """The record, with `live` saying whether it still protects its run."""
-    record = read_record(DIRECTORY / "lock.json", _FORMAT)
+    record = read_record(DIRECTORY / "lock.json", _FORMAT) or _from_before_boot()
     if record:
         record["live"] = record["expires"] > time.monotonic() or _step_is_running()
     return record
@@ -58,11 +61,16 @@ def take(run: str, owner: str, ttl: float, only_if_held: bool = False) -> ops.Re
             raise _held(now)
         if not only_if_held or (now and now["run"] == run):
             _write(run, owner, ttl, now["beat"] + 1 if now else 0)
+        if not only_if_held and not (now and now["run"] == run):
+            # The lock must work on a full disk.
+            with contextlib.suppress(OSError, QuorateError):
+                HOLDER.unlink(missing_ok=True)
+                write_record(HOLDER, _FORMAT, {"run": run, "owner": owner, "ttl": ttl})
     return {"changed": False}
 
 
 def renew(run: str, owner: str, ttl: float) -> None:
-    """Show a sign of life. A host that rebooted gets the lock again; another run's is left alone."""
+    """Show a sign of life. A host that was away gets the lock; another run's is left alone."""
     now = current()
     if now and now["run"] != run:
         raise _held(now)
@@ -75,7 +83,8 @@ def release(run: str) -> ops.Result:
     with _flock("guard", fcntl.LOCK_EX):
         now = current()
         if now and (now["run"] == run or not now["live"]):
-            (DIRECTORY / "lock.json").unlink()
+            HOLDER.unlink(missing_ok=True)
+            (DIRECTORY / "lock.json").unlink(missing_ok=True)
     return {"changed": False}
 
 
@@ -90,7 +99,9 @@ def changing(run: str | None) -> Iterator[None]:
         if now and now["run"] != run and (run or now["live"]):
             raise _held(now)
         if run and not now:
-            raise Refused("This run's lock is gone from this host, which may have rebooted. Run again.")
+            raise Refused(
+                "This run's lock is gone from this host, which may have been taken over. Run again."
+            )
         step = _open("step")
         fcntl.flock(step, fcntl.LOCK_SH)
     try:
@@ -107,6 +118,14 @@ def memory() -> Path:
     """For root alone, and on no disk."""
     DIRECTORY.mkdir(mode=0o700, exist_ok=True)
     return DIRECTORY
+
+
+def _from_before_boot() -> dict[str, Any] | None:
+    """The boot counts as a sign of life."""
+    with contextlib.suppress(OSError, Refused):
+        record = read_record(HOLDER, _FORMAT)
+        return record and {**record, "beat": 0, "expires": record["ttl"]}
+    return None
 
 
 def _write(run: str, owner: str, ttl: float, beat: int) -> None:

@@ -98,6 +98,10 @@ def first_in(container: str) -> Process | None:
     return min((each for each in found if each.argv), key=lambda each: (each.ticks, each.pid), default=None)
 
 
+def boot_id() -> str:
+    return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+
+
 def _read(entry: Path) -> Process:
     argv = (entry / "cmdline").read_bytes().decode(errors="replace").split("\0")[:-1]
     status = (entry / "stat").read_text().rpartition(")")[2].split()

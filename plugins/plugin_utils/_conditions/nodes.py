@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ...module_utils._contract import rotation
 from ...module_utils._contract.names import APISERVER, telling_lines
 from ...module_utils._contract.observation import Host, Pod
 from .._cluster.cluster import Cluster
@@ -24,6 +25,8 @@ _OUTAGE = re.compile(
     r"|deadline exceeded|\bEOF\b|GOAWAY|rpc error|etcdserver:|unable to handle the request|is shutting down"
 )
 _EXPIRY_WARNING_DAYS = 30
+# A CA takes longer to replace, and should outlast what it signs.
+CA_WARNING_DAYS = 365
 _JOIN = "Run scale.yml."
 _REMEDIATE = "Repair the cause, or run remediate.yml."
 
@@ -199,16 +202,23 @@ def _certificates(host: Host) -> Iterator[Condition]:
         yield _unseen(check, host, "InspectionFailed")
         return
     yield check.good("Valid")
-    for is_ca, advice in ((False, "Run renew_certs.yml."), (True, "Rotate the CA by hand.")):
+    for is_ca, advice in (
+        (False, "Run renew_certs.yml."),
+        (True, "Extend it with renew_certs.yml, before it expires."),
+    ):
         own = [each for each in host.pki.certificates if each.is_ca == is_ca]
         expired = [each.path for each in own if each.expires_in <= 0]
-        soon = [each for each in own if 0 < each.expires_in < _EXPIRY_WARNING_DAYS * 86400]
+        within = (CA_WARNING_DAYS if is_ca else _EXPIRY_WARNING_DAYS) * 86400
+        soon = [each for each in own if 0 < each.expires_in < within]
         if expired:
             yield check.error("CaExpired" if is_ca else "Expired", f"Expired: {listing(expired)}.", advice)
         if soon:
             days = min(each.expires_in for each in soon) / 86400
             message = f"Expiring, the first in {days:.0f} days: {listing(each.path for each in soon)}."
             yield check.warning("ExpiringSoon", message, advice)
+    if rotating := rotation.under_way(host.markers):
+        message = f"The rotation of {listing(rotating)} is unfinished."
+        yield check.warning("RotationUnfinished", message, "Run rotate.yml again.")
     early = [each.path for each in host.pki.certificates if each.starts_in > 0]
     if early:
         yield check.error("NotYetValid", f"Not valid yet: {listing(early)}.", "Set this host's clock.")

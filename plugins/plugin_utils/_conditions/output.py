@@ -1,10 +1,12 @@
 """Conditions as a table for a person, and as metrics for Prometheus' textfile collector."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from .._words import listing, span
 from .model import ERROR, WARNING, Condition
+from .overview import Overview
 
 _COLUMNS = {
     "APIServerPodHealthy": "API",
@@ -16,6 +18,15 @@ _COLUMNS = {
     "Promoted": "VOTER",
     "CertificatesValid": "CERTS",
     "PortsOpen": "PORTS",
+}
+
+
+_FIGURES = {
+    "etcd_margin": ("margin", "How many more voters may fail."),
+    "etcd_database_bytes": ("database_bytes", "The database that is nearest to its quota."),
+    "etcd_quota_bytes": ("quota_bytes", "That quota."),
+    "first_expiry_seconds": ("first_expiry_seconds", "The time left to the first certificate's end."),
+    "backup_age_seconds": ("backup_age_seconds", "The age of the newest backup on the hosts."),
 }
 
 
@@ -46,20 +57,53 @@ def table(conditions: Sequence[Condition]) -> str:
     return "\n".join(lines)
 
 
-def metrics(conditions: Sequence[dict[str, Any]], now: float) -> str:
-    lines = [
-        "# HELP quorate_condition 1 for the status that a condition has.",
-        "# TYPE quorate_condition gauge",
+def summary(overview: Overview) -> str:
+    size, quota = overview.database_bytes, overview.quota_bytes
+    expiry, backup = overview.first_expiry_seconds, overview.backup_age_seconds
+    rows = {
+        "Cluster": overview.name,
+        "Kubernetes": listing(overview.kubernetes_versions),
+        "etcd": listing(overview.etcd_versions),
+        "Leader": overview.leader,
+        "Database": "" if size is None else f"{size >> 20} MiB" + (f" of {quota >> 20} MiB" if quota else ""),
+        "First expiry": "" if expiry is None else f"in {span(expiry)}" if expiry > 0 else "passed",
+        "Newest backup": "none on the hosts that answer" if backup is None else f"{span(backup)} old",
+    }
+    return "\n".join(_aligned([[name, value or "unknown"] for name, value in rows.items()]))
+
+
+def metrics(conditions: Sequence[Mapping[str, Any]], overview: Mapping[str, Any], now: float) -> str:
+    """A figure that is not known has no sample."""
+    statuses = [
+        ({**_labels(each), "status": status.lower()}, int(each["status"] == status))
+        for each in conditions
+        for status in ("True", "False", "Unknown")
     ]
-    for each in conditions:
-        for status in ("True", "False", "Unknown"):
-            labels = {"type": each["type"], "host": each.get("host", ""), "status": status.lower()}
-            text = ",".join(f'{name}="{_escaped(value)}"' for name, value in labels.items())
-            lines.append(f"quorate_condition{{{text}}} {int(each['status'] == status)}")
-    name = "quorate_health_timestamp_seconds"
-    return "\n".join(
-        [*lines, f"# HELP {name} When health.yml ran.", f"# TYPE {name} gauge", f"{name} {now:.0f}", ""]
-    )
+    severities = [
+        ({**_labels(each), "severity": severity.lower()}, int(each["severity"] == severity))
+        for each in conditions
+        for severity in (ERROR, WARNING)
+    ]
+    facts = {name: ",".join(overview.get(f"{name}_versions", ())) for name in ("kubernetes", "etcd")}
+    gauges: dict[str, tuple[str, Sequence[tuple[Mapping[str, str], float | None]]]] = {
+        "condition": ("1 for the status that a condition has.", statuses),
+        "condition_severity": ("1 for the severity that a condition has.", severities),
+        "info": ("The versions, and etcd's leader.", [({**facts, "leader": overview.get("leader", "")}, 1)]),
+        **{name: (text, [({}, overview.get(key))]) for name, (key, text) in _FIGURES.items()},
+        "health_timestamp_seconds": ("When health.yml ran.", [({}, now)]),
+    }
+    lines = []
+    for name, (text, samples) in gauges.items():
+        lines += [f"# HELP quorate_{name} {text}", f"# TYPE quorate_{name} gauge"]
+        for labels, value in (each for each in samples if each[1] is not None):
+            pairs = {**labels, "cluster": overview.get("name", "")}.items()
+            listed = ",".join(f'{label}="{_escaped(each)}"' for label, each in pairs)
+            lines.append(f"quorate_{name}{{{listed}}} {value:.0f}")
+    return "\n".join([*lines, ""])
+
+
+def _labels(condition: Mapping[str, Any]) -> dict[str, str]:
+    return {"type": condition["type"], "host": condition.get("host", "")}
 
 
 def _cell(condition: Condition) -> str:

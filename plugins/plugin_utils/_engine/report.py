@@ -13,7 +13,7 @@ class Report:
     playbook: str
     check_mode: bool
     started: float
-    # converged, planned (by --check), stopped (by quorate_max_steps), refused or failed;
+    # converged, planned (by --check), stopped (at a safe point), refused or failed;
     # for health.yml, healthy or unhealthy.
     outcome: str = ""
     seconds: float = 0
@@ -24,6 +24,7 @@ class Report:
     warnings: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     conditions: list[dict[str, Any]] = field(default_factory=list)
+    overview: dict[str, Any] = field(default_factory=dict)
 
     @property
     def failed(self) -> bool:
@@ -32,13 +33,13 @@ class Report:
     def as_json(self) -> dict[str, Any]:
         return {"version": FORMAT, **asdict(self)}
 
-    def summary(self, remaining: int) -> str:
+    def summary(self, why_stopped: str) -> str:
         done = [step for step in self.steps if step["ok"]]
         count = f"{len(done)} step{'s' * (len(done) != 1)}"
         headline = {
             "converged": f"Done: {count} in {self.seconds:.0f} s." if done else "Nothing to do.",
             "healthy": "No errors.",
-            "stopped": f"Stopped by quorate_max_steps after {count}. {remaining} remain: run it again.",
+            "stopped": f"Stopped after {count}. {why_stopped}",
             "refused": f"Refused after {count}:" if done else "Refused. Nothing was changed:",
             "failed": f"Failed after {count}:",
         }.get(self.outcome, "")
@@ -62,6 +63,8 @@ def describe(plan: Plan, with_diff: bool) -> str:
         lines += [f"       {line}" for line in step.diff] if with_diff else []
     if plan.partial:
         lines.append("     The rest of the plan depends on what these steps bring to light.")
+    if plan.pause:
+        lines.append("     Then the run stops, and says what you must do before it goes on.")
     return "\n".join(lines)
 
 

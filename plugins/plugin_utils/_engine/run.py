@@ -3,8 +3,9 @@
 `Run.advance` is told what the last turn brought, and says what the next one is to do. It does no I/O.
 """
 
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 
 from ...module_utils._contract import operations as ops
 from ...module_utils._contract.observation import Host
@@ -56,7 +57,8 @@ class Run:
     _step: Step | None = None
     _since: float = 0
     _shown: str = ""
-    _remaining: int = 0
+    _why_stopped: str = ""
+    _afterword: str = ""
     _waited: bool = False
     _locked: bool = False
     _undoing: Step | None = None
@@ -117,7 +119,7 @@ class Run:
         if unasked:
             return Turn("Observe the workers", observe=unasked)
 
-        plan = self.goal.plan(cluster)
+        plan = self.goal.plan_for(cluster)
         partly_seen, self._partly_seen = self._partly_seen, False
         if partly_seen and not (plan.steps and plan.steps[0].reach <= Reach.HARMLESS):
             return Turn("Observe the cluster", observe=self.inventory.core)
@@ -139,7 +141,9 @@ class Run:
         self._show(plan)
         if plan.conditions:
             self.report.conditions = list(map(output.as_json, plan.conditions))
-            self.messages.append(output.table(plan.conditions))
+            self.report.overview = asdict(plan.overview) if plan.overview else {}
+            above = f"{output.summary(plan.overview)}\n\n" if plan.overview else ""
+            self.messages.append(above + output.table(plan.conditions))
             errors = [f"{c.host or 'cluster'}: {c.type}" for c in plan.conditions if c.severity == ERROR]
             return self._end("unhealthy" if errors else "healthy", errors)
         expected = self.settings.expect_plan
@@ -169,7 +173,9 @@ class Run:
         return replace(look, at_least=_WAITING_TURNS) if late else None
 
     def _follow(self, plan: Plan, now: float) -> Turn | None:
-        self._remaining = len(plan.steps)
+        if not plan.steps and plan.pause:
+            self.report.notices.append(plan.pause)
+            return self._end("stopped")
         if not plan.steps:
             # A host that was away when the last run ended still has that run's expired lock.
             may_write = not (self.report.check_mode or self.goal.read_only)
@@ -183,9 +189,12 @@ class Run:
         if self.report.check_mode or plan.withheld:
             self.report.notices.append(plan.withheld or "Nothing was changed, because of --check.")
             return self._end("planned")
-        if not allowed:
+        is_late = now >= (self.settings.deadline or math.inf) and self._may_stop_before(plan)
+        if is_late or not allowed:
+            cause = "quorate_deadline has passed" if is_late else "quorate_max_steps allows no more"
+            self._why_stopped = f"{cause}. {len(plan.steps)} remain: run it again."
             return self._end("stopped")
-        if not self._locked:
+        if not self._locked and self.inventory.core:
             self._locked = True
             hosts = [name for name in self.inventory.core if self._hosts[name].seen]
             calls = [Call(name, ops.TakeLock(**self._lock_params)) for name in hosts]
@@ -194,7 +203,7 @@ class Run:
             observe = core & self._touched(plan.steps[0]) if self._partly_seen else core
             return Turn("Take the cluster lock", [calls], sorted(observe), allowed + 2)
         step = self._step = plan.steps[0]
-        self._since = now
+        self._since, self._afterword = now, self._afterword or plan.afterword
         self.messages += filter(None, [step.notice])
         title = f"Step {len(self._done) + 1} of {len(self._done) + len(plan.steps)}: {step.title}"
         touched = self._touched(step)
@@ -203,6 +212,11 @@ class Run:
         )
         observe = touched if self._partly_seen else {*self.inventory.core, *touched}
         return Turn(title, step.sequences, sorted(observe), allowed + 1)
+
+    def _may_stop_before(self, plan: Plan) -> bool:
+        """What an earlier run has left out of service is brought back in any case."""
+        is_clear = not plan.steps[0].is_preliminary
+        return is_clear and all(_is_safe_after(step, plan) for step in self._done[-1:])
 
     def _touched(self, step: Step) -> set[str]:
         return {call.host for sequence in step.sequences for call in sequence} & set(self._hosts)
@@ -268,7 +282,8 @@ class Run:
             hosts = [name for name in self.inventory.core if self._hosts[name].seen]
             calls = [[Call(name, ops.ReleaseLock(self.id))] for name in hosts]
             return Turn("Release the cluster lock", calls)
-        self.messages.append(self.report.summary(self._remaining))
+        self.report.notices += filter(None, [self._afterword])
+        self.messages.append(self.report.summary(self._why_stopped))
         return None
 
     @property
@@ -282,9 +297,8 @@ def _same(one: Step, other: Step) -> bool:
 
 def _safe_points(plan: Plan) -> list[int]:
     """After how many steps a run may end: not halfway through a removal, nor passing through two voters."""
-    last = plan.steps[-1]
-    return [
-        number
-        for number, step in enumerate(plan.steps, 1)
-        if step is last or (step.may_stop and (step.voters != 2 or last.voters == 2))
-    ]
+    return [n for n, step in enumerate(plan.steps, 1) if n == len(plan.steps) or _is_safe_after(step, plan)]
+
+
+def _is_safe_after(step: Step, plan: Plan) -> bool:
+    return step.may_stop and (step.voters != 2 or plan.steps[-1].voters == 2)

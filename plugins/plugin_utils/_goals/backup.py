@@ -63,7 +63,7 @@ def _fetch(cluster: Cluster) -> Step | None:
                 name,
                 title,
                 "it was asked for",
-                [[Call(name, flows.FetchBackup(export, target))]],
+                [[Call(name, flows.FetchBackup(export, target, settings.backup_keep))]],
             )
     return None
 

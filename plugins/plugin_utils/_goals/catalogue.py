@@ -8,10 +8,11 @@ from .._cluster.cluster import Cluster
 from .._input.inventory import Inventory
 from .._input.settings import Settings
 from .._plan.steps import Plan
-from . import backup, defrag, health, move_endpoint, renewal, restart
+from . import backup, defrag, health, maintain, move_endpoint, renewal, restart, soak, verify_backup
 from .reconfigure import goal as reconfigure
 from .remediate import goal as remediate
 from .restore import goal as restore
+from .rotate import goal as rotate
 from .scale import goal as scale, proxies
 from .upgrade import goal as upgrade
 
@@ -31,6 +32,13 @@ class Goal:
     with_spares: bool = False
     honours_limit: bool = False
     read_only: bool = False
+    # Whether the user's tasks run on the hosts. Each is then a lane, so that it has its own variables.
+    runs_users_tasks: bool = False
+    # Whether it works on the controller alone, and contacts no host.
+    is_local: bool = False
+
+    def plan_for(self, cluster: Cluster) -> Plan:
+        return soak.added(cluster, self.plan(cluster))
 
     def questions_for(self, inventory: Inventory, settings: Settings) -> ops.Questions:
         asked = self.questions(settings)
@@ -45,7 +53,17 @@ GOALS = {
     "upgrade": Goal(
         upgrade.plan, upgrade.workers_to_observe, upgrade.questions, asks_drain_once=True, honours_limit=True
     ),
-    "reconfigure": Goal(reconfigure.plan, questions=reconfigure.questions),
+    "reconfigure": Goal(reconfigure.plan, reconfigure.workers_to_observe, reconfigure.questions),
+    "maintain": Goal(
+        maintain.plan,
+        maintain.workers_to_observe,
+        maintain.questions,
+        asks_drain_once=True,
+        honours_limit=True,
+        runs_users_tasks=True,
+    ),
+    "rotate": Goal(rotate.plan, rotate.workers_to_observe, rotate.questions),
+    "verify_backup": Goal(verify_backup.plan, is_local=True),
     "restart": Goal(restart.plan, honours_limit=True),
     "renew_certs": Goal(renewal.plan, lambda inventory, _: inventory.workers, with_pem=True),
     "health": Goal(health.plan, questions=backup.questions, read_only=True),

@@ -12,18 +12,21 @@ from .._plan.steps import Refusal
 from .._words import listing
 
 
-def require_margin(cluster: Cluster, names: Sequence[str]) -> None:
+def require_margin(cluster: Cluster, names: Sequence[str], *, whole: bool = False) -> None:
     """Before the kubelets of these hosts restart, and with them perhaps a static pod of that cluster.
 
-    The run waits for a refusal to lift, so this is also the gate of the member that restarted last.
+    With `whole`, the hosts themselves may. The run waits for a refusal to lift, so this is also the gate of
+    the member that restarted last.
     """
-    hosts = [name for name in names if _pods(cluster.host(name))]
+    hosts = [
+        name for name in names if any(whole or each.in_pod for each in cluster.host(name).tools.other_etcds)
+    ]
     for each in cluster.events if hosts else ():
         healthy = sum(voter.healthy for voter in each.voters)
         if healthy - len(hosts) <= len(each.voters) // 2 and len(each.voters) != 1:
             raise Refusal(
                 f"The etcd for events has {healthy} healthy voters of {len(each.voters)}, and would have no "
-                f"quorum while the kubelet on {listing(hosts)} restarts its pod. Repair it, or give it three."
+                f"quorum while its member on {listing(hosts)} restarts. Repair it, or give it three."
             )
 
 

@@ -12,6 +12,7 @@ _VARIABLES = {
     "controller_manager_args": "kube_kubeadm_controller_extra_args",
     "scheduler_args": "kube_kubeadm_scheduler_extra_args",
     "etcd_args": "etcd_extra_vars",
+    "kubelet_config": "kubelet_config_extra_args",
     "apiserver_mounts": "apiserver_extra_volumes",
     "controller_manager_mounts": "controller_manager_extra_volumes",
     "scheduler_mounts": "scheduler_extra_volumes",

@@ -28,12 +28,9 @@ def not_one_cluster(cluster: Cluster, *, etcd_alone: bool = False) -> Iterator[s
             "cluster. List the hosts of a running one, also those that are to leave."
         )
     yield from _twins(cluster)
-    authorities: dict[str, list[str]] = {}
-    for host in cluster.seen:
-        if host.pki.authority:
-            authorities.setdefault(host.pki.authority, []).append(host.name)
+    authorities = _by_authority(cluster)
     if len(authorities) > 1:
-        parts = "; ".join(map(listing, authorities.values()))
+        parts = "; ".join(map(listing, authorities))
         yield (
             f"The inventory names hosts of different clusters, each with its own CA: {parts}. List only one."
         )
@@ -45,6 +42,19 @@ def not_one_cluster(cluster: Cluster, *, etcd_alone: bool = False) -> Iterator[s
                 f"{host.name}: {MANIFEST_PATH} holds {listing(host.stray_manifests)}, which the kubelet may "
                 "run in place of the real manifest. Move it out of that directory."
             )
+
+
+def _by_authority(cluster: Cluster) -> list[list[str]]:
+    """While a CA is rotated, some hosts trust two, and those tie the rest together."""
+    groups: list[tuple[set[str], list[str]]] = []
+    for host in (host for host in cluster.seen if host.pki.authority):
+        keys = {host.pki.authority, *host.pki.trusted}
+        same = [group for group in groups if group[0] & keys]
+        groups = [group for group in groups if group not in same]
+        groups.append(
+            (keys.union(*(each[0] for each in same)), [*(n for e in same for n in e[1]), host.name])
+        )
+    return sorted(sorted(names) for _keys, names in groups)
 
 
 def _twins(cluster: Cluster) -> Iterator[str]:

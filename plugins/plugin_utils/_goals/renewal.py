@@ -15,7 +15,7 @@ from .._plan import flows
 from .._plan.flows import Call
 from .._plan.steps import Plan, Refusal, Step, unroll
 from .._words import listing
-from . import other_pods, rolling, signing, unfinished
+from . import extension, other_pods, rolling, signing, unfinished
 from .preflight import health_errors, not_one_cluster
 
 # The API server is known to reread its serving certificate and etcd's client certificate, but not these.
@@ -45,12 +45,15 @@ def plan(cluster: Cluster, dead: Collection[str] = ()) -> Plan:
     reasons += health_errors(cluster, dead, tolerates)
     if reasons:
         return Plan(refusals=reasons)
-    result = unroll(cluster, [_renew] if rescue else [_renew, _restart, _restart_others, _record_names])
+    result = unroll(
+        cluster, [_renew] if rescue else [_renew, _restart, extension.extend, _restart_others, _record_names]
+    )
     workers = map(cluster.host, cluster.inventory.workers)
     unread = [host.name for host in workers if not host.seen or host.system.missing_packages]
     warnings = [f"The kubelet's certificate on {listing(unread)} could not be read."] if unread else []
     partial = bool(result.steps) and (rescue or not cluster.observed.api)
-    return replace(result, partial=partial, warnings=[*warnings, *rolling.advice(cluster, result.steps)])
+    warnings += [*dict.fromkeys(extension.warnings(cluster)), *rolling.advice(cluster, result.steps)]
+    return replace(result, partial=partial, warnings=warnings, afterword=extension.afterword(result.steps))
 
 
 def _renew(cluster: Cluster) -> Step | None:

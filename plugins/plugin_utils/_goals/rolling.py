@@ -108,7 +108,13 @@ def restart(
     step = Step(
         kind, f"{component} on {name}", title, reason, [calls], notice=notice, diff=diff, undone=undone
     )
-    return service.around(cluster, name, replace(step, pauses_voter=component == "etcd"), first, stops_api)
+    return service.around(
+        cluster,
+        name,
+        replace(step, pauses_voter=component == "etcd", canary=(f"{kind} {component}", name)),
+        first,
+        stops_api,
+    )
 
 
 def outage(cluster: Cluster, name: str, *, member: bool, apiserver: bool) -> str:
@@ -132,7 +138,7 @@ def plain_restart(cluster: Cluster, name: str, component: str, reason: str) -> S
         Call(name, ops.RestartKubelet(cluster.settings.timeout)),
         Call(name, ops.AwaitPods(*service.gate(cluster))),
     ]
-    return Step("restart", f"kubelet on {name}", title, reason, [calls])
+    return Step("restart", f"kubelet on {name}", title, reason, [calls], canary=("restart kubelet", name))
 
 
 def repaired_by_restart(
@@ -199,9 +205,13 @@ def advice(cluster: Cluster, steps: Iterable[Step]) -> Iterator[str]:
 
 
 def _stops_api(cluster: Cluster, step: Step) -> bool:
-    return step.kind in ("upgrade_control_plane", "repoint_apiserver") or step.subject.startswith(
-        (APISERVER, "etcd on") if cluster.stacked else APISERVER
-    )
+    return step.kind in (
+        "upgrade_control_plane",
+        "repoint_apiserver",
+        "maintain",
+        "rotate",
+        "extend_ca",
+    ) or step.subject.startswith((APISERVER, "etcd on") if cluster.stacked else APISERVER)
 
 
 def _quorum_notice(cluster: Cluster, name: str) -> str:

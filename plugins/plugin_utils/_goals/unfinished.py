@@ -15,14 +15,21 @@ from . import floating, second_cluster, service
 from .preflight import not_one_cluster
 
 
-def first_things(cluster: Cluster, exempt: Collection[str] = (), *, etcd_alone: bool = False) -> Plan | None:
-    """A refusal, or the steps to take before planning again; None if the way is clear."""
+def first_things(
+    cluster: Cluster, exempt: Collection[str] = (), *, etcd_alone: bool = False, offers: bool = True
+) -> Plan | None:
+    """A refusal, or the steps to take before planning again; None if the way is clear.
+
+    Without `offers`, the goal itself offers a floating address that has been released.
+    """
     refusals = [*not_one_cluster(cluster, etcd_alone=etcd_alone), *restore_under_way(cluster)]
     if refusals:
         return Plan(refusals=refusals)
     if stop := second_cluster.stop(cluster):
         return stop
-    steps = list(filter(None, (_resume(cluster, name) for name in cluster.wanted if name not in exempt)))
+    steps = list(
+        filter(None, (_resume(cluster, name, offers) for name in cluster.wanted if name not in exempt))
+    )
     return python_packages(cluster) or (Plan(steps, partial=True) if steps else None)
 
 
@@ -78,7 +85,7 @@ def restore_under_way(cluster: Cluster) -> list[str]:
     return [f"A restore is unfinished on {listing(names)}. Run restore.yml again."] if names else []
 
 
-def _resume(cluster: Cluster, name: str) -> Step | None:
+def _resume(cluster: Cluster, name: str, offers: bool) -> Step | None:
     host = cluster.host(name)
     if {JOINING, LEAVING} & set(host.markers) or (cluster.stacked and not host.etcd and host.data is None):
         return None
@@ -89,7 +96,7 @@ def _resume(cluster: Cluster, name: str) -> Step | None:
     open_pods += ["etcd"] if host.etcd and host.etcd.pending and not removed else []
     owed = [marker.partition(" ")[2] for marker in host.markers if marker.startswith(WITHDRAWN)]
     hooks = [call for event in owed for call in service.readmit(cluster, name, event)]
-    hooks = hooks or (floating.offer(cluster, name) if floating.is_released(host) else [])
+    hooks = hooks or (floating.offer(cluster, name) if offers and floating.is_released(host) else [])
     open_pods += [f"the block of port {port}" for port in host.system.blocked_ports]
     if not open_pods and not (hooks and host.serves):
         return None

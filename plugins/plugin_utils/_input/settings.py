@@ -1,6 +1,7 @@
 """The `quorate_` variables that hold for a whole run."""
 
 import difflib
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
@@ -30,6 +31,13 @@ class Settings:
     report: str = _setting(values.text, "")
     #: Stop at the last safe point within this many steps, with exit status 0
     max_steps: int | None = _setting(values.count, None)
+    #: The end of a [change window](running.md#a-canary-and-a-change-window): a date and time, or a time from
+    #: now such as `2h`. After it the run stops at the next safe point, with exit status 0
+    deadline: float | None = _setting(values.moment, None)
+    #: How long the first changed node is watched before the others follow
+    soak: float = _setting(values.duration, 0.0)
+    #: For how long `maintain.yml` and `restart.yml` pass over the hosts that an unfinished run has done
+    resume_within: float = _setting(values.duration, 86400.0)
     #: Refuse unless the plan has this [digest](running.md#options)
     expect_plan: str = _setting(values.text, "")
     #: The limit for each wait, such as a gate. Image pulls for an upgrade, kubeadm's upgrade of a control
@@ -63,7 +71,7 @@ class Settings:
     ignore_preflight_errors: tuple[str, ...] = _setting(values.names, ())
     #: A [task file](setups.md#an-external-ca) that has an external CA sign a request
     sign_tasks: str = _setting(values.text, "")
-    #: Workers at a time, as they join, leave, are upgraded or have their proxies changed: a number, or a
+    #: Workers at a time, in every playbook that changes them: a number, or a
     #: percentage such as `20%`
     worker_batch: str = _setting(values.batch, "1")
 
@@ -116,6 +124,23 @@ class Settings:
     #: API server; `false` removes both
     graceful_shutdown: bool | None = _setting(values.boolean, None)
 
+    #: Fields of the [kubelets' configuration](reconfigure.md#the-kubelets), on workers too. Null removes one
+    kubelet_config: Mapping[str, Any] = _setting(values.kubelet_config, {})
+
+    # -- Maintain
+    #: A task file to run on each host while it is out of service
+    maintenance_tasks: str = _setting(values.text, "")
+    #: `always`, `never`, or `if_required`, which asks the system after those tasks
+    reboot: str = _setting(values.reboot, "if_required")
+    #: How long a host may take to come back
+    reboot_timeout: float = _setting(values.positive_duration, 900.0)
+
+    # -- Rotate
+    #: Any of `encryption_key`, `service_account_key`, `etcd_ca`, `front_proxy_ca` and `cluster_ca`
+    rotate: tuple[str, ...] = _setting(values.rotated, ())
+    #: What the run printed as it stopped. With it, the old keys are dropped
+    rotate_confirm: tuple[str, ...] = _setting(values.names, ())
+
     # -- Restart
     #: Any of `etcd`, `apiserver`, `controller-manager`, `scheduler` and `kubelet` (on control-plane nodes
     #: only). `kube-` may stand before a name
@@ -147,12 +172,18 @@ class Settings:
     remediation_first_node: str = _setting(values.text, "")
 
     # -- Back up
-    #: How many of `backup.yml`'s backups a host keeps. `0` keeps all
+    #: How many of `backup.yml`'s backups a host keeps, and of its fetched copies. `0` keeps all
     backup_keep: int = _setting(values.count, 7)
     #: A directory on the controller, for an encrypted copy as `HOST/TIME.quorate`
     backup_fetch_dir: str = _setting(values.text, "")
     #: That copy's password: one line, of at most 512 bytes
     backup_password: str = _setting(values.password, "")
+
+    # -- Verify a backup
+    #: A `.quorate` file on the controller, or a list. Unset, each host's newest in `quorate_backup_fetch_dir`
+    verify_from: tuple[str, ...] = _setting(values.paths, ())
+    #: A tmpfs on the controller, with room for twice the database
+    verify_dir: str = _setting(values.absolute_path, "/dev/shm")
 
     # -- Restore
     #: `survivor` for the most advanced member left; the absolute path of a backup or a lone snapshot on an
@@ -213,11 +244,23 @@ def read(given: Mapping[str, Any]) -> tuple[Settings, list[str]]:
 def misspellings(names: Iterable[str]) -> list[str]:
     problems = []
     for name in sorted(filter(_is_meant_for_us, set(names) - _KNOWN)):
-        close = difflib.get_close_matches(name.lower(), _KNOWN, n=1, cutoff=0.7)
+        own = _component(name)
+        fitting = [each for each in sorted(_KNOWN) if _component(each) in ("", own) or _is_slip(name, each)]
+        close = difflib.get_close_matches(name.lower(), fitting, n=1, cutoff=0.7)
         advice = f"Did you mean {close[0]}?" if close else "Rename it: that prefix is the collection's."
         group = " That is a group: list hosts in it, in the inventory." if name in OWN_GROUPS else ""
         problems.append(f"There is no variable {name}.{group} {advice}")
     return problems
+
+
+def _component(name: str) -> str:
+    found = re.search("apiserver|controller|scheduler|etcd|kubelet|proxy", re.sub("[-_]", "", name.lower()))
+    return found[0] if found else ""
+
+
+def _is_slip(name: str, known: str) -> bool:
+    """In the name of the component itself."""
+    return not _component(name) and difflib.SequenceMatcher(None, name.lower(), known).ratio() > 0.88
 
 
 def _is_meant_for_us(name: str) -> bool:

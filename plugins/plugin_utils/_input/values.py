@@ -1,20 +1,26 @@
 """Values as inventories and `-e` deliver them, made typed. Each reader raises ValueError with the way out."""
 
+import contextlib
 import ipaddress
 import json
 import math
 import re
+import time
 from collections.abc import Callable, Mapping
+from datetime import datetime
 from typing import Any
 
-from ...module_utils._contract import flags as _flags
+from ...module_utils._contract import flags as _flags, rotation
 from ...module_utils._contract.addresses import is_address, url
-from ...module_utils._contract.names import COMPONENTS, MANIFEST_PATH, Mount
+from ...module_utils._contract.names import COMPONENTS, MANIFEST_PATH, SECRET_FIELD, Mount
 from .versions import Version
 
 _MOUNT_KEYS = ("hostPath", "mountPath", "readOnly", "pathType")
 _PATH_TYPES = ("", "Directory", "DirectoryOrCreate", "File", "FileOrCreate", "Socket")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+_FIXED_IN_A_KUBELET = ("apiVersion", "kind", "providerID", "staticPodPath", "cgroupDriver")
 
 
 def text(value: Any) -> str:
@@ -62,6 +68,11 @@ def absolute_path(value: Any) -> str:
     if not text(value).startswith("/") or ".." in text(value).split("/"):
         raise ValueError("give an absolute path, without '..'")
     return "/" + "/".join(part for part in text(value).split("/") if part not in ("", "."))
+
+
+def paths(value: Any) -> tuple[str, ...]:
+    """One may hold a comma or a blank."""
+    return tuple(map(text, value if isinstance(value, list | tuple) else [value]))
 
 
 def one_of(*choices: str) -> Callable[[Any], str]:
@@ -198,6 +209,40 @@ def components(value: Any) -> tuple[str, ...]:
     if not asked or set(asked) - set(known):
         raise ValueError(f"choose among {', '.join(known)}")
     return tuple(full for short, full in known.items() if short in asked)
+
+
+def rotated(value: Any) -> tuple[str, ...]:
+    asked = {name.lower().replace("-", "_") for name in names(value)}
+    if asked - set(rotation.KINDS):
+        raise ValueError(f"choose among {', '.join(rotation.KINDS)}")
+    return tuple(kind for kind in rotation.KINDS if kind in asked)
+
+
+def reboot(value: Any) -> str:
+    word = str(value).strip().lower().replace("-", "_")
+    with contextlib.suppress(ValueError):
+        word = "always" if boolean(value) else "never"
+    return one_of("always", "never", "if_required")(word)
+
+
+def moment(value: Any) -> float:
+    """As Unix time. YAML reads 22:30 as a number, so neither that nor bare seconds will do."""
+    given = text(value)
+    if re.fullmatch(r"[0-9. smhd]+[smhd]", given):
+        return time.time() + duration(given)
+    with contextlib.suppress(ValueError):
+        if re.match(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d", given):
+            return datetime.fromisoformat(given).timestamp()
+    raise ValueError("give a date and time such as 2030-01-31T06:00+01:00, or a time from now such as 2h")
+
+
+def kubelet_config(value: Any) -> dict[str, Any]:
+    found = mapping(value)
+    if fixed := sorted(set(found) & set(_FIXED_IN_A_KUBELET)):
+        raise ValueError(f"leave out {', '.join(fixed)}, which cannot change on all running nodes alike")
+    if SECRET_FIELD in found:
+        raise ValueError(f"leave out {SECRET_FIELD}, which every node could read in kubelet-config")
+    return found
 
 
 def certificate_names(value: Any) -> tuple[str, ...]:

@@ -64,13 +64,13 @@ class HandOver(Flow, tasks="quorate/hand_over"):
     """Key bundles, which other hosts seal to a throw-away key of this one."""
 
     bundles: Sequence[Call]
-    use: ops.Equip | ops.EquipWorker | ops.Receive
+    use: ops.Equip | ops.EquipWorker | ops.Receive | ops.AdoptKeys
     recipient: ops.MakeRecipient = ops.MakeRecipient()
 
 
 class Renew(Flow, tasks="quorate/renew"):
     signers: Sequence[Call]
-    place: ops.PlaceCertificates
+    place: ops.PlaceCertificates | ops.Rotate | ops.ExtendCa
 
 
 class Sign(Flow, tasks="quorate/sign"):
@@ -84,6 +84,7 @@ class Sign(Flow, tasks="quorate/sign"):
 class FetchBackup(Flow, tasks="quorate/fetch"):
     export: ops.ExportBackup
     to: str
+    keep: int
     discard: ops.DiscardExport = ops.DiscardExport("")
 
 
@@ -106,8 +107,23 @@ class Hook(Flow, tasks="quorate/hook"):
     facts: Mapping[str, str]
 
 
-class CreateCluster(Flow, tasks="quorate/create"):
+class RunTasks(Flow, tasks="quorate/run_tasks"):
+    """The user's task file, on the host."""
+
     path: str
+
+
+class Reboot(Flow, tasks="quorate/reboot"):
+    ask: ops.AskReboot
+    timeout: float
+
+
+class VerifyBackup(Flow, tasks="quorate/verify"):
+    file: str
+    password: str
+    scratch: str
+    offered: str
+    timeout: float
 
 
 class Idle(Flow, tasks="quorate/idle"):

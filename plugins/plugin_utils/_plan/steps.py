@@ -9,6 +9,7 @@ from typing import TypedDict, Unpack
 from ...module_utils._contract.operations import Operation
 from .._cluster.cluster import Cluster
 from .._conditions.model import Condition
+from .._conditions.overview import Overview
 from .._words import listing
 from .flows import Call, Flow
 
@@ -55,6 +56,8 @@ class Step:
     is_preliminary: bool = False
     # What is said when its undo has worked.
     undone: str = UNDONE
+    # What it changes and on which host, if that is worth watching before other hosts follow.
+    canary: tuple[str, str] | None = None
     # The state of etcd after the step.
     voters: int = 0
     margin: int = 0
@@ -100,7 +103,12 @@ class Plan:
     partial: bool = False
     # Why the steps are only shown.
     withheld: str = ""
+    # Why the run stops after these steps, short of its goal.
+    pause: str = ""
+    # Said at the end of a run that has taken a step of this plan.
+    afterword: str = ""
     conditions: Sequence[Condition] = ()
+    overview: Overview | None = None
 
     @property
     def digest(self) -> str:

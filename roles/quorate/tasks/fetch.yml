@@ -16,6 +16,7 @@
         src: "{{ __quorate_export.path }}"
         dest: "{{ __quorate_call.to }}"
         flat: true
+        keep: "{{ __quorate_call.keep }}"
       become: false
       vars:
         ansible_become: false

@@ -8,7 +8,7 @@
     label: "{{ item.host }}"
   register: __quorate_signed
 
-- name: Put them in place, and check what is served
+- name: Put them in place
   quorate.controlplane._call:
     operation: "{{ __quorate_call.place }}"
     fill:

@@ -10,6 +10,8 @@
     __quorate_certificates: {}
 
 - name: Have each signed
+  vars:
+    __quorate_signer: "{{ __quorate_call.path }}"
   ansible.builtin.include_tasks: sign_one.yml
   loop: "{{ __quorate_requests.requests }}"
   loop_control:

@@ -5,7 +5,7 @@
 
 - name: Run the task file that signs
   ansible.builtin.include_tasks:
-    file: "{{ __quorate_call.path }}"
+    file: "{{ __quorate_signer }}"
     apply:
       delegate_to: localhost
       become: false

@@ -1,6 +1,18 @@
 """What the task files and their modules do to the world. A new job adds a file, and imports it here."""
 
-from . import clients, etcd, floating, joining, leaving, lock, mending, rolling, service, upgrading  # noqa: F401
+from . import (  # noqa: F401
+    clients,
+    etcd,
+    floating,
+    joining,
+    leaving,
+    lock,
+    maintaining,
+    mending,
+    rolling,
+    service,
+    upgrading,
+)
 from .registry import Failed, Part, perform, split
 
 __all__ = ["Failed", "Part", "perform", "split"]

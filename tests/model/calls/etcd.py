@@ -35,7 +35,7 @@ def add_learner(world: World, machine: Machine, op: flows.AddLearner) -> None:
 def start_member(world: World, machine: Machine, op: flows.AddLearner) -> None:
     require(not machine.data, "the data directory is not empty")
     require("etcd" in machine.parked or machine.unit == "parked", "it has no parked settings")
-    require(world.stacked or "etcd" in dict(machine.programs), "etcd is not installed")
+    require(world.stacked or world.etcd_pods or "etcd" in dict(machine.programs), "etcd is not installed")
     machine.listening = False
     machine.unmark("member")
     if world.stacked:

@@ -6,6 +6,7 @@ from plugins.module_utils._contract import operations as ops
 from plugins.plugin_utils._plan import flows
 
 from ..world import API, PLANE, Machine, World, host, updated
+from . import rotating
 from .registry import handles, require, require_api
 
 
@@ -26,8 +27,16 @@ def install(world: World, machine: Machine, op: ops.Install) -> None:
 
 @handles(flows.HandOver)
 def equip(world: World, machine: Machine, op: flows.HandOver) -> None:
+    if isinstance(op.use, ops.AdoptKeys):
+        machine.files = updated(machine.files, {"keys": "adopted"})
+        return
     if isinstance(op.use, ops.Receive):
-        machine.patched = True
+        for call in op.bundles:
+            assert isinstance(call.operation, ops.BundleFiles)
+            if "/rotation/" in call.operation.paths[0]:
+                rotating.receive(world, machine, world.machines[call.host], call.operation.paths[0])
+            else:
+                machine.patched = True
         return
     machine.unsigned = world.external_ca
     if isinstance(op.use, ops.EquipWorker):
@@ -106,6 +115,7 @@ def start_apiserver(world: World, machine: Machine, op: ops.StartControlPlane) -
     if API in machine.parked or machine.etcd_servers != tuple(op.etcd_servers):
         machine.parked, machine.pending = machine.parked - {API}, machine.pending | {API}
     machine.kubelet, machine.etcd_servers = True, tuple(op.etcd_servers)
+    machine.note("kubelet")
 
 
 @handles(ops.StartControlPlane)

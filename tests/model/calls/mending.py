@@ -8,7 +8,7 @@ from plugins.module_utils._contract import operations as ops
 from plugins.plugin_utils._plan import flows
 
 from .. import backups
-from ..world import CLUSTER_ID, PLANE, Machine, Member, World, updated
+from ..world import CLUSTER_ID, LOCAL, PLANE, Machine, Member, World, updated
 from .registry import handles, require, require_api
 from .rolling import stop_member
 from .service import mark, pass_gates, unpark
@@ -20,8 +20,8 @@ def write_ledger(world: World, machine: Machine, op: ops.WriteLedger) -> None:
     world.ledger = json.dumps(op.record)
 
 
-@handles(flows.CreateCluster)
-def create_cluster(world: World, machine: Machine, op: flows.CreateCluster) -> None:
+@handles(flows.RunTasks, only_if=lambda op: "patch" not in op.path)
+def create_cluster(world: World, machine: Machine, op: flows.RunTasks) -> None:
     require("good" in op.path, "kubeadm init failed")
 
 
@@ -39,6 +39,38 @@ def upload(world: World, machine: Machine, op: flows.UploadBackup) -> None:
 @handles(ops.CheckBackup)
 def check_backup(world: World, machine: Machine, op: ops.CheckBackup) -> None:
     require(backups.digest_at(machine, op.path) == op.sha256, "it is not the backup that the plan names")
+
+
+@handles(ops.EquipFromBackup)
+def equip_from_backup(world: World, machine: Machine, op: ops.EquipFromBackup) -> None:
+    check_backup(world, machine, ops.CheckBackup(op.path, op.sha256))
+    require(
+        not world.serving and "kubeadm" in dict(machine.programs), "the cluster lives, or kubeadm is missing"
+    )
+    machine.mark("restoring", f"rebuilding {op.sha256}")
+    machine.pods = machine.parked = PLANE | {"etcd"}
+    machine.node_name = machine.member_name = op.name
+    machine.server, machine.etcd_servers = f"https://{world.endpoint}", (LOCAL,)
+
+
+@handles(ops.StartKubelet)
+def start_kubelet(world: World, machine: Machine, op: object = None) -> None:
+    machine.kubelet = True
+    machine.note("kubelet")
+
+
+@handles(ops.ReplaceNodes)
+def replace_nodes(world: World, machine: Machine, op: ops.ReplaceNodes) -> None:
+    label_node(world, machine, ops.LabelNode(op.name, True, 0))
+    world.nodes[op.name] = world.nodes[op.name]._replace(address=machine.address)
+    delete_silent_nodes(
+        world, machine, ops.DeleteSilentNodes([n for n, e in world.nodes.items() if e.control_plane])
+    )
+
+
+@handles(flows.VerifyBackup, on=lambda op: "")
+def verify_backup(world: World, machine: None, op: flows.VerifyBackup) -> None:
+    require(op.password, "it cannot be decrypted")
 
 
 @handles(ops.StopForRestore)

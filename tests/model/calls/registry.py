@@ -14,7 +14,7 @@ from ..world import World
 T = TypeVar("T")
 # Takes the world, the machine that it runs on, and the operation.
 Handler = Callable[[World, Any, T], None]
-_HANDLERS: dict[type, list[tuple[Handler[Any], Callable[[Any], str] | None]]] = {}
+_HANDLERS: dict[type, list[tuple[Handler[Any], Callable[[Any], str] | None, Callable[[Any], object]]]] = {}
 
 
 class Failed(Exception):
@@ -36,11 +36,13 @@ class Part:
         return f"{self.handler.__name__} on {self.host or 'the controller'}"
 
 
-def handles(kind: type[T], on: Callable[[T], str] | None = None) -> Callable[[Handler[T]], Any]:
+def handles(
+    kind: type[T], on: Callable[[T], str] | None = None, only_if: Callable[[T], object] = bool
+) -> Callable[[Handler[T]], Any]:
     """Register the next part of an operation. `on` gives its host, if that is not the call's."""
 
     def register(handler: Handler[T]) -> Handler[T]:
-        _HANDLERS.setdefault(kind, []).append((handler, on))
+        _HANDLERS.setdefault(kind, []).append((handler, on, only_if))
         return handler
 
     return register
@@ -51,7 +53,8 @@ def split(sequences: Iterable[Sequence[Call]]) -> tuple[Part, ...]:
         Part(call, handler, on(call.operation) if on else call.host)
         for sequence in sequences
         for call in sequence
-        for handler, on in _HANDLERS[type(call.operation)]
+        for handler, on, only_if in _HANDLERS[type(call.operation)]
+        if only_if(call.operation)
     )
 
 

@@ -145,7 +145,7 @@ def record(world: World, machine: Machine, op: ops.EditKubeadmConfig) -> None:
         world.cert_names = tuple(edit.get("fields", {}).get("certSANs", world.cert_names))
 
 
-@handles(flows.Renew)
+@handles(flows.Renew, only_if=lambda op: isinstance(op.place, ops.PlaceCertificates))
 def renew(world: World, machine: Machine, op: flows.Renew) -> None:
     for signer in op.signers:
         require(world.machines[signer.host].pods and not world.external_ca, "it has no CA")

@@ -26,9 +26,9 @@ def hook(world: World, machine: None, op: flows.Hook) -> None:
 
 @handles(ops.SetMarkers)
 def mark(world: World, machine: Machine, op: ops.SetMarkers) -> None:
-    machine.mark(*op.put)
     for name in op.drop:
         machine.unmark(name)
+    machine.mark(*op.put)
 
 
 def pass_gate(world: World, machine: Machine, op: object = None) -> None:
@@ -39,6 +39,7 @@ def pass_gate(world: World, machine: Machine, op: object = None) -> None:
 @handles(ops.Resume)
 def unpark(world: World, machine: Machine, op: object = None) -> None:
     machine.kubelet |= bool(machine.pods)
+    machine.unit = "active" if machine.unit == "paused" else machine.unit
     machine.note(*sorted(machine.parked))
     machine.pending, machine.parked = machine.pending | machine.parked, frozenset()
 

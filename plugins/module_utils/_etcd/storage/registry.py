@@ -9,12 +9,22 @@ import re
 from ..._contract.encryption import IDENTITY
 from ..._contract.names import UNKNOWN_GROUP
 from ..._contract.observation import Outline
-from ..stored_keys import DIRECTORIES, ENCRYPTED
 from .database import Database
 from .protobuf import Message
 
+ENCRYPTED = re.compile(rb"k8s:enc:([^:]+:[^:]+:[^:]+):")
+# The built-in resources that are not stored under their own name.
+DIRECTORIES = {
+    "replicationcontrollers": "controllers",
+    "endpoints": "services/endpoints",
+    "nodes": "minions",
+    "services": "services/specs",
+    "ingresses.networking.k8s.io": "ingress",
+    "events.events.k8s.io": "events",
+}
 _LANDMARK = b"/namespaces/kube-system"
 _KUBEADM = b"configmaps/kube-system/kubeadm-config"
+_KUBELET = b"/configmaps/kube-system/kubelet-config"
 _VERSION = re.compile(rb"""kubernetesVersion["']?: *["']?v?(\d+\.\d+\.\d+)""")
 _PROTOBUF = b"k8s\0"
 # For historical reasons, these lie under another name than their own.
@@ -103,3 +113,12 @@ def _renewed(lease: bytes) -> int:
                 message = Message(message.blob(field))
             return message.integer(1)
     return 0
+
+
+def kubelet_configuration(database: Database) -> str:
+    """The text in the ConfigMap kubelet-config. Empty if that is encrypted."""
+    values = [value for key, value in database.history() if key.endswith(_KUBELET)]
+    if not values or not values[-1] or not values[-1].startswith(_PROTOBUF):
+        return ""
+    # The object in the envelope, its one entry, and that one's value.
+    return Message(Message(Message(values[-1][len(_PROTOBUF) :]).blob(2)).blob(2)).blob(2).decode()

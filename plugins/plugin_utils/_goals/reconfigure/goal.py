@@ -1,6 +1,7 @@
 """The goal of reconfigure.yml: every node, and kubeadm-config, has the flags, mounts and files asked for."""
 
 import copy
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ....module_utils._contract import configuration, operations as ops
@@ -9,13 +10,14 @@ from ....module_utils._contract.names import APISERVER, COMPONENTS
 from ....module_utils._contract.observation import Host
 from ..._cluster.cluster import Cluster
 from ..._conditions import agreement
+from ..._input.inventory import Inventory
 from ..._input.settings import Settings
 from ..._plan.flows import Call
-from ..._plan.steps import Plan, Step, on_hosts, unroll
+from ..._plan.steps import Plan, Rule, Step, on_hosts, unroll
 from ..._words import listing
 from .. import kubespray, rolling, unfinished
 from ..preflight import health_errors
-from . import encryption, wishes
+from . import encryption, kubelets, undo, wishes
 from .refusals import refusals
 
 
@@ -23,25 +25,39 @@ def questions(settings: Settings) -> ops.Questions:
     mounted = [m["hostPath"] for c in COMPONENTS for m in wishes.mounts(settings, c).values() if m]
     removes = any(not values for c in COMPONENTS for values in wishes.flags(settings, c).values())
     files = [*settings.files, *mounted, ACCEPTING_FILE]
-    return {"files": files, "default_flags": removes, **encryption.question(settings)}
+    names = {
+        c: given for c in COMPONENTS if (given := [n for n, v in wishes.flags(settings, c).items() if v])
+    }
+    asked: ops.Questions = {"files": files, "default_flags": removes, "flag_names": names}
+    if settings.kubelet_config:
+        asked["kubelet_config"] = settings.kubelet_config
+    return {**asked, **encryption.question(settings)}
+
+
+def workers_to_observe(inventory: Inventory, settings: Settings) -> Sequence[str]:
+    return inventory.workers if settings.kubelet_config else ()
 
 
 def plan(cluster: Cluster) -> Plan:
     settings = cluster.settings
-    if not settings.files and not any(
+    if not (settings.files or settings.kubelet_config) and not any(
         wishes.flags(settings, c) or wishes.mounts(settings, c) for c in COMPONENTS
     ):
         return Plan(refusals=["Nothing was asked for. Set quorate_apiserver_args, or another such variable."])
-    first = unfinished.first_things(cluster)
+    first = unfinished.first_things(cluster) or unfinished.python_packages(cluster, kubelets.workers(cluster))
     if first:
         return first
     reasons = [*rolling.membership_is_settled(cluster)]
-    repaired = rolling.repaired_by_restart(cluster, _left(cluster))
+    repaired = rolling.repaired_by_restart(
+        cluster, [*_left(cluster), *((name, "kubelet") for name in kubelets.due(cluster))]
+    )
     reasons += health_errors(
         cluster, tolerates=lambda found: repaired(found) or found.reason in agreement.REASONS
     )
-    reasons = reasons or list(dict.fromkeys([*refusals(cluster), *encryption.refusals(cluster)]))
-    rules = [encryption.accept, _change, _retire_files, _record]
+    reasons = reasons or list(
+        dict.fromkeys([*refusals(cluster), *encryption.refusals(cluster), *kubelets.refusals(cluster)])
+    )
+    rules: list[Rule] = [encryption.accept, _change, _retire_files, _record, kubelets.change, kubelets.record]
     result = Plan(refusals=reasons) if reasons else unroll(cluster, rules)
     warnings = [
         *rolling.advice(cluster, result.steps),
@@ -49,7 +65,8 @@ def plan(cluster: Cluster) -> Plan:
     ]
     if settings.etcd_mounts:
         warnings.append("kubeadm-config has no place for etcd's mounts. To keep them, add a kubeadm patch.")
-    return replace(result, warnings=warnings, partial=bool(result.steps) and not cluster.observed.api)
+    partial, afterword = bool(result.steps) and not cluster.observed.api, undo.variables(cluster)
+    return replace(result, warnings=warnings, partial=partial, afterword=afterword if result.steps else "")
 
 
 def _left(cluster: Cluster) -> list[tuple[str, str]]:

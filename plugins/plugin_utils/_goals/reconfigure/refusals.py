@@ -82,6 +82,8 @@ def _of_the_host(cluster: Cluster, host: Host, component: str) -> Iterator[str]:
                     "--etcd-servers follows the members, and the list given differs. Change them with "
                     "scale.yml."
                 )
+    for name in host.answers.unknown_flags.get(component, ()):
+        yield f"{component} does not know the flag --{name}, says its own binary. Correct the name."
     recorded = configuration.section(cluster.api.configuration, component).get("extraVolumes") or ()
     for name, mount in wishes.mounts(cluster.settings, component).items():
         own = re.fullmatch(r"k8s-certs|kubeconfig|etcd-(data|certs.*)|ca-certs|.*-ca-certificates", name)

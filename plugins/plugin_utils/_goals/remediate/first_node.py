@@ -60,7 +60,7 @@ def plan(cluster: Cluster) -> Plan | None:
     calls = [
         Call(host.name, ops.SetMarkers(put=[f"{_ATTEMPT} {len(ages) + 1}"])),
         Call(host.name, ops.Clean(whole, settings.timeout)),
-        Call(host.name, flows.CreateCluster(settings.remediation_first_node)),
+        Call(host.name, flows.RunTasks(settings.remediation_first_node)),
     ]
     title = f"Clean {host.name}, and create the cluster with {settings.remediation_first_node}"
     step = Step("retry_first_node", host.name, title, "it never came up, and holds no data", [calls])

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from ....module_utils._contract import encryption
 from ....module_utils._contract.markers import BUILT
 from ....module_utils._contract.names import APISERVER, HEADROOM, UNKNOWN_GROUP
+from ....module_utils._contract.observation import Host, Outline
 from ..._cluster.cluster import Cluster
 from ..._words import listing
 from .source import Source, etcd_minor, is_bootstrapped, is_pinned, minor
@@ -20,7 +21,33 @@ def refusals(cluster: Cluster, source: Source) -> Iterator[str]:
     yield from _etcd_versions(cluster, source)
     if source.backup:
         yield from _kubernetes_versions(cluster, minor(source.backup["kubernetes_version"]))
-        yield from _keys(cluster, source.backup.get("prefixes", {}), source.backup.get("keys", {}))
+        yield from _keys(cluster, source)
+
+
+def adopting(cluster: Cluster, source: Source) -> list[str]:
+    """The hosts whose API server lacks a key that the backup needs, and holds."""
+    backup = source.backup or {}
+    return [
+        host.name
+        for host in map(cluster.host, cluster.control_plane)
+        if any(_is_held(host, source, *each) for each in _lacking(host, backup))
+    ]
+
+
+def _lacking(host: Host, backup: Outline) -> Iterator[tuple[str, str]]:
+    """Each resource with a prefix."""
+    for resource, prefixes in backup.get("prefixes", {}).items() if "keys" in host.restore else ():
+        for prefix in prefixes:
+            now = _keys_with(prefix, host.restore["keys"], resource)
+            if not now or not _keys_with(prefix, backup.get("keys", {}), resource) <= now:
+                yield resource, prefix
+
+
+def _is_held(host: Host, source: Source, resource: str, prefix: str) -> bool:
+    """A server without an EncryptionConfiguration has no file to take it, and a KMS provider needs more."""
+    then = (source.backup or {}).get("keys")
+    is_fit = then is not None and bool(host.restore["keys"]) and not prefix.startswith("kms:")
+    return is_fit and bool(_keys_with(prefix, then or {}, resource))
 
 
 def warnings(cluster: Cluster, source: Source) -> Iterator[str]:
@@ -93,29 +120,22 @@ def _kubernetes_versions(cluster: Cluster, then: Minor | None) -> Iterator[str]:
             )
 
 
-def _keys(cluster: Cluster, stored: dict[str, list[str]], then: encryption.Rules) -> Iterator[str]:
-    # By prefix and by whether a key of that name is there: the hosts, and the resources.
-    lacking: dict[tuple[str, bool], dict[str, set[str]]] = {}
+def _keys(cluster: Cluster, source: Source) -> Iterator[str]:
+    # By prefix: the hosts, and the resources.
+    lacking: dict[str, dict[str, set[str]]] = {}
     for host in map(cluster.host, cluster.control_plane):
         if "keys" not in host.restore:
             problem = host.restore["keys_problem"]
             yield f"{host.name}: the API server's encryption configuration cannot be read: {problem}"
             continue
-        for resource, prefixes in stored.items():
-            for prefix in prefixes:
-                now = _keys_with(prefix, host.restore["keys"], resource)
-                if not now or not _keys_with(prefix, then, resource) <= now:
-                    shown = resource.removesuffix(f".{UNKNOWN_GROUP}")
-                    lacking.setdefault((prefix, bool(now)), {}).setdefault(host.name, set()).add(shown)
-    for (prefix, differs), hosts in lacking.items():
+        for resource, prefix in _lacking(host, source.backup or {}):
+            if not _is_held(host, source, resource, prefix):
+                shown = resource.removesuffix(f".{UNKNOWN_GROUP}")
+                lacking.setdefault(prefix, {}).setdefault(host.name, set()).add(shown)
+    for prefix, hosts in lacking.items():
         resources, names = listing(sorted(set().union(*hosts.values())), 4), listing(hosts)
         key = encryption.describe(prefix)
-        if differs:
-            yield (
-                f"The backup's {resources} were written with another secret than {key} now has on {names}. "
-                "Add the old key there, under the same name, from the backup's files.tar.gz."
-            )
-        elif prefix != encryption.IDENTITY:
+        if prefix != encryption.IDENTITY:
             yield (
                 f"The backup's {resources} need {key}, which the API server on {names} does not have for "
                 "them. Add it to the EncryptionConfiguration there, under that provider and name."

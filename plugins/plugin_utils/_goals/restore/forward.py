@@ -1,15 +1,16 @@
 """The rules of a restore. All stops, one host bootstraps etcd, and the others join it as learners."""
 
 from ....module_utils._contract import operations as ops
+from ....module_utils._contract.encryption import keys_for, resources_of
 from ....module_utils._contract.markers import BOOTSTRAPPED, BOOTSTRAPPING, BUILT, RESTORING
 from ....module_utils._contract.observation import Data, Etcd, Host, Member, Node
 from ..._cluster.cluster import Cluster
 from ..._input.versions import Version
 from ..._plan import flows
 from ..._plan.flows import Call
-from ..._plan.steps import Refusal, Step
+from ..._plan.steps import Refusal, Step, on_hosts
 from .. import binaries, etcd_runtime
-from . import hosts
+from . import fitness, hosts
 from .source import PREVIOUS, Source, etcd_version, is_bootstrapped, is_fetched, is_pinned
 
 
@@ -42,6 +43,20 @@ def _check(cluster: Cluster, source: Source) -> Step | None:
     return Step(
         "check_backup", "", f"Check the backup on {first.name}", "before anything is touched", [calls]
     )
+
+
+def _adopt_keys(cluster: Cluster, source: Source) -> Step | None:
+    names = fitness.adopting(cluster, source)
+    then = (source.backup or {}).get("keys", {})
+    for host in map(cluster.host, names):
+        now = host.restore["keys"]
+        host.restore["keys"] = {
+            each: [*keys_for(now, each), *keys_for(then, each)] for each in resources_of([now, then])
+        }
+    handing = flows.HandOver([Call(source.host, ops.BundleBackupKeys("", source.path))], ops.AdoptKeys(()))
+    title, reason = "Give the backup's encryption keys to {}, to read with", "its objects need them"
+    notice = "The backup's encryption keys were added. To drop them again, rotate the encryption_key."
+    return on_hosts("adopt_keys", title, reason, dict.fromkeys(names, handing), notice=notice)
 
 
 def _stop_control_planes(cluster: Cluster, source: Source) -> Step | None:
@@ -157,6 +172,7 @@ def _match_nodes(cluster: Cluster, source: Source) -> Step | None:
 RULES = (
     _fetch_tool,
     _check,
+    _adopt_keys,
     hosts.withdraw,
     hosts.begin,
     _stop_control_planes,

@@ -8,14 +8,14 @@ from functools import partial
 
 from ....module_utils._contract import operations as ops
 from ....module_utils._contract.markers import BOOTSTRAPPING, RESTORING
-from ....module_utils._contract.names import APISERVER
+from ....module_utils._contract.names import APISERVER, confirmation
 from ..._cluster.cluster import Cluster
 from ..._input.settings import Settings
 from ..._plan.steps import Plan, Refusal, unroll
 from ..._words import listing
 from .. import second_cluster, unfinished, untested
 from ..preflight import not_one_cluster, quorum_not_lost
-from . import back, fitness, forward, source as sources
+from . import back, blank, fitness, forward, source as sources
 from .hosts import BEGIN, FINISH
 
 
@@ -30,6 +30,8 @@ def plan(cluster: Cluster) -> Plan:
         return first
     if not sources.has_begun(cluster) and (FINISH, "") in cluster.done:
         return Plan()
+    if blank.is_called_for(cluster):
+        return blank.plan(cluster)
     reasons = [*not_one_cluster(cluster), *untested.refusals(cluster), *_refusals(cluster)]
     if reasons:
         return Plan(refusals=reasons)
@@ -48,9 +50,12 @@ def plan(cluster: Cluster) -> Plan:
 
 
 def name_of(cluster: Cluster) -> str:
-    """kubeadm names nearly every cluster `kubernetes`, so its CA is part of the name."""
     return next(
-        (f"{host.pki.cluster_name}-{host.pki.authority[:6]}" for host in cluster.seen if host.pki.authority),
+        (
+            confirmation(host.pki.cluster_name, host.pki.authority)
+            for host in cluster.seen
+            if host.pki.authority
+        ),
         "etcd",
     )
 

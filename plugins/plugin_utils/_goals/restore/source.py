@@ -94,11 +94,11 @@ def choose(cluster: Cluster) -> Source:
     if isinstance(settings.restore_from, Fetched):
         outline, imported = settings.restore_from.outline, hosts[0].restore.get("backup")
         is_there = imported and imported["sha256"] == outline["sha256"]
-        return _backup(settings, hosts[0], imported if imported and is_there else outline)
+        return of_backup(settings, hosts[0], imported if imported and is_there else outline)
     return _on_a_host(cluster, hosts)
 
 
-def _backup(settings: Settings, first: Host, backup: Outline) -> Source:
+def of_backup(settings: Settings, first: Host, backup: Outline) -> Source:
     name = settings.restore_from.rpartition("/")[2] if is_fetched(settings) else settings.restore_from
     date = time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(backup["time"]))
     label = f"{name} of {date} (SHA-256 {backup['sha256'][:16]})"
@@ -107,7 +107,7 @@ def _backup(settings: Settings, first: Host, backup: Outline) -> Source:
 
 def _on_a_host(cluster: Cluster, hosts: list[Host]) -> Source:
     path = path_of(cluster.settings)
-    found = [_backup(cluster.settings, h, backup) for h in hosts if (backup := h.restore.get("backup"))]
+    found = [of_backup(cluster.settings, h, backup) for h in hosts if (backup := h.restore.get("backup"))]
     used = pinned(hosts[0])
     if used and BOOTSTRAPPED in hosts[0].markers:
         # It has served its purpose, so it may be gone from the bootstrap host.

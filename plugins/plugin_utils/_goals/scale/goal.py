@@ -3,10 +3,12 @@
 from collections.abc import Callable, Collection
 
 from ....module_utils._contract import operations as ops
+from ....module_utils._contract.markers import REBUILDING
 from ..._cluster.cluster import Cluster
 from ..._conditions.model import Condition
 from ..._input.inventory import Inventory
 from ..._input.settings import Settings
+from ..._plan.flows import Call
 from ..._plan.steps import Plan, Refusal, Step, unroll
 from .. import unfinished
 from . import (
@@ -42,7 +44,7 @@ def converge(
 ) -> Plan:
     """What is parked on a host that leaves, or on one of `stopped`, is not brought back."""
     going = [each.host or "" for each in changes.departures(cluster)]
-    first = unfinished.first_things(cluster, exempt=[*going, *stopped])
+    first = unfinished.first_things(cluster, exempt=[*going, *stopped], offers=False)
     if not first and (going or changes.new_control_planes(cluster)):
         first = unfinished.python_packages(cluster, proxies.dependants(cluster))
     if not first and (joining := workers.joining(cluster)):
@@ -69,6 +71,16 @@ def _start_stacked_control_plane(cluster: Cluster) -> Step | None:
 def _uncordon(cluster: Cluster) -> Step | None:
     going = {each.host for each in changes.departures(cluster)}
     return unfinished.uncordon(cluster, [name for name in cluster.wanted if name not in going])
+
+
+def _end_rebuild(cluster: Cluster) -> Step | None:
+    """The last part of a restore onto blank hosts is this goal's, whichever playbook finishes it."""
+    for host in cluster.seen:
+        if markers := [each for each in host.markers if each.startswith(REBUILDING)]:
+            host.markers = {each: age for each, age in host.markers.items() if each not in markers}
+            calls = [[Call(host.name, ops.SetMarkers(drop=markers))]]
+            return Step("finish_restore", "", "Note that the restore is over", "all hosts have joined", calls)
+    return None
 
 
 # In order of precedence.
@@ -102,4 +114,5 @@ RULES = (
     _uncordon,
     workers.join,
     workers.remove,
+    _end_rebuild,
 )

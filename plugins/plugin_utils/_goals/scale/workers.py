@@ -11,7 +11,7 @@ from ..._plan import flows
 from ..._plan.flows import Call
 from ..._plan.steps import Step
 from ..._words import listing
-from .. import binaries, drains, signing
+from .. import batches, binaries, drains, signing
 from . import changes, kubelet_flags, preparation, proxies, setups, source_nodes
 
 
@@ -59,7 +59,7 @@ def refusals(cluster: Cluster) -> Iterator[str]:
 
 def join(cluster: Cluster) -> list[Step]:
     names = joining(cluster)
-    return [_join(cluster, batch) for batch in _batches(cluster, names)]
+    return [_join(cluster, batch) for batch in batches.of(cluster, names)]
 
 
 def remove(cluster: Cluster) -> list[Step]:
@@ -70,7 +70,7 @@ def remove(cluster: Cluster) -> list[Step]:
         if each.host and each.node and changes.is_worker(cluster, each)
     }
     steps = []
-    for batch in _batches(cluster, list(nodes)):
+    for batch in batches.of(cluster, list(nodes)):
         server = cluster.serving()[0]
         sequences = [_leaving(cluster, server, name, nodes[name]) for name in batch]
         title = f"Remove workers: drain, reset and delete {listing(batch)}"
@@ -83,12 +83,6 @@ def _is_blank(cluster: Cluster, host: Host) -> bool:
     if host.system.missing_packages:
         return not cluster.node_of(host.name)
     return not (host.pki.kubeconfigs or host.pods or host.etcd_tag)
-
-
-def _batches(cluster: Cluster, names: list[str]) -> list[list[str]]:
-    return [
-        names[start : start + cluster.worker_batch] for start in range(0, len(names), cluster.worker_batch)
-    ]
 
 
 def _join(cluster: Cluster, names: list[str]) -> Step:

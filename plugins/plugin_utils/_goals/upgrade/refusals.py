@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from ....module_utils._contract import releases
+from ....module_utils._contract import releases, rotation
 from ....module_utils._contract.names import APISERVER
 from ..._cluster.cluster import Cluster
 from ..._input.versions import Version
@@ -29,6 +29,11 @@ def unreadable_versions(cluster: Cluster) -> Iterator[str]:
 
 def refusals(cluster: Cluster) -> Iterator[str]:
     settings = cluster.settings
+    if rotating := {kind for host in cluster.seen for kind in rotation.under_way(host.markers)}:
+        yield (
+            f"The rotation of {listing(sorted(rotating))} is unfinished, and kubeadm would undo part of it. "
+            "Run rotate.yml."
+        )
     if settings.keep_etcd and settings.etcd_version:
         yield "quorate_keep_etcd and quorate_etcd_version contradict each other. Leave one out."
     if cluster.inventory.limit is not None:

@@ -95,6 +95,11 @@ def _batch(cluster: Cluster, names: list[str], target: Version) -> Step:
         notice=notice,
         pauses_voter=stops and cluster.stacked,
         undone=service.READMITTED,
+        canary=(
+            f"kubelet {target} "
+            f"{'in the control plane' if names[0] in cluster.control_plane else 'on workers'}",
+            names[0],
+        ),
     )
 
 
@@ -121,7 +126,8 @@ def _node(cluster: Cluster, name: str, target: Version, first: bool) -> Step:
         cluster.api.configuration["apiVersion"] = V1BETA4
     title = f"Upgrade the control plane on {name} to {target}"
     step = Step("upgrade_control_plane", f"{name} to {target}", title, reason, [[upgrade]], notice=notice)
-    return service.around(cluster, name, replace(step, undone=service.READMITTED), install)
+    step = replace(step, undone=service.READMITTED, canary=(f"control plane {target}", name))
+    return service.around(cluster, name, step, install)
 
 
 def _kubelet(cluster: Cluster, name: str, target: Version) -> list[Call]:

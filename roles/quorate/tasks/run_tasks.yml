@@ -1,5 +1,5 @@
 ---
-- name: Run the task file that creates the cluster
+- name: Run the operator's task file
   ansible.builtin.include_tasks:
     file: "{{ __quorate_call.path }}"
     apply:

@@ -1,0 +1,7 @@
+---
+control_plane: [cp1, cp2, cp3]
+workers: [worker1]
+addons: true
+variables:
+  quorate_lb_settle: 5
+  quorate_lock_ttl: 10

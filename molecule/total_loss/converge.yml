@@ -1,0 +1,3 @@
+---
+- name: Scale
+  ansible.builtin.import_playbook: ../../playbooks/scale.yml
