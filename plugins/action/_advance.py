@@ -23,7 +23,7 @@ from ..module_utils._contract.errors import QuorateError
 from ..module_utils._contract.observation import Host
 from ..module_utils._system.files import write_atomically
 from ..plugin_utils._conditions.output import metrics
-from ..plugin_utils._engine import bounded, heartbeat, tasks
+from ..plugin_utils._engine import bounded, heartbeat, last_words, tasks
 from ..plugin_utils._engine.decoding import decode
 from ..plugin_utils._engine.lanes import choose, share
 from ..plugin_utils._engine.report import Report
@@ -101,10 +101,11 @@ class ActionModule(ActionBase):
         return self._hand_over(run, run.advance(seen, failures, time.time()), lanes)
 
     def _hand_over(self, run: Run, turn: Turn | None, lanes: list[str]) -> dict[str, Any]:
+        last_words.leave(run.messages.pop() if not turn and run.report.failed else "")
+        if turn and run.is_changing:
+            last_words.while_at(turn.title)
         for message in run.messages:
-            Display().display(
-                message, color="red" if not turn and run.report.failed and not run.report.conditions else None
-            )
+            Display().display(message)
         run.messages.clear()
         if not turn:
             heartbeat.stop(run.id)
@@ -116,7 +117,12 @@ class ActionModule(ActionBase):
             text = metrics(run.report.conditions, run.report.overview, time.time())
             write_atomically(Path(run.settings.prometheus_file), text, 0o644)
         if not turn and run.report.failed:
-            return {"failed": True, "msg": "\n".join(run.report.errors)}
+            # This result holds no state, and Ansible would call it censored.
+            self._task.no_log = False
+            return {
+                "failed": True,
+                "msg": f"{run.report.outcome.capitalize()}. The reasons are below the recap.",
+            }
         turn = turn or Turn("End", [[Call(lane, flows.End())] for lane in lanes], at_least=1)
         sequences = share(turn.sequences, lambda sequence: sequence[0].host, lanes)
         calls = {

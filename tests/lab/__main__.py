@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -24,6 +25,7 @@ def demo() -> int:
             str(inventory.PATH),
             "playbooks/scale.yml",
         ]
+        os.environ["ANSIBLE_STDOUT_CALLBACK"] = "quorate.controlplane.progress"
         subprocess.run([*scale, "--check"], cwd=REPOSITORY, stdin=subprocess.DEVNULL, check=True)
         probe.start()
         status = subprocess.run(scale, cwd=REPOSITORY, stdin=subprocess.DEVNULL).returncode

@@ -3,7 +3,9 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from .._cluster.cluster import Cluster
 from .._plan.steps import Plan, Step
+from .._words import listing
 
 FORMAT = 1
 
@@ -33,21 +35,33 @@ class Report:
     def as_json(self) -> dict[str, Any]:
         return {"version": FORMAT, **asdict(self)}
 
-    def summary(self, why_stopped: str) -> str:
+    def summary(self, why_stopped: str, state: str) -> str:
+        """A failure ends with its cause, the state of the cluster, and what to do next."""
         done = [step for step in self.steps if step["ok"]]
         count = f"{len(done)} step{'s' * (len(done) != 1)}"
         headline = {
             "converged": f"Done: {count} in {self.seconds:.0f} s." if done else "Nothing to do.",
             "healthy": "No errors.",
-            "stopped": f"Stopped after {count}. {why_stopped}",
+            "unhealthy": "These conditions are errors:",
+            "stopped": f"Stopped after {count}. {why_stopped}".strip(),
             "refused": f"Refused after {count}:" if done else "Refused. Nothing was changed:",
             "failed": f"Failed after {count}:",
         }.get(self.outcome, "")
-        lines = [headline, *(f"  - {error}" for error in self.errors if headline)]
-        lines += [f"  {n:2}. {step['title']} ({step['seconds']:.0f} s)" for n, step in enumerate(done, 1)]
+        steps = [f"  {n:2}. {step['title']} ({step['seconds']:.0f} s)" for n, step in enumerate(done, 1)]
+        lines = [headline, *steps, *self.notices]
+        if self.failed:
+            lines = [*steps, *self.notices, headline, *(f"  - {error}" for error in self.errors), state]
         if self.outcome == "failed":
             lines.append("Repair the cause and run it again: it goes on from where the cluster is.")
-        return "\n".join(filter(None, [*lines, *self.notices]))
+        return "\n".join(filter(None, lines))
+
+
+def state(cluster: Cluster) -> str:
+    voters, unseen = cluster.etcd.voters, [name for name in cluster.wanted if not cluster.host(name).seen]
+    healthy = sum(voter.healthy for voter in voters)
+    etcd = f"{healthy} of {len(voters)} voters are healthy" if voters else "no etcd member answers"
+    serving = f"the API is served by {listing(cluster.serving()) or 'no host that answers'}"
+    return f"Now {etcd}, and {serving}." + (f" Not reached: {listing(unseen)}." if unseen else "")
 
 
 def entry(step: Step) -> dict[str, Any]:

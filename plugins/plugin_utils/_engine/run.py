@@ -59,6 +59,7 @@ class Run:
     _shown: str = ""
     _why_stopped: str = ""
     _afterword: str = ""
+    _passing: list[str] = field(default_factory=list)
     _waited: bool = False
     _locked: bool = False
     _undoing: Step | None = None
@@ -68,6 +69,10 @@ class Run:
     @property
     def goal(self) -> Goal:
         return GOALS[self.report.playbook]
+
+    @property
+    def is_changing(self) -> bool:
+        return self._locked
 
     def begin(self) -> Turn:
         workers = self.goal.workers(self.inventory, self.settings)
@@ -101,10 +106,17 @@ class Run:
             return self._fail(step, failures)
         return self._decide(now)
 
+    def _cluster(self) -> Cluster:
+        observed, done = ownership.observation(self._hosts, self.inventory), {step.key for step in self._done}
+        return Cluster(observed, self.inventory, self.settings, done, self.offered)
+
+    def _state(self) -> str:
+        return (
+            _report.state(self._cluster()) if self.report.steps and self.report.failed and self._hosts else ""
+        )
+
     def _decide(self, now: float) -> Turn | None:
-        done = {step.key for step in self._done}
-        observed = ownership.observation(self._hosts, self.inventory)
-        cluster = Cluster(observed, self.inventory, self.settings, done, self.offered)
+        cluster = self._cluster()
         self.warn(list(untested.warnings(cluster)))
         others = [h for h in cluster.seen if h.lock and h.lock["live"] and h.lock["run"] != self.id]
         if others and (self.report.check_mode or self.goal.read_only):
@@ -250,6 +262,7 @@ class Run:
             return
         self._done.append(replace(step, sequences=(), undo=()))
         notices = [step.notice]
+        self._passing += [step.notice] * step.notice_passes
         takes = any(isinstance(call.operation, ops.TakeBackup) for each in step.sequences for call in each)
         backups = self._hosts[step.subject].backups if takes else ()
         for backup in [each for each in backups if each.run == self.id][:1]:
@@ -267,10 +280,12 @@ class Run:
         if not step.undo:
             return self._end("failed", errors)
         self.report.outcome, self.report.errors, self._undoing = "failed", errors, step
-        return Turn("Undo the step that failed", [step.undo])
+        return Turn("Undo the step that failed", [step.undo], self.inventory.core)
 
     def _end(self, outcome: str, errors: Sequence[str] = ()) -> Turn | None:
         self.report.outcome, self.report.errors = outcome, list(errors)
+        if outcome == "converged":
+            self.report.notices = [each for each in self.report.notices if each not in self._passing]
         return self._wind_up(())
 
     def _wind_up(self, failures: Sequence[str]) -> Turn | None:
@@ -283,7 +298,7 @@ class Run:
             calls = [[Call(name, ops.ReleaseLock(self.id))] for name in hosts]
             return Turn("Release the cluster lock", calls)
         self.report.notices += filter(None, [self._afterword])
-        self.messages.append(self.report.summary(self._why_stopped))
+        self.messages.append(self.report.summary(self._why_stopped, self._state()))
         return None
 
     @property

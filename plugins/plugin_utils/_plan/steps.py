@@ -41,6 +41,8 @@ class Step:
     undo: Sequence[Call] = ()
     # Said with the step, and again in the summary.
     notice: str = ""
+    # Whether that no longer holds once the run has reached its goal.
+    notice_passes: bool = False
     # Lines for --diff.
     diff: Sequence[str] = ()
     # Whether a run may end here of its own accord.

@@ -1,13 +1,16 @@
 """What reconfigure.yml was asked for, and what of that a host still lacks."""
 
+import contextlib
 import hashlib
 from collections.abc import Iterator
 from typing import Any
 
 from ....module_utils._contract import flags as _flags
 from ....module_utils._contract.encryption import ACCEPTING_MOUNT, FLAG, own_path
+from ....module_utils._contract.errors import Refused
 from ....module_utils._contract.names import APISERVER, COMPONENTS, translate
 from ....module_utils._contract.observation import Host, Pod
+from ....module_utils._contract.yaml import load_yaml
 from ..._cluster.cluster import Cluster
 from ..._input.settings import Settings
 from ..rolling import SHUTDOWN_DELAY, Change, current_flags
@@ -16,6 +19,16 @@ WATCH_GRACE = "shutdown-watch-termination-grace-period"
 # Together within the 30 s that the kubelet gives the pod. --shutdown-send-retry-after is left out: it
 # answers 429, which a client without retries takes for a failure.
 _GRACEFUL = {SHUTDOWN_DELAY: ["10s"], WATCH_GRACE: ["5s"]}
+
+
+_PUBLIC_KINDS = (
+    "Policy",
+    "AuthenticationConfiguration",
+    "AuthorizationConfiguration",
+    "EgressSelectorConfiguration",
+    "PodSecurityConfiguration",
+    "TracingConfiguration",
+)
 
 
 def flags(settings: Settings, component: str) -> _flags.Flags:
@@ -128,8 +141,16 @@ def diff(current: _flags.Flags, change: Change) -> Iterator[str]:
     yield from _flags.diff(current, change.flags)
     for name, mount in change.mounts.items():
         yield f"+ mount {name}: {mount['hostPath']} at {mount['mountPath']}" if mount else f"- mount {name}"
-    # A file may hold a key, so only a part of its hash is shown.
-    yield from (f"+ {path} (sha256 {digest(text)[:12]})" for path, text in change.files.items())
+    for path, text in change.files.items():
+        yield f"+ {path} (sha256 {digest(text)[:12]})"
+        yield from (f"+   {line}" for line in (text.splitlines() if _holds_no_key(text) else ()))
+
+
+def _holds_no_key(text: str) -> bool:
+    """Only the kinds that are known to have no place for one. Any other file may be a list of tokens."""
+    with contextlib.suppress(Refused, KeyError, TypeError):
+        return load_yaml(text, "")["kind"] in _PUBLIC_KINDS and "PRIVATE KEY" not in text
+    return False
 
 
 def digest(content: str) -> str:

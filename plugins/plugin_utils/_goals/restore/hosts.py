@@ -76,7 +76,9 @@ def stop_control_planes(cluster: Cluster, source: Source) -> Step | None:
     way_back = f" Until then, quorate_restore_from={PREVIOUS} goes back." if source.id != PREVIOUS else ""
     notice = f"The API is away until the restore ends.{way_back}"
     reason = "their caches hold the old state"
-    return Step("stop_control_planes", "", title, reason, sequences, notice=notice, may_stop=False)
+    return Step(
+        "stop_control_planes", "", title, reason, sequences, notice=notice, notice_passes=True, may_stop=False
+    )
 
 
 def stop_members(cluster: Cluster, hosts: list[Host], reason: str) -> Step | None:
