@@ -24,6 +24,37 @@ def debian_mirror() -> str:
     raise LabError("apt has no Debian mirror in its sources. The lab needs a Debian host.")
 
 
+def _from_debian(suite: str, packages: list[str], target: Path) -> None:
+    """Their programs. Nothing is installed."""
+    with tempfile.TemporaryDirectory() as name:
+        state = Path(name)
+        (state / "lists/partial").mkdir(parents=True)
+        keyring = "/usr/share/keyrings/debian-archive-keyring.gpg"
+        write(
+            state / "sources.list",
+            f"deb [signed-by={keyring}] {debian_mirror()} {suite} main\n",
+        )
+        options = {
+            "Dir::Etc::SourceList": state / "sources.list",
+            "Dir::Etc::SourceParts": "-",
+            "Dir::State::Lists": state / "lists",
+            "Dir::State::Status": "/dev/null",
+            "Dir::Cache": state,
+            "Acquire::Languages": "none",
+        }
+        apt = ["apt-get", *(f"-o{key}={value}" for key, value in options.items())]
+        run(*apt, "update")
+        run(*apt, "download", *packages, cwd=state)
+        for package in state.glob("*.deb"):
+            run("dpkg-deb", "-x", package, state / "tree")
+        for program in (state / "tree/usr/bin").iterdir():
+            shutil.copy(program, target)
+
+
+def promtool() -> Path:
+    return cached("promtool", partial(_from_debian, "trixie", ["promtool"])) / "promtool"
+
+
 def etcd(version: str) -> Path:
     """A directory with etcd, etcdctl and (from 3.5) etcdutl."""
     if version in golang.releases("etcd"):
@@ -33,29 +64,7 @@ def etcd(version: str) -> Path:
         raise LabError(f"The lab has no etcd {version}. Choose one of {offered}.")
 
     def build(target: Path) -> None:
-        with tempfile.TemporaryDirectory() as name:
-            state = Path(name)
-            (state / "lists/partial").mkdir(parents=True)
-            keyring = "/usr/share/keyrings/debian-archive-keyring.gpg"
-            write(
-                state / "sources.list",
-                f"deb [signed-by={keyring}] {debian_mirror()} {ETCD_SUITES[version]} main\n",
-            )
-            options = {
-                "Dir::Etc::SourceList": state / "sources.list",
-                "Dir::Etc::SourceParts": "-",
-                "Dir::State::Lists": state / "lists",
-                "Dir::State::Status": "/dev/null",
-                "Dir::Cache": state,
-                "Acquire::Languages": "none",
-            }
-            apt = ["apt-get", *(f"-o{key}={value}" for key, value in options.items())]
-            run(*apt, "update")
-            run(*apt, "download", "etcd-server", "etcd-client", cwd=state)
-            for package in state.glob("*.deb"):
-                run("dpkg-deb", "-x", package, state / "tree")
-            for program in (state / "tree/usr/bin").iterdir():
-                shutil.copy(program, target)
+        _from_debian(ETCD_SUITES[version], ["etcd-server", "etcd-client"], target)
         found = run(target / "etcd", "--version").split()[2]
         if found != version:
             raise LabError(

@@ -1,5 +1,6 @@
-"""Rewrite docs/reference.md: `python -m tests.manual`."""
+"""Rewrite docs/reference.md, and the plan in the README: `python -m tests.manual`."""
 
-from . import reference
+from . import reference, sample
 
-reference.PAGE.write_text(reference.text())
+for page in (reference, sample):
+    page.PAGE.write_text(page.text())

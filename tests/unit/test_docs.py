@@ -8,7 +8,7 @@ from plugins.plugin_utils._conditions.output import metrics
 from plugins.plugin_utils._input.inventory import HOST_VARIABLES
 from plugins.plugin_utils._input.settings import PREFIX, VARIABLES
 from tests.lab.shell import REPOSITORY
-from tests.manual import reference
+from tests.manual import reference, sample
 
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
 SETTABLE = {*VARIABLES, *(n for names in HOST_VARIABLES.values() for n in names if n.startswith(PREFIX))}
@@ -29,8 +29,9 @@ def _anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-def test_the_reference_is_current():
-    assert reference.PAGE.read_text() == reference.text(), "Run `python -m tests.manual`."
+@pytest.mark.parametrize("page", [reference, sample])
+def test_what_is_generated_is_current(page):
+    assert page.PAGE.read_text() == page.text(), "Run `python -m tests.manual`."
 
 
 def test_every_variable_is_documented():

@@ -46,6 +46,7 @@ def test_a_kubelet_that_fails_is_rolled_back():
     outcome = play("reconfigure.yml", quorate_kubelet_config={"kubeReserved": {"memory": "1Pi"}})
     checks.failed(outcome, "rolled back, and the kubelet is healthy again")
     assert Node("cp1").run("cat", "/var/lib/kubelet/config.yaml") == before
+    assert "after 240 s" not in outcome.output, "its Node would have been NotReady for minutes"
     assert len(outcome.report["steps"]) == 1 and "kubeReserved" not in recorded()
 
 

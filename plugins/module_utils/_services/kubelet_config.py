@@ -43,7 +43,7 @@ def change(patch: Mapping[str, Any], node: str, ready: bool, timeout: float, set
     def start_with(text: str, seconds: float) -> None:
         write_atomically(path, text)
         kubelet.restart(seconds)
-        kubelet.await_node(node, ready, timeout, settle)
+        kubelet.await_node(node, ready, seconds, settle)
         kubelet.await_pods(timeout, settle)
 
     keep_copy(path)
