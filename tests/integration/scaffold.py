@@ -6,7 +6,7 @@ import os
 import subprocess
 import sys
 
-from plugins.module_utils._etcd import definition
+from plugins.module_utils._etcd import definition, local
 from plugins.module_utils._kube.client import Kube
 from plugins.module_utils._kubelet import manifest
 from plugins.module_utils._pods import roll
@@ -90,3 +90,17 @@ def move_host_files(monkeypatch, root):
     monkeypatch.setattr(units, "_DIRECTORIES", (root / "systemd",))
     monkeypatch.setattr(_lock, "DIRECTORY", root / "run")
     monkeypatch.setattr(progress, "PATH", root / "marks.json")
+
+
+def be_on(node, patch):
+    """This host's member is that node."""
+    tls = node.cluster.tls
+    settings = {
+        "name": node.name,
+        "data-dir": str(node.data_dir),
+        "initial-advertise-peer-urls": node.peer_url,
+    }
+    settings |= {"advertise-client-urls": node.advertised_url, "trusted-ca-file": tls.ca}
+    own = local.LocalEtcd({**settings, "cert-file": tls.cert, "key-file": tls.key})
+    patch.setattr(local, "find", lambda: own)
+    return own

@@ -7,13 +7,14 @@ import pytest
 
 from plugins.module_utils._contract import releases
 from plugins.module_utils._contract.errors import Refused, TimedOut
-from plugins.module_utils._etcd import local, stored, v2_log, v2_store
+from plugins.module_utils._etcd import stored, v2_log, v2_store
 from plugins.module_utils._etcd.client import Member
 from plugins.module_utils._system import lock as _lock
 from plugins.module_utils._system.https import Https
 from plugins.plugin_utils._goals.upgrade import etcd_flags
 from plugins.plugin_utils._input.versions import Version
 from tests.integration.etcd_cluster import VERSIONS
+from tests.integration.scaffold import be_on
 from tests.lab import programs
 from tests.lab.shell import run, wait_until
 
@@ -73,12 +74,6 @@ def test_members_go_there_one_by_one_with_their_flags(etcd, version, monkeypatch
 def get(node, path, method="GET"):
     with contextlib.closing(Https(node.url, node.cluster.tls)) as https:
         return https.request(method, path, None, timeout=10).text
-
-
-def be_on(node, monkeypatch):
-    own = local.LocalEtcd("systemd", {}, node.name, node.data_dir, [], [node.url], node.cluster.tls)
-    monkeypatch.setattr(local, "find", lambda *_: own)
-    return own
 
 
 @on_3_5

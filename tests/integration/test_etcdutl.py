@@ -10,7 +10,6 @@ import pytest
 from plugins.module_utils._install import binaries
 from plugins.module_utils._kubelet import kubelet_settings
 from plugins.module_utils._kubelet.manifest import Manifest
-from plugins.module_utils._pods import roll
 from plugins.module_utils._restore import etcdutl
 from tests.integration import scaffold
 from tests.lab import programs
@@ -58,7 +57,7 @@ def test_with_cri_o_only_the_layers_of_the_members_own_image_count(tmp_path, mon
         place.parent.mkdir(parents=True)
         place.symlink_to(programs.etcd("3.5.30"))
     pod = Manifest("etcd", {"spec": {"containers": [{"name": "etcd", "image": "example/etcd:3.5.30-0"}]}})
-    monkeypatch.setattr(roll, "configured", lambda component: pod)
+    monkeypatch.setattr(Manifest, "configured", lambda component: pod)
     monkeypatch.setattr(kubelet_settings, "runtime_endpoint", lambda: "unix:///var/run/crio/crio.sock")
     monkeypatch.setattr(etcdutl, "_CRIO", tmp_path)
     with etcdutl.found() as tool:

@@ -20,8 +20,9 @@ from plugins.module_utils._contract import markers
 from plugins.module_utils._contract.errors import Refused
 from plugins.module_utils._etcd.storage.protobuf import encode
 from plugins.module_utils._kubelet import manifest
+from plugins.module_utils._pki import sealing
 from plugins.module_utils._pods import health, roll
-from plugins.module_utils._restore import etcdutl, recovery, restorable
+from plugins.module_utils._restore import etcdutl, old_keys, recovery, restorable
 from plugins.module_utils._restore.rehearsal import rehearse
 from plugins.module_utils._system import process, progress
 from plugins.plugin_utils._input.settings import Settings
@@ -96,6 +97,12 @@ def refusals(path):
     return " ".join(backed_up().odd(ALL, sets(restore=described(path))).plan().refusals)
 
 
+def adopts(path):
+    return "adopt_keys" in [
+        step.kind for step in backed_up().odd(ALL, sets(restore=described(path))).plan().steps
+    ]
+
+
 def park(host):
     roll.PARKED_DIR.mkdir(exist_ok=True)
     manifest.path_of("etcd").rename(manifest.path_of("etcd", roll.PARKED_DIR))
@@ -115,16 +122,20 @@ def test_the_keys_are_compared_by_name_and_secret_wherever_their_file_lies(host)
     write(host.node, put(SECRET, "k8s:enc:aescbc:v1:one:..."))
     encrypted = host.take("encrypted")["path"]
     assert refusals(encrypted) == ""
-    assert "secrets that are not encrypted" in refusals(plain)
+    assert adopts(plain) and not adopts(encrypted)
+    assert "secrets that are not encrypted" in refusals(f"{plain}/snapshot.db")
 
     encrypt(host, "new.yaml", key("two", "b"), key("one", "a"), {"identity": {}})
     assert refusals(encrypted) == refusals(plain) == ""
     assert b64("a" * 32) not in json.dumps(described(encrypted))
     encrypt(host, "new.yaml", key("one", "b"))
-    assert "another secret than the aescbc key one" in refusals(encrypted)
+    assert adopts(encrypted)
     encrypt(host, "new.yaml", key("renamed", "a"))
-    assert "need the aescbc key one" in refusals(encrypted)
     assert "need the aescbc key one" in refusals(f"{encrypted}/snapshot.db")
+    assert adopts(encrypted)
+    old_keys.adopt([old_keys.bundle(sealing.recipient(), encrypted)["sealed"]])
+    assert not adopts(encrypted) and refusals(encrypted) == ""
+    assert described(encrypted)["keys"]["secrets"][0].startswith("aescbc:v1:renamed")
     host.apiserver(host.node.url)
     assert "need the aescbc key one" in refusals(encrypted)
     encrypt(host, "new.yaml", {"aescbc": "nonsense"})

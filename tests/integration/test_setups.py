@@ -93,7 +93,7 @@ def test_the_records_forget_the_first_node(found: Any) -> None:
 def test_a_new_member_has_the_files_that_kubespray_looks_for(found: Any) -> None:
     stems = ("ca", "member-node2.example.org", "admin-node2.example.org")
     expected = {f"{SSL}/{stem}{ending}" for stem in stems for ending in (".pem", "-key.pem")}
-    assert set(found["member_files"]) == {*expected, "/etc/etcd.env.quorate-parked"}
+    assert set(found["member_files"]) == {*expected, "/etc/etcd.env.quorate-parked", "/member.json"}
     settings = found["member"]["settings"]
     assert {value for value in settings.values() if value.endswith(".pem")} == expected - {
         f"{SSL}/ca-key.pem"

@@ -11,14 +11,14 @@ import pytest
 
 from plugins.module_utils._contract.errors import Refused
 from plugins.module_utils._contract.observation import Host
-from plugins.module_utils._etcd import local
 from plugins.module_utils._kube.nodes import CONTROL_PLANE_ROLE
 from plugins.module_utils._observe import observer
 from plugins.module_utils._pods import apiserver
 from plugins.module_utils._pods.gate import Gate
 from plugins.module_utils._services import restart
 from tests.integration import scaffold
-from tests.integration.etcd_cluster import HOST, EtcdCluster, Node, Relay, unused_url, url_of
+from tests.integration.etcd_cluster import HOST, EtcdCluster, Relay, unused_url, url_of
+from tests.integration.scaffold import be_on
 from tests.lab.shell import run, wait_until
 from tests.model.situation import cluster as modelled
 from tests.model.stories import ALL
@@ -29,13 +29,6 @@ MakeEtcd = Callable[..., EtcdCluster]
 @pytest.fixture
 def version() -> str:
     return "3.5.30"
-
-
-def be_on(node: Node, patch: pytest.MonkeyPatch) -> None:
-    own = local.LocalEtcd(
-        "systemd", {}, node.name, node.data_dir, [node.peer_url], [node.advertised_url], node.cluster.tls
-    )
-    patch.setattr(local, "find", lambda *_: own)
 
 
 def behind_relays(etcd: MakeEtcd) -> tuple[EtcdCluster, list[Relay]]:

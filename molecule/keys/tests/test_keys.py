@@ -4,7 +4,7 @@ from tests import checks
 from tests.lab import cluster, witness
 from tests.lab.ansible import play
 from tests.lab.node import Node
-from tests.lab.shell import run, wait_until
+from tests.lab.shell import run
 
 PKI = "/etc/kubernetes/pki"
 CONFIGURATION = f"{PKI}/encryption.yaml"
@@ -46,7 +46,7 @@ def test_a_backup_from_before_a_new_encryption_key_is_restored():
     wish = {"quorate_restore_from": backup, "quorate_restore_despite_quorum": True}
     assert "adopt_keys" in checks.converged(play("restore.yml", **wish, **checks.confirmation()))
     assert stored_key() == first
-    assert wait_until("the Secret", lambda: checks.get("secret", "kept"))["data"] == {"a": "Yg=="}
+    assert checks.get("secret", "kept")["data"] == {"a": "Yg=="}
 
 
 def test_a_step_that_fails_its_gate_gives_the_host_its_files_back():

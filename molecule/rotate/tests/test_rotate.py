@@ -54,9 +54,10 @@ def lasting_token():
 
 
 def test_the_nodes_use_the_new_keys_and_the_run_stops_while_the_old_still_work():
-    shutil.copytree(Node("cp1").path("/etc/kubernetes"), OLD)
+    shutil.copytree(Node("cp1").path("/etc/kubernetes"), OLD, dirs_exist_ok=True)
     cluster.kubectl("apply", "-f", "-", stdin=LASTING)
-    (OLD / "lasting").write_text(wait_until("its token", lasting_token))
+    wait_until("its token", lasting_token)
+    (OLD / "lasting").write_text(lasting_token())
     (OLD / "token").write_text(cluster.kubectl("create", "token", "workload", "--duration=2h").strip())
     with checks.both_loads("rotate-use"):
         output = killed_in("Accept", "-vvv") + killed_in("Use", "-vvv")
@@ -99,7 +100,8 @@ def test_the_old_certificates_and_tokens_are_rejected():
     for token in ("token", "lasting"):
         with pytest.raises(LabError, match=r"Unauthorized|must be logged in"):
             as_token((OLD / token).read_text())
-    assert as_token(wait_until("a new token in the Secret", lasting_token))
+    wait_until("a new token in the Secret", lasting_token)
+    assert as_token(lasting_token())
     client = (f"--cert={OLD}/pki/apiserver-etcd-client.crt", f"--key={OLD}/pki/apiserver-etcd-client.key")
     with pytest.raises(LabError, match=r"unknown certificate authority|bad certificate|deadline exceeded"):
         witness.etcdctl("cp1", *client, "get", "x")

@@ -53,6 +53,7 @@ def digests(manifest: Manifest) -> dict[str, str]:
         paths = list(filter(None, map(manifest.host_path, values)))
         with contextlib.suppress(Refused, OSError):
             if paths and not _PER_NODE.fullmatch(flag):
-                texts = sorted("".join(read_text(Path(path)).split()) for path in paths)
+                whole = ["".join(read_text(Path(path)).split()) for path in paths]
+                texts = sorted(block for text in whole for block in text.split("-----BEGIN"))
                 found[flag] = hashlib.sha256("".join(texts).encode()).hexdigest()[:16]
     return found

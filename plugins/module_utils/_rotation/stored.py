@@ -5,8 +5,9 @@ from __future__ import annotations
 import base64
 import calendar
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any, Iterator, Sequence
+from typing import Any, Iterator, Mapping, Sequence
 from urllib.parse import quote
 
 from .._contract import encryption, operations as ops, rotation
@@ -22,6 +23,7 @@ from .token_key import TokenKey
 
 # So that a page of the largest objects fits in a reply.
 _PAGE = "30"
+_AT_ONCE = 4
 _TOKENS = "type=kubernetes.io/service-account-token"
 
 
@@ -43,12 +45,18 @@ def publish(kinds: Sequence[str], is_final: bool) -> ops.Result:
 @ops.handles(ops.RewriteObjects)
 def rewrite(timeout: float) -> ops.Result:
     """A patch that changes nothing has the API server store the object anew, if its key is not the first."""
+    if not EncryptionKey().obstacle():
+        return {"changed": False}
     kube, rules = Kube.local(timeout=60), encryption_keys.read(Manifest.require(APISERVER))
-    for root, resource in _resources(kube, rules):
-        for meta in (each["metadata"] for each in kube.items(f"{root}/{resource}", limit=_PAGE)):
-            within = f"/namespaces/{meta['namespace']}" if meta.get("namespace") else ""
-            path = f"{root}{within}/{resource}/{quote(meta['name'], safe='')}"
-            wait_for(f"{path} to be rewritten", partial(_touch, kube, path), Deadline(60))
+
+    def store(path: str) -> None:
+        wait_for(f"{path} to be rewritten", partial(_touch, kube, path), Deadline(60))
+
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        for root, resource in _resources(kube, rules):
+            # The whole list first: its pages could not be continued beyond the next compaction.
+            listed = (each["metadata"] for each in kube.items(f"{root}/{resource}", limit=_PAGE))
+            list(pool.map(store, [_path(root, resource, meta) for meta in listed]))
     return {"changed": True}
 
 
@@ -74,6 +82,11 @@ def token_secrets(kube: Kube) -> list[str]:
         if header and current.encode() not in base64.urlsafe_b64decode(header + b"=="):
             found.append(f"{secret['metadata']['namespace']}/{secret['metadata']['name']}")
     return found
+
+
+def _path(root: str, resource: str, meta: Mapping[str, str]) -> str:
+    within = f"/namespaces/{meta['namespace']}" if meta.get("namespace") else ""
+    return f"{root}{within}/{resource}/{quote(meta['name'], safe='')}"
 
 
 def _touch(kube: Kube, path: str) -> None:
