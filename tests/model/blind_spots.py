@@ -59,6 +59,9 @@ def _goals(layout: str, size: int) -> dict[str, Situation]:
         "remediate": start().play("remediate", remediation_enabled=True, remediation_after=0),
         "back up": start().play("backup"),
         "restore": backed_up.play("restore", restore_from="/backups/1", restore_confirm="kubernetes-ca"),
+        "maintain": start().play("maintain", reboot="always"),
+        "rotate": start().play("rotate", rotate="etcd_ca"),
+        "verify a backup": start().play("verify_backup", verify_from="/a.quorate", backup_password="secret"),
         "health": start().play("health"),
     }
 

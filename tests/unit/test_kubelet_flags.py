@@ -31,7 +31,7 @@ def test_whether_a_flag_is_only_from_kubeadm(tmp_path, monkeypatch, by_kubeadm, 
     own.write_text(f'KUBELET_KUBEADM_ARGS="{by_kubeadm}"\n')
     users.write_text(extra)
     os.utime(own, (time.time() - (10 if rewritten else 1000),) * 2)
-    monkeypatch.setattr(kubelet_settings, "_KUBEADM_FLAGS", own)
+    monkeypatch.setattr(kubelet_settings, "KUBEADM_FLAGS", own)
     monkeypatch.setattr(process, "find", lambda name: [SimpleNamespace(argv=("kubelet", SET), age=100)])
     monkeypatch.setattr(units, "text_of", lambda name: f"EnvironmentFile=-{own}\nEnvironmentFile=-{users}\n")
     assert (FLAG in kubelet_settings.only_from_kubeadm()) is expected

@@ -59,7 +59,7 @@ def test_no_blind_spot_breaks_an_invariant_of_any_goal(layout: str, size: int) -
     jobs = dict(blind_spots.every(layout, size)).values()
     assert {asked.playbook for asked in jobs} == set(GOALS)
     busy = {asked.playbook for asked in jobs if blind_spots.explore(asked) > 20}
-    assert busy >= set(GOALS) - {"health", "restore", "remediate", "backup"}
+    assert busy >= set(GOALS) - {"health", "restore", "remediate", "backup", "verify_backup"}
 
 
 def test_every_kind_of_fault_strikes_between_steps_and_inside_them() -> None:

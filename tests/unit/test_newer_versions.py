@@ -115,6 +115,6 @@ def test_an_obsolete_flag_leaves_kubeadms_file(tmp_path, monkeypatch):
     path.write_text(
         '# Ours\nKUBELET_KUBEADM_ARGS="--node-ip=10.0.0.1 --pod-infra-container-image=pause --v=2"\n'
     )
-    monkeypatch.setattr(kubelet_settings, "_KUBEADM_FLAGS", path)
+    monkeypatch.setattr(kubelet_settings, "KUBEADM_FLAGS", path)
     kubelet_settings.remove_kubeadm_flags(["pod-infra-container-image"])
     assert path.read_text() == '# Ours\nKUBELET_KUBEADM_ARGS="--node-ip=10.0.0.1 --v=2"\n'
