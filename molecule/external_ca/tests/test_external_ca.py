@@ -1,4 +1,5 @@
 import shutil
+from functools import partial
 from pathlib import Path
 
 import yaml
@@ -11,7 +12,7 @@ from tests.lab.shell import RUNTIME, run, wait_until
 
 PKI, CAS = "/etc/kubernetes/pki", ("ca", "front-proxy-ca", "etcd/ca")
 VAULT = RUNTIME / "authority"
-SIGNING = {"quorate_sign_tasks": str(Path(__file__).parents[1] / "sign.yml"), "authority": str(VAULT)}
+SIGNING = {"quorate_sign_tasks": str(Path(__file__).parents[1] / "tasks/sign.yml"), "authority": str(VAULT)}
 
 
 def serial(name, path):
@@ -56,6 +57,13 @@ def test_the_first_node_is_set_up_by_hand():
         "cat > /root/etcd.yaml; mv /root/etcd.yaml /etc/kubernetes/manifests",
         stdin=yaml.safe_dump(pod),
     )
+    # As kubeadm leaves them without the CA's key.
+    for part in ("cert", "key"):
+        checks.edit_manifest(
+            "cp1",
+            "kube-controller-manager",
+            partial(checks.replace_flag, flag=f"--cluster-signing-{part}-file="),
+        )
     (VAULT / PKI[1:] / "etcd").mkdir(parents=True)
     for ca in CAS:
         shutil.copy(node.path(f"{PKI}/{ca}.crt"), VAULT / PKI[1:] / f"{ca}.crt")
@@ -96,7 +104,8 @@ def test_a_control_plane_node_and_a_worker_join():
         ca for ca in CAS for name in ("cp2", "worker1") if Node(name).path(f"{PKI}/{ca}.key").exists()
     ]
     for key in Node("cp2").path(PKI).rglob("*.key"):
-        assert key.read_text().splitlines()[3] not in outcome.output
+        # Its first lines are its public half.
+        assert not [line for line in key.read_text().splitlines()[8:-2] if line in outcome.output]
     assert play("health.yml").report["outcome"] == "healthy"
 
 

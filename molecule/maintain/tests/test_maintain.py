@@ -10,7 +10,7 @@ from tests.lab.node import Node
 from tests.lab.shell import wait_until
 
 PLANES, WORKERS = ("cp1", "cp2", "cp3"), ("worker1", "worker2")
-TASKS = str(Path(__file__).parents[1] / "patch.yml")
+TASKS = str(Path(__file__).parents[1] / "tasks/patch.yml")
 
 
 def boots(*names):

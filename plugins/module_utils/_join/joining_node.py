@@ -192,10 +192,11 @@ def equip_control_plane(
     cluster["kubernetesVersion"] = apiserver.tag
     if "etcd" in manifests:
         cluster["etcd"]["local"]["imageTag"] = manifests["etcd"].tag
-    documents = [start, cluster, briefing["kubelet"]]
+    keys = Path(cluster.get("certificatesDir") or _USUAL_KEYS)
+    documents = [start, kubeadm.blind_to_external_ca(cluster), briefing["kubelet"]]
     network.stop_listening()
     warnings = fitness.by_kubeadm(documents, [each.image for each in manifests.values()], ignored, timeout)
-    _issue(documents, Path(cluster.get("certificatesDir") or _USUAL_KEYS))
+    _issue([start, cluster, briefing["kubelet"]], keys)
     node_setup.let_kubelet_rotate_its_certificate()
     for config in kubeconfig.Kubeconfig.present():
         if config.path.name in briefing["loopback"]:

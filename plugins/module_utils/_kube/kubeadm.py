@@ -10,6 +10,7 @@ from typing import Any, Iterator, Mapping, Sequence
 
 from .._contract.configuration import V1BETA4
 from .._contract.errors import QuorateError, Refused, TimedOut
+from .._contract.names import KUBERNETES_PATH
 from .._contract.yaml import dump_yaml, load_documents
 from .._kubelet import kubelet_settings
 from .._kubelet.manifest import Manifest
@@ -43,6 +44,14 @@ def node_configuration(cluster: dict[str, Any], apiserver: Manifest) -> dict[str
     """For phases on a node that has joined, in which its name plays no part."""
     address, port = apiserver.flag("advertise-address"), int(apiserver.flag("secure-port", "6443"))
     return init_configuration(cluster, "node", address, port, criSocket=kubelet_settings.runtime_endpoint())
+
+
+def blind_to_external_ca(cluster: dict[str, Any]) -> dict[str, Any]:
+    """Where a CA has no key, every phase of `init` insists on all that a first node has from it."""
+    keys = Path(cluster.get("certificatesDir") or f"{KUBERNETES_PATH}/pki")
+    cas = [keys / f"{name}.crt" for name in ("ca", "front-proxy-ca")]
+    is_external = any(each.exists() and not each.with_suffix(".key").exists() for each in cas)
+    return {**cluster, "certificatesDir": str(_lock.DIRECTORY / "no-keys")} if is_external else cluster
 
 
 def for_images(cluster: Mapping[str, Any], version: str) -> dict[str, Any]:
@@ -135,7 +144,8 @@ def pull_images(
     The preflight of `kubeadm init` is the one CRI client that every node has, and unlike `config images
     pull` it needs no registry for an image that is present. Its other checks are for an empty host.
     """
-    with config_file(documents, program) as path:
+    blind = [blind_to_external_ca(e) if e.get("kind") == "ClusterConfiguration" else e for e in documents]
+    with config_file(blind, program) as path:
         argv = (program, "init", "phase", "preflight", "--config", path)
         try:
             warnings = preflight(*argv, ignored=[*ignored, "ImagePull"], timeout=timeout)

@@ -23,9 +23,10 @@ _PER_NODE = re.compile(r"tls-.*|etcd-(cert|key)file|(kubelet|proxy)-client-.*|.*
 def mounted(manifest: Manifest) -> Iterator[str]:
     """Mounted paths, and files that flags name; not the audit log, etcd's data or the system's CAs."""
     audit_log = manifest.file_of("audit-log-path")
+    written = [audit_log, manifest.file_of("data-dir"), manifest.file_of("wal-dir")]
     for mount in manifest.mounts:
-        holds_log = audit_log == mount["hostPath"] or audit_log.startswith(
-            mount["hostPath"].rstrip("/") + "/"
+        holds_log = any(
+            f"{path}/".startswith(mount["hostPath"].rstrip("/") + "/") for path in written if path
         )
         has_content = os.path.isfile(mount["hostPath"]) or os.path.isdir(mount["hostPath"])
         if not _LOCAL_MOUNT.fullmatch(mount["name"]) and not holds_log and has_content:
