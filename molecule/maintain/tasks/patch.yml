@@ -5,7 +5,7 @@
     state: restarted
 
 - name: Note the host, and what still runs there
-  ansible.builtin.shell: echo {{ inventory_hostname | quote }} $(pgrep -x 'etcd|kube-apiserver') >> /root/patched
+  ansible.builtin.shell: echo {{ inventory_hostname | quote }} $(pgrep -x etcd; pgrep -x kube-apiserver) >> /root/patched
   changed_when: true
 
 - name: Ask for a reboot, as a new kernel would

@@ -135,7 +135,8 @@ def label_node(world: World, machine: Machine, op: ops.StartControlPlane) -> Non
 @handles(ops.FinishJoin)
 def finish(world: World, machine: Machine, op: object = None) -> None:
     require_api(world, machine)
-    machine.unmark("")
+    machine.marks = frozenset(mark for mark in machine.marks if mark.startswith("rebuilding"))
+    machine.old_marks &= machine.marks
 
 
 @handles(flows.Sign, on=lambda op: "")

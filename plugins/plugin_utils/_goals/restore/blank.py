@@ -6,8 +6,6 @@ from dataclasses import replace
 from ....module_utils._contract import operations as ops
 from ....module_utils._contract.markers import (
     BOOTSTRAPPED,
-    BOOTSTRAPPING,
-    BUILT,
     EQUIPPED,
     REBUILDING,
     RESTORING,
@@ -108,7 +106,7 @@ def _steps(cluster: Cluster, name: str) -> Iterator[Step | None]:
     yield Step(_SERVING, name, title, "the others can then join it", [calls], may_stop=False)
     workers = replace(cluster, inventory=replace(cluster.inventory, control_plane=()))
     yield hosts.restart_kubelets(workers, source)
-    calls = [Call(name, ops.FinishRestore([RESTORING, BOOTSTRAPPING, BOOTSTRAPPED, BUILT, EQUIPPED]))]
+    calls = [Call(name, ops.FinishRestore([])), Call(name, ops.FinishJoin(timeout, 0))]
     yield Step("rebuild_joins", name, f"Note that {name} serves", "the rest is as in scale.yml", [calls])
 
 
