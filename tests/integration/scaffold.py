@@ -10,7 +10,7 @@ from plugins.module_utils._etcd import definition, local
 from plugins.module_utils._kube.client import Kube
 from plugins.module_utils._kubelet import manifest
 from plugins.module_utils._pods import roll
-from plugins.module_utils._system import lock as _lock, progress, units
+from plugins.module_utils._system import files as _files, lock as _lock, progress, units
 from tests.integration.etcd_cluster import HOST, EtcdCluster, free_port, url_of
 from tests.lab import programs
 from tests.lab.host import install_packages
@@ -89,6 +89,7 @@ def move_host_files(monkeypatch, root):
     monkeypatch.setattr(definition, "PARKED_ENV", root / "etcd.env.parked")
     monkeypatch.setattr(units, "_DIRECTORIES", (root / "systemd",))
     monkeypatch.setattr(_lock, "DIRECTORY", root / "run")
+    monkeypatch.setattr(_files, "STATE_DIR", root / "state")
     monkeypatch.setattr(progress, "PATH", root / "marks.json")
 
 

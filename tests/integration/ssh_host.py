@@ -1,4 +1,4 @@
-"""A host for real playbooks: OpenSSH's server on a pipe, with its own /run, home and /etc/passwd."""
+"""A host for real playbooks: OpenSSH's server on a pipe, with its own /run, state, home and /etc/passwd."""
 
 from __future__ import annotations
 
@@ -50,6 +50,7 @@ class SshHost:
 test -e {directory}/dead && exit 1
 echo $$ >> {directory}/servers
 exec unshare --mount --net sh -c 'mount --bind {directory}/run /run &&
+    mkdir -p {directory}/state /var/lib/quorate && mount --bind {directory}/state /var/lib/quorate &&
     mount --bind {directory}/passwd /etc/passwd &&
     LD_LIBRARY_PATH={libraries} exec {tree}/usr/sbin/sshd -i -f {directory}/sshd_config'
 """,

@@ -48,7 +48,8 @@ def test_a_healthy_cluster(tmp_path):
     assert health.outcome.report["version"] == 1
     assert health.message("EtcdClusterHealthy") == "3 of 3 voters are healthy; it can take 1 more failure."
     metrics = (tmp_path / "quorate.prom").read_text()
-    assert 'quorate_condition{type="Joined",host="cp2",status="true"} 1\n' in metrics
+    name = health.outcome.report["overview"]["name"]
+    assert f'quorate_condition{{type="Joined",host="cp2",status="true",cluster="{name}"}} 1\n' in metrics
 
 
 def test_pods_that_crash_hang_or_are_missing():

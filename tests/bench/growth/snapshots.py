@@ -32,6 +32,7 @@ root, module, function = pathlib.Path(sys.argv[1]), *sys.argv[2:]
 _files.STATE_DIR, _lock.DIRECTORY = root / "state", root / "run"
 manifest.KUBERNETES_DIR, manifest.MANIFEST_DIR = root / "kubernetes", root / "kubernetes/manifests"
 from plugins.module_utils._etcd import local
+_lock.HOLDER = root / "holder.json"
 definition.ENV_FILE = root / "etcd.env"
 call = getattr(importlib.import_module(f"plugins.module_utils.{module}"), function)
 print(json.dumps(call(**json.load(sys.stdin))))
