@@ -53,6 +53,7 @@ def test_a_step_that_fails_its_gate_gives_the_host_its_files_back():
     node = Node("worker1")
     before = node.path(f"{PKI}/ca.crt").read_text()
     drop_in = node.path("/etc/systemd/system/kubelet.service.d/one-ca.conf")
+    drop_in.parent.mkdir(exist_ok=True)
     drop_in.write_text(f"[Service]\nExecStartPre=/bin/sh -c 'test $$(grep -c BEGIN {PKI}/ca.crt) = 1'\n")
     outcome = play("rotate.yml", quorate_rotate="cluster_ca", quorate_timeout=40)
     drop_in.unlink()
