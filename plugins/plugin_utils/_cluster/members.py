@@ -26,6 +26,10 @@ class Members(Naming):
     def host_of(self, member: Member) -> str | None:
         return next((name for name in self.inventory.core if self.member_of(name) is member), None)
 
+    def leads(self, name: str) -> bool:
+        member = self.member_of(name)
+        return bool(member and member.id == self.etcd.leader)
+
     def voting(self, but: Collection[str | None] = ()) -> list[str]:
         """The hosts that run a healthy voter, those that stay first."""
         members = {host.name: self.member_of(host.name) for host in self.seen if host.name not in but}

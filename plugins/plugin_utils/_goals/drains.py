@@ -15,6 +15,11 @@ def call(cluster: Cluster, server: str, node: Node) -> Call:
     return Call(server, ops.Drain([node.name], cluster.settings.drain_timeout, _accepted(cluster)))
 
 
+def is_possible(cluster: Cluster, node: Node) -> bool:
+    """A lone node's pods have nowhere to go, and those of a dead kubelet cannot be stopped."""
+    return len(cluster.api.nodes) > 1 and node.ready
+
+
 def refusals(cluster: Cluster, nodes: Collection[str]) -> Iterator[str]:
     for kind, pods in _losses(cluster, nodes):
         what, variable = evictions.KINDS[kind]

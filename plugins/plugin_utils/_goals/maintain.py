@@ -67,16 +67,11 @@ def _left(cluster: Cluster) -> list[str]:
     turns = _round(cluster)
     done = {name for kind, subject in cluster.done if kind == _KIND for name in subject.split()}
     left = [] if (_FINISH, "") in cluster.done else turns.hosts
-    leader = next((name for name in cluster.voting() if _leads(cluster, name)), "")
+    leader = next((name for name in cluster.voting() if cluster.leads(name)), "")
     return sorted(
         (name for name in left if name not in done and not turns.is_done(name)),
         key=lambda name: (MAINTAINING not in cluster.host(name).markers, name == leader),
     )
-
-
-def _leads(cluster: Cluster, name: str) -> bool:
-    member = cluster.member_of(name)
-    return bool(member and member.id == cluster.etcd.leader)
 
 
 def _control_plane(cluster: Cluster) -> Step | None:
@@ -156,9 +151,8 @@ def _calls(cluster: Cluster, turns: Round, name: str) -> list[Call]:
 
 
 def _drained(cluster: Cluster, name: str) -> Node | None:
-    """A lone node's pods have nowhere to go, and those of a dead kubelet cannot be stopped."""
     node = cluster.node_of(name) if cluster.host(name).kubelet.running else None
-    return node if node and node.ready and len(cluster.api.nodes) > 1 else None
+    return node if node and drains.is_possible(cluster, node) else None
 
 
 def _finish(cluster: Cluster) -> Step | None:

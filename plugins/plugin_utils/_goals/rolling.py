@@ -41,13 +41,15 @@ class Change:
 
 def hosts_of(cluster: Cluster, component: str) -> list[str]:
     """In the order of their restarts: what is down, what is unknown, the rest, and etcd's leader last."""
-
-    def leads(name: str) -> bool:
-        member = cluster.member_of(name)
-        return component == "etcd" and bool(member and member.id == cluster.etcd.leader)
-
     names = cluster.etcd_hosts if component == "etcd" else cluster.control_plane
-    return sorted(names, key=lambda name: (_state(cluster, name, component), leads(name), name))
+    return sorted(
+        names,
+        key=lambda name: (
+            _state(cluster, name, component),
+            component == "etcd" and cluster.leads(name),
+            name,
+        ),
+    )
 
 
 def _state(cluster: Cluster, name: str, component: str) -> State:

@@ -8,7 +8,6 @@ from ....module_utils._contract import operations as ops
 from ....module_utils._contract.configuration import V1BETA4
 from ....module_utils._contract.markers import UPGRADING
 from ....module_utils._contract.names import APISERVER, CONTROL_PLANE
-from ....module_utils._contract.observation import Node
 from ..._cluster.cluster import Cluster
 from ..._input.versions import Version
 from ..._plan.flows import Call
@@ -69,12 +68,7 @@ def drained(cluster: Cluster) -> list[str]:
     ):
         return []
     lagging = (n for n in versions.kubelet_hosts(cluster) if versions.kubelet_lags(cluster, n, left[-1]))
-    return [node.name for node in map(cluster.node_of, lagging) if node and _is_drained(cluster, node)]
-
-
-def _is_drained(cluster: Cluster, node: Node) -> bool:
-    """A lone node's pods have nowhere to go, and those of a dead kubelet cannot be stopped."""
-    return len(cluster.api.nodes) > 1 and node.ready
+    return [node.name for node in map(cluster.node_of, lagging) if node and drains.is_possible(cluster, node)]
 
 
 def _batch(cluster: Cluster, names: list[str], target: Version) -> Step:
@@ -149,7 +143,7 @@ def _kubelet(cluster: Cluster, name: str, target: Version) -> list[Call]:
             0, Call(name, ops.ConfigureKubelet(*_for_kubeadm(cluster, name, target), settings.timeout))
         )
     calls = [
-        *([drains.call(cluster, server, node)] if _is_drained(cluster, node) else []),
+        *([drains.call(cluster, server, node)] if drains.is_possible(cluster, node) else []),
         *(binaries.install(cluster, name, lack, fetched=True) if lack else []),
         *restart,
         Call(server, ops.AwaitKubelet(node.name, str(target), settings.timeout)),
