@@ -18,6 +18,7 @@ from tests.integration import scaffold
 from tests.integration.etcd_cluster import EtcdCluster
 from tests.integration.test_restore import b64
 from tests.lab import programs
+from tests.lab.shell import wait_until
 from tests.model.mending_stories import with_backup
 from tests.model.stories import ALL
 
@@ -71,6 +72,8 @@ def register(kube, name, **spec):
 
 def test_a_snapshot_needs_the_keys_that_the_api_server_wrote_it_with(kube, member, tls, tmp_path):
     register(kube, "cp1")
+    # The server is ready before it has written this.
+    wait_until("the Service kubernetes", lambda: kube.get("/api/v1/namespaces/default/services/kubernetes"))
     snapshot.save(member.url, tls, tmp_path / "snapshot.db", 30)
     with (tmp_path / "snapshot.db").open("rb") as file:
         stored = registry.summary(Database(file))
