@@ -27,7 +27,12 @@ LAB := .venv/bin/python -m tests.lab
 
 test: checks $(QUICK_SCENARIOS:%=scenario-%)
 
-test-all: checks $(SCENARIOS:%=scenario-%)
+test-all: checks $(SCENARIOS:%=unpassed-%)
+
+# A scenario that has passed on this commit is not run again.
+unpassed-%: $(TOOLS)
+	passed=.lab/passed/$*-$$($(LAB) revision molecule/common molecule/$*); \
+	test -e $$passed || { $(MAKE) scenario-$* && mkdir -p .lab/passed && touch $$passed; }
 
 # Side by side, since each uses one core at most. Scenarios need the machine to themselves.
 checks: $(TOOLS)
@@ -72,7 +77,7 @@ faults: $(TOOLS)
 	.venv/bin/python -m tests.faults --seed $(SEED) --only "$$ONLY" $(if $(FRESH),--fresh)
 
 bench: $(TOOLS)
-	.venv/bin/python -m tests.bench --rounds $(ROUNDS)
+	.venv/bin/python -m tests.bench --rounds $(ROUNDS) $(if $(FRESH),--fresh)
 
 growth: $(TOOLS)
 	.venv/bin/python -m tests.bench.growth

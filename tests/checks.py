@@ -9,26 +9,11 @@ from contextlib import contextmanager
 import testinfra
 import yaml
 
+from tests import excuses
 from tests.lab import client, cluster, network, probe, witness
 from tests.lab.ansible import play
 from tests.lab.node import Node
 from tests.lab.shell import RUNTIME, LabError, wait_until
-
-# The target is no failed request. Races in etcd and HTTP/1.1 miss it now and then (see docs/safety.md).
-# A test that met one is reported as an expected failure, not as passed. Any other failed request fails it.
-SHORTFALLS = []
-# The line that a node logs in that instant, and the error that a client then sees.
-_RACES = {
-    "moving etcd's leadership": "etcdserver: (leader changed|request timed out)",
-    "stopping etcd": "rpc error: .*missing HTTP content-type",
-    "kube-apiserver has closed its port": (
-        "^kept-alive connection: (RemoteDisconnected|ConnectionResetError|.*apiserver is shutting down)"
-    ),
-    "reloading nginx": "^kept-alive connection: (RemoteDisconnected|ConnectionResetError)",
-}
-# How long after its trace a race is run. Kubespray's nginx cuts old connections after that time.
-_DELAYS = {"reloading nginx": 10}
-
 
 # A static pod that mounts the administrator's kubeconfig, as kube-vip does.
 READER = {
@@ -215,7 +200,7 @@ def assert_unnoticed(figures):
     print(figures)
     assert figures.requests > 50
     assert (figures.lost_writes, figures.missed_events) == (0, 0), str(figures)
-    _assert_only_races([sample for sample in figures.samples if sample[3]], figures)
+    excuses.assert_within_budget(figures.failed, figures.began, excuses.SYMPTOMS)
 
 
 def assert_clients_unharmed(figures):
@@ -223,37 +208,7 @@ def assert_clients_unharmed(figures):
     print(figures)
     assert min(figures.tries.values()) > 50
     assert (figures.leases_lost, figures.missed_events) == (0, 0), figures
-    _assert_only_races(figures.failures, figures)
-
-
-def _assert_only_races(failures, figures):
-    races = [_race_of(start, error) for start, _, _, error in failures]
-    assert all(races), f"{figures}\n{_timeline(failures)}"
-    SHORTFALLS.extend(f"a request failed in the instant of: {race}" for race in races)
-
-
-def _race_of(start, error):
-    for trace, symptom in _RACES.items():
-        traced = start - _DELAYS.get(trace, 0)
-        if re.search(symptom, error) and any(abs(traced - moment) < 0.75 for moment in _moments(trace)):
-            return trace
-    return None
-
-
-def _timeline(failures):
-    """The nodes' logs go with the lab."""
-    events = [(moment, trace) for trace in _RACES for moment in _moments(trace)]
-    events += [(start, f"a {verb} began that failed") for start, _, verb, _ in failures]
-    return "\n".join(f"{moment:.2f} {what}" for moment, what in sorted(events))
-
-
-def _moments(trace):
-    logs = [
-        node.run("journalctl", "--output=short-unix", f"--grep=quorate: {trace}", check=False)
-        for node in Node.existing()
-        if node.is_running()
-    ]
-    return [float(moment) for moment in re.findall(r"(?m)^(\d+\.\d+) ", "".join(logs))]
+    excuses.assert_within_budget(figures.failures, figures.began, [excuses.TRANSFER])
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from tests.lab.shell import run
 from tests.lab.spec import Spec
 
 from .baseline import etcd, kubeadm
-from .baseline.remote import sh
+from .baseline.remote import SETTLE, sh
 from .trial import Marks, Trial, measure, playbook, script
 
 OURS, BASELINE = "ours", "baseline"
@@ -22,8 +22,7 @@ PLANES = ["cp1", "cp2", "cp3"]
 _KUBERNETES, _ETCD = ("1.32.3", "1.33.4"), ("3.5.16", "3.5.30")
 _FLAG = ("event-ttl", "2h")
 _GRACEFUL = {"shutdown-delay-duration": "10s", "shutdown-watch-termination-grace-period": "5s"}
-# The lab's balancer takes 4 s to notice a server.
-_VARIABLES: dict[str, object] = {"quorate_lb_settle": 5}
+_VARIABLES: dict[str, object] = {"quorate_lb_settle": SETTLE}
 # Neither side tells the balancer of a restart. Only new servers must be added to it.
 _NO_HOOKS = {"quorate_lb_hook_before": "", "quorate_lb_hook_after": ""}
 

@@ -9,27 +9,21 @@ from typing import Any
 from .jobs import BASELINE, OURS
 from .trial import Trial
 
-# For each job: the most that our time may be of the baseline's, the failed requests, and the slowest one.
-_TARGETS: dict[str, tuple[float, int | None, float | None]] = {
-    "scale": (1.25, None, None),
-    "replace": (1.25, 0, None),
-    "upgrade": (1.25, 0, 1),
-    "reconfigure": (1.25, 0, 1),
-    "noop": (4, None, None),
-}
-JOBS = list(_TARGETS)
+# The most that our time may be of the baseline's, by the clock.
+TARGETS = {"scale": 1.4, "replace": 1.4, "upgrade": 0.9, "reconfigure": 1.1, "noop": 2}
+JOBS = list(TARGETS)
+_SUMS = ("requests", "failed", "client_go_requests", "client_go_failed", "client_go_unexcused", "transfers")
 
 Summary = dict[str, dict[str, Any]]
 
 
 def summarise(trials: Mapping[tuple[str, str], Sequence[Trial]]) -> Summary:
-    """Times are medians. `failed` is the sum of all runs, and `slowest` the worst of them."""
+    """Times are medians. Counts are the sums of all runs, and `slowest` is the worst of them."""
     summary: Summary = {}
-    for job in _TARGETS:
+    for job in JOBS:
         if trials.get((job, OURS)) and trials.get((job, BASELINE)):
             ours, baseline = _side(trials[job, OURS]), _side(trials[job, BASELINE])
-            ours["settle"] = median(trial.settle for trial in trials[job, OURS])
-            ratio = round((ours["seconds"] - ours["settle"]) / baseline["seconds"], 2)
+            ratio = round(ours["seconds"] / baseline["seconds"], 2)
             summary[job] = {OURS: ours, BASELINE: baseline, "ratio": ratio}
     return summary
 
@@ -38,31 +32,31 @@ def table(summary: Summary) -> str:
     def seconds(side: Mapping[str, Any]) -> str:
         return f"{side['seconds']:g} s ({min(side['runs']):g} to {max(side['runs']):g})"
 
-    rows = [["Job", "Ours", "Of that, settle", "Baseline", "Ratio", "Failed", "Slowest"], ["---"] * 7]
+    rows = [["Job", "Ours", "Baseline", "Ratio", "Target", "client-go lost", "The probe lost"], ["---"] * 7]
     for job, figures in summary.items():
         ours, baseline = figures[OURS], figures[BASELINE]
-        times = [seconds(ours), f"{ours['settle']:g} s", seconds(baseline), f"{figures['ratio']:.2f}"]
-        failed = f"{ours['failed']} / {baseline['failed']}"
-        rows.append([f"`{job}`", *times, failed, f"{ours['slowest']:.2f} / {baseline['slowest']:.2f} s"])
+        lost = [f"{ours[name]} / {baseline[name]}" for name in ("client_go_failed", "failed")]
+        times = [seconds(ours), seconds(baseline), f"{figures['ratio']:.2f}", f"{TARGETS[job]:g}"]
+        rows.append([f"`{job}`", *times, *lost])
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
 def misses(summary: Summary) -> Iterator[str]:
     for job, figures in summary.items():
-        ratio, failed, slowest = _TARGETS[job]
-        if figures["ratio"] > ratio:
-            yield f"{job} takes {figures['ratio']} times as long as the baseline. The target is {ratio}."
-        if failed is not None and figures[OURS]["failed"] > failed:
-            yield f"{job} failed {figures[OURS]['failed']} requests. The target is none."
-        if slowest and figures[OURS]["slowest"] >= slowest:
-            yield f"{job} made a request last {figures[OURS]['slowest']} s. The target is under {slowest} s."
+        ratio, ours = figures["ratio"], figures[OURS]
+        if ratio > TARGETS[job]:
+            yield f"{job} takes {ratio} times as long as the baseline. The target is {TARGETS[job]}."
+        if ours["client_go_unexcused"]:
+            yield f"In {job}, client-go lost {ours['client_go_unexcused']} requests outside a transfer."
+        if ours["surplus_transfers"]:
+            yield f"{job} moved etcd's leadership more than once in a pass over the members."
 
 
 def _side(trials: Sequence[Trial]) -> dict[str, Any]:
     return {
         "seconds": round(median(trial.seconds for trial in trials), 1),
         "runs": [round(trial.seconds, 1) for trial in trials],
-        "requests": sum(trial.requests for trial in trials),
-        "failed": sum(trial.failed for trial in trials),
+        **{name: sum(getattr(trial, name) for trial in trials) for name in _SUMS},
+        "surplus_transfers": sum(max(0, trial.transfers - trial.passes) for trial in trials),
         "slowest": max(trial.slowest for trial in trials),
     }

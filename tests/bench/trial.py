@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import json
-import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from tests.lab import probe
+from tests import excuses
+from tests.lab import client, probe
 from tests.lab.ansible import play
-from tests.lab.node import Node
 from tests.lab.shell import LabError
 
 # When a step began, and its name.
@@ -22,29 +20,39 @@ Marks = list[tuple[float, str]]
 class Trial:
     started: float
     seconds: float
-    settle: float
     requests: int
     failed: int
     slowest: float
+    client_go_requests: int
+    client_go_failed: int
+    # Of those, how many no transfer of leadership excuses.
+    client_go_unexcused: int
+    transfers: int
+    passes: int
     marks: Marks
 
 
 def measure(work: Callable[[], Marks]) -> Trial:
+    client.start()
     probe.start()
     started = time.time()
     marks = work()
     seconds = time.time() - started
-    figures = probe.stop()
-    if figures.lost_writes:
-        raise LabError(f"Acknowledged writes were lost: {figures}")
-    print(f"bench: {seconds:.1f} s, {figures}", flush=True)
+    strict, patient, happened = probe.stop(), client.stop("bench"), excuses.events(started)
+    if strict.lost_writes:
+        raise LabError(f"Acknowledged writes were lost: {strict}")
+    print(f"bench: {seconds:.1f} s, {strict}", *patient.failures, sep="\n", flush=True)
     return Trial(
         started,
         seconds,
-        _settled_since(started),
-        figures.requests,
-        figures.failures,
-        figures.slowest,
+        strict.requests,
+        strict.failures,
+        strict.slowest,
+        sum(patient.tries.values()),
+        len(patient.failures),
+        len(excuses.unexcused(patient.failures, happened, [excuses.TRANSFER])),
+        sum(event.kind == excuses.TRANSFER for event in happened),
+        excuses.passes(started),
         marks,
     )
 
@@ -60,10 +68,3 @@ def script(procedure: Callable[..., None], *arguments: Any) -> Marks:
     marks: Marks = []
     procedure(*arguments, lambda name: marks.append((time.time(), name)))
     return marks
-
-
-def _settled_since(start: float) -> float:
-    """The seconds that gates spent on quorate_lb_settle, as the nodes' journals have it."""
-    query = ("journalctl", "--output=json", f"--since=@{int(start)}", "--grep=quorate: .* settled for")
-    lines = [line for node in Node.existing() for line in node.run(*query, check=False).splitlines()]
-    return sum(float(re.findall(r"for ([\d.]+) s", json.loads(line)["MESSAGE"])[0]) for line in lines)

@@ -8,9 +8,17 @@ import sys
 from tests.lab import cluster
 from tests.lab.shell import LabError
 
+from . import jobs, upkeep
 from .cases import RESULTS, Ledger
-from .jobs import KINDS, LAYOUTS
 from .walk import Stuck, Walk
+
+# Each lab's jobs, and the kinds of step that they take.
+LAYOUTS = {
+    "stacked": (jobs.stacked, jobs.STACKED),
+    "external": (jobs.external, jobs.EXTERNAL),
+    "upkeep": (upkeep.upkeep, upkeep.UPKEEP),
+    "floating": (upkeep.floating, upkeep.FLOATING),
+}
 
 
 def use_lab(layout: str, ledger: Ledger, seed: int) -> None:
@@ -19,7 +27,7 @@ def use_lab(layout: str, ledger: Ledger, seed: int) -> None:
 
     cluster.require_vacant()
     try:
-        for job in LAYOUTS[layout](wanted):
+        for job in LAYOUTS[layout][0](wanted):
             Walk(job, layout, ledger, seed).run()
     except Stuck as error:
         print(f"faults: FAILED: {error}", flush=True)
@@ -39,8 +47,8 @@ def main() -> int:
         parser.error(f"No case matches {args.only!r}. An example: join_member.stacked/partition")
     tried = -1
     while ledger.open and tried < (tried := ledger.tries.total()):
-        for layout in LAYOUTS:
-            if any(ledger.open_at(kind, layout) for kind in KINDS[layout]):
+        for layout, (_jobs, kinds) in LAYOUTS.items():
+            if any(ledger.open_at(kind, layout) for kind in kinds):
                 use_lab(layout, ledger, args.seed)
     passed = sum(map(ledger.passed, ledger.chosen))
     print(ledger.table(), f"{passed} of {len(ledger.chosen)} cases passed. See {RESULTS}", sep="\n")

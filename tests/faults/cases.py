@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from dataclasses import asdict, dataclass
 
+from tests.lab import revision
 from tests.lab.shell import OUTPUT, write
 
 from .injectors import FAULTS
@@ -18,10 +19,12 @@ _BY_LAYOUT = ("join_member", "upgrade_etcd")
 _ONLY_AT = {
     "full_disk": {
         *("snapshot", "join_member.stacked", "start_control_plane", "repoint_apiserver"),
-        *("upgrade_etcd.stacked", "upgrade_control_plane", "upgrade_kubelet"),
+        *("upgrade_etcd.stacked", "upgrade_control_plane", "upgrade_kubelet", "use_keys"),
     },
     "slow_learner": {"join_member.stacked", "join_member.external"},
 }
+# Short steps of long jobs. They get the faults that end the run, after which the next run takes them again.
+_ONCE_A_JOB = ("make_keys", "stage_keys", "publish_keys", "rewrite_objects", "offer_address")
 # A fault that misses its step this often stays on record as not fired.
 _TRIES = 5
 
@@ -41,6 +44,7 @@ class Result:
     margin: int = 0
     quorum: bool | None = None
     problem: str = ""
+    commit: str = ""
 
     @property
     def passed(self) -> bool:
@@ -51,16 +55,23 @@ def site(kind: str, layout: str) -> str:
     return f"{kind}.{layout}" if kind in _BY_LAYOUT else kind
 
 
+def _is_tried(place: str, fault: str) -> bool:
+    if place in _ONCE_A_JOB:
+        return fault in ("node_killed", "ssh_cut", "playbook_killed")
+    return place in _ONLY_AT.get(fault, [place])
+
+
 SITES = list(dict.fromkeys(site(kind, layout) for kind in TITLES for layout in ("stacked", "external")))
-ALL = [f"{each}/{fault}" for each in SITES for fault in FAULTS if each in _ONLY_AT.get(fault, SITES)]
+ALL = [f"{each}/{fault}" for each in SITES for fault in FAULTS if _is_tried(each, fault)]
 
 
 class Ledger:
-    """Cases that passed before are not tried again."""
+    """Cases that have passed on this commit are not tried again."""
 
     def __init__(self, only: str, fresh: bool) -> None:
         stored = json.loads(RESULTS.read_text()) if RESULTS.exists() and not fresh else []
-        self.results = {each["case"]: Result(**each) for each in stored}
+        self.commit = revision.tested("tests/faults")
+        self.results = {each["case"]: Result(**each) for each in stored if each.get("commit") == self.commit}
         self.chosen = [case for case in ALL if re.search(only, case)]
         self.open = [case for case in self.chosen if not self.passed(case)]
         self.tries: Counter[str] = Counter()
@@ -78,6 +89,7 @@ class Ledger:
         return [case for case in self.open if case.partition("/")[0] == site(kind, layout)]
 
     def note(self, result: Result) -> None:
+        result.commit = self.commit
         self.tries[result.case] += 1
         self.open.remove(result.case)
         if not result.fired and self.tries[result.case] < _TRIES:

@@ -13,7 +13,7 @@ from tests.lab.spec import Spec
 
 from .injectors import TIMEOUT
 
-_VARIABLES: dict[str, object] = {"quorate_timeout": TIMEOUT, "quorate_lb_settle": 1, "quorate_lock_ttl": 5}
+VARIABLES: dict[str, object] = {"quorate_timeout": TIMEOUT, "quorate_lb_settle": 1, "quorate_lock_ttl": 5}
 _JOIN = {"install", "equip", "check_peers", "join_member"}
 _PLANE = {"start_control_plane", "stop_control_plane"}
 _LEAVE = {"snapshot", "remove_member", "clean"}
@@ -36,6 +36,9 @@ class Job:
     planes: list[str]
     variables: dict[str, object] = field(default_factory=dict)
     versions: dict[str, str] = field(default_factory=dict)
+    workers: list[str] = field(default_factory=list)
+    # Asserts what else the job is to bring about.
+    proof: Callable[[], None] | None = None
 
 
 def stacked(wanted: Wanted) -> Iterator[Job]:
@@ -50,7 +53,7 @@ def stacked(wanted: Wanted) -> Iterator[Job]:
             etcd_version="3.5.16",
             later_etcd_versions=["3.5.30"],
             apt=True,
-            variables=_VARIABLES,
+            variables=VARIABLES,
         )
     )
     if len(nodes) == 1:
@@ -60,7 +63,7 @@ def stacked(wanted: Wanted) -> Iterator[Job]:
     while wanted(_PLANE | {"join_member"}):
         inventory.edit({"kube_control_plane": hosts[1:], "quorate_remove": hosts[:1]})
         yield Job("replace", "scale.yml", hosts[1:], hosts[1:])
-        hosts = _reinstall_first(hosts)
+        hosts = reinstall_first(hosts)
     nodes = hosts[:3]
     versions = {"etcd": "3.5.30"}
     asked: dict[str, object] = {"quorate_etcd_version": "3.5.30"}
@@ -85,7 +88,7 @@ def external(wanted: Wanted) -> Iterator[Job]:
             spares=hosts[len(members) :],
             etcd_version="3.4.23",
             later_etcd_versions=["3.5.16", "3.5.30"],
-            variables=_VARIABLES,
+            variables=VARIABLES,
         )
     )
     if len(members) == 1:
@@ -98,7 +101,7 @@ def external(wanted: Wanted) -> Iterator[Job]:
     while wanted(growing | _LEAVE):
         inventory.edit({"etcd": hosts[1:], "quorate_remove": hosts[:1]})
         yield Job("replace", "scale.yml", hosts[1:], planes)
-        hosts = _reinstall_first(hosts)
+        hosts = reinstall_first(hosts)
     while wanted(_RECORD):
         # As after a change of members by hand.
         _edit_kubeadm_config(rf".*//{Node(hosts[0]).address}:.*\n", "")
@@ -107,15 +110,12 @@ def external(wanted: Wanted) -> Iterator[Job]:
         yield Job("scale", "scale.yml", hosts[:3], planes)
 
 
-LAYOUTS = {"stacked": stacked, "external": external}
 # The kinds of step that each layout's jobs take.
-KINDS = {
-    "stacked": _PLANE | _KUBERNETES | _ETCD | {"join_member", "pin_etcd"},
-    "external": _JOIN | _LEAVE | _ETCD | _RECORD | {"repoint_apiserver"},
-}
+STACKED = _PLANE | _KUBERNETES | _ETCD | {"join_member", "pin_etcd"}
+EXTERNAL = _JOIN | _LEAVE | _ETCD | _RECORD | {"repoint_apiserver"}
 
 
-def _reinstall_first(hosts: list[str]) -> list[str]:
+def reinstall_first(hosts: list[str]) -> list[str]:
     """The host that has left becomes the spare."""
     inventory.edit({"quorate_remove": []})
     Node(hosts[0]).destroy()

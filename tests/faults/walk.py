@@ -7,9 +7,10 @@ import random
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 from tests import checks
-from tests.lab import probe
+from tests.lab import cluster, probe
 from tests.lab.ansible import Play
 from tests.lab.node import Node
 from tests.lab.shell import LabError, wait_until
@@ -25,7 +26,9 @@ _POLL = 0.02
 _SECONDS = dict.fromkeys(steps.TITLES, 1.0) | {
     **{"install": 4, "equip": 4, "check_peers": 3, "join_member": 6, "start_control_plane": 8, "clean": 4},
     **{"repoint_apiserver": 10, "stop_control_plane": 8, "fetch": 4, "upgrade_etcd": 8},
-    **{"upgrade_control_plane": 40, "upgrade_kubelet": 25},
+    **{"upgrade_control_plane": 40, "upgrade_kubelet": 25, "join_workers": 10, "remove_workers": 5},
+    **dict.fromkeys(("maintain", "accept_keys", "use_keys", "drop_keys", "extend_ca"), 25),
+    **{"reconfigure_kubelet": 4, "rewrite_objects": 2, "follow_balancer": 2, "offer_address": 2},
 }
 
 
@@ -38,13 +41,14 @@ class Walk:
         self.job, self.layout, self.ledger, self.seed = job, layout, ledger, seed
         self.results: list[Result] = []
         self._large = False
+        self._variables: dict[str, Any] = dict(job.variables)
 
     def run(self) -> None:
         print(f"faults: {self.layout} {self.job.name}", flush=True)
         if self._open("join_member") == [f"join_member.{self.layout}/slow_learner"]:
             SlowLearner.prepare()
             self._large = True
-        probe.start(clients=2)
+        probe.start(clients=2, server=cluster.current().endpoint)
         try:
             while not self._play():
                 truth.await_recovery()
@@ -66,7 +70,7 @@ class Walk:
     def _play(self) -> bool:
         """One run, from a directory and a home of its own. True if it had no fault, and converged."""
         with tempfile.TemporaryDirectory() as home:
-            play = Play(self.job.playbook, home=Path(home), **self.job.variables)
+            play = Play(self.job.playbook, home=Path(home), **self._variables)
             try:
                 struck = self._follow(play)
             finally:
@@ -76,6 +80,9 @@ class Walk:
         if outcome.report.get("outcome") == "converged":
             # A host that was away at the end still has the lock, until the next run.
             return not struck
+        if outcome.report.get("outcome") == "stopped":
+            self._variables["quorate_rotate_confirm"] = outcome.report["notices"][-1].rpartition("=")[2]
+            return False
         if not struck:
             raise LabError(f"The run after the fault had healed did not converge. See {play.log}\n{outcome}")
         return False
@@ -157,6 +164,9 @@ class Walk:
 
     def _verify(self) -> None:
         truth.assert_sound(self.job.voters, self.job.planes)
+        assert set(checks.nodes()) == {*self.job.planes, *self.job.workers}
+        if self.job.proof:
+            self.job.proof()
         for program, version in self.job.versions.items():
             for name in self.job.voters if program == "etcd" else self.job.planes:
                 assert checks.running_version(name, program) == version, f"{program} on {name}"

@@ -1,1 +1,1 @@
-"""Real kubeadm and etcd nodes on one Linux machine. See docs/lab.md."""
+"""Real kubeadm and etcd nodes on one Linux machine. See docs/development/testing.md."""

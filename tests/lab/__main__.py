@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from . import client, cluster, inventory, probe
+from . import client, cluster, inventory, probe, revision
 from .network import ENDPOINT
 from .shell import REPOSITORY, LabError
 from .spec import Spec
@@ -48,11 +48,12 @@ def main() -> int:
     commands.add_parser("down", help="remove the lab, also after a crash")
     commands.add_parser("vacant", help="fail if a lab is running")
     commands.add_parser("demo", help=demo.__doc__)
+    commands.add_parser("revision", help="the commit that a suite tests").add_argument("paths", nargs="*")
     load = commands.add_parser("probe", help="start or stop the load probe")
     load.add_argument("verb", choices=("start", "stop"))
     load.add_argument("--server", default=ENDPOINT, help="where the clients go")
     load.add_argument("--on", default="", help="the node in whose network they are")
-    commands.add_parser("client", help="start the client-go client, in a lab with add-ons")
+    commands.add_parser("client", help="start the client-go client, and wait for the worker's pod, if any")
     group = commands.add_parser("group", help="set the hosts of an inventory group")
     group.add_argument("name")
     group.add_argument("hosts", nargs="*")
@@ -73,6 +74,8 @@ def main() -> int:
             cluster.require_vacant()
         case "demo":
             return demo()
+        case "revision":
+            print(revision.tested(*args.paths))
         case "probe":
             probe.start(server=args.server, on=args.on) if args.verb == "start" else print(probe.stop())
         case "client":

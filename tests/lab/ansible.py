@@ -32,10 +32,16 @@ class Play:
     """A running ansible-playbook. With `home`, that is its home and its working directory.
 
     A playbook is named by its file in the checkout, or by its full name if it is installed in `home`.
+    With `terminal`, its output goes to that file descriptor.
     """
 
     def __init__(
-        self, playbook: str | Path, *options: str, home: Path | None = None, **variables: Any
+        self,
+        playbook: str | Path,
+        *options: str,
+        home: Path | None = None,
+        terminal: int | None = None,
+        **variables: Any,
     ) -> None:
         name = OUTPUT / "runs" / f"{time.strftime('%H%M%S')}-{time.time_ns() % 10**6:06}"
         name.parent.mkdir(parents=True, exist_ok=True)
@@ -52,8 +58,8 @@ class Play:
             self.process = subprocess.Popen(
                 command,
                 stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
+                stdout=terminal or log,
+                stderr=terminal or log,
                 start_new_session=True,
                 cwd=home,
                 env={**os.environ, **own},

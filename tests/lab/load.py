@@ -29,7 +29,8 @@ _KINDS = ("/api/v1/namespaces/default/configmaps", "/api/v1/namespaces/default/s
 class Client:
     """Sends each request once. A kept-alive connection that the server has closed is not used again."""
 
-    def __init__(self, server: str, context: ssl.SSLContext, keep_alive: bool) -> None:
+    def __init__(self, server: str, context: ssl.SSLContext, keep_alive: bool, name: str = "") -> None:
+        self.name = name
         self.connection = http.client.HTTPSConnection(server, context=context, timeout=TIMEOUT)
         self.keep_alive = keep_alive
 
@@ -61,12 +62,13 @@ class Load:
         self.stop = threading.Event()
         self.stop_watch = threading.Event()
         self.samples: list[tuple[float, float, str, str]] = []
+        self.failed: list[tuple[float, str, str, str]] = []
         self.acknowledged: set[str] = set()
         self.watched: set[str] = set()
         self.watch_reconnects = 0
 
     def client(self, number: int) -> None:
-        client = Client(self.server, self.context, keep_alive=number % 2 == 0)
+        client = Client(self.server, self.context, keep_alive=number % 2 == 0, name=f"client {number}")
         self.stop.wait(PERIOD * number / self.clients)
         for count in range(int(LONGEST_RUN / PERIOD)):
             start, name = time.monotonic(), f"{self.label}-{number}-{count}"
@@ -85,6 +87,7 @@ class Load:
             client.send(method, path, body)
         except (OSError, http.client.HTTPException) as failure:
             error = f"{'kept-alive' if client.keep_alive else 'new'} connection: {failure!r}"
+            self.failed.append((start, client.name, method, error))
         self.samples.append((start, time.time() - start, method, error))
         return not error
 
@@ -138,6 +141,8 @@ class Load:
             "lost_writes": len(self.acknowledged - stored),
             "missed_events": len((self.acknowledged & stored) - self.watched),
             "watch_reconnects": self.watch_reconnects,
+            "began": start,
+            "failed": self.failed,
             "samples": sorted(self.samples),
         }
 

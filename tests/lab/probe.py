@@ -6,6 +6,7 @@ import json
 import sys
 import time
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from . import network, witness
 from .background import Background
@@ -14,6 +15,13 @@ from .shell import OUTPUT, RUNTIME, LabError, wait_until, write
 
 _PROBE = Background("probe", sign="tests.lab.load")
 _RESULT = RUNTIME / "probe.json"
+
+
+class Failure(NamedTuple):
+    start: float
+    client: str
+    verb: str
+    error: str
 
 
 @dataclass(frozen=True)
@@ -26,6 +34,8 @@ class Figures:
     lost_writes: int
     missed_events: int
     watch_reconnects: int
+    began: float
+    failed: list[Failure] = field(repr=False)
     # Start time, seconds, method and error of each request.
     samples: list[tuple[float, float, str, str]] = field(repr=False)
 
@@ -59,7 +69,8 @@ def stop(name: str = "probe") -> Figures:
     if not _RESULT.exists():
         raise LabError(f"The probe could not read its writes back:\n{_PROBE.log.read_text()[-2000:]}")
     write(OUTPUT / f"{name}.json", _RESULT.read_text())
-    return Figures(**json.loads(_RESULT.read_text()))
+    fields = json.loads(_RESULT.read_text())
+    return Figures(**{**fields, "failed": [Failure(*each) for each in fields["failed"]]})
 
 
 def sweep(member: str) -> None:

@@ -142,8 +142,6 @@ class Gate:
             held = time.monotonic() - healthy_since.setdefault(running[0].identity, time.monotonic())
             if held < settle:
                 raise NotYet(f"healthy for only {held:.0f} of {settle:g} s")
-            if settle:
-                syslog.syslog(f"quorate: {component} has settled for {settle:g} s")
 
         self.await_exit(component, old)
         if component == APISERVER and not process.find(APISERVER):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import syslog
 from pathlib import Path
 from typing import Iterator, Mapping
 
@@ -128,5 +129,6 @@ def _unpark_apiserver(gate: Gate, parked: bool) -> None:
 
 def give_up_leadership(timeout: float) -> None:
     own, leads = margin.own_member()
+    syslog.syslog("quorate: this host's member is to stop")
     if own and leads:
         membership.move_leader_away(*local.default_access(), own.id, Deadline(timeout))

@@ -29,7 +29,7 @@ def replace(
         mark(f"restart {name}")
         script = f"""old=$(pgrep -x kube-apiserver); cd /etc/kubernetes/manifests
             sed 's|--etcd-servers=.*|--etcd-servers={",".join(endpoints)}|' kube-apiserver.yaml > ../new
-            mv ../new kube-apiserver.yaml; poll gone $old; poll ready"""
+            mv ../new kube-apiserver.yaml; poll gone $old; settled"""
         sh(name, script)
     edit_configuration(planes[0], lambda config: config["etcd"]["external"].update(endpoints=endpoints))
     mark(f"remove {old}")

@@ -32,6 +32,7 @@ def scale(first: str, newcomers: Sequence[str], version: str, mark: Mark) -> Non
         _install(name, version, "kubeadm", "kubelet", "kubectl")
         sh(name, f"{join} --control-plane --certificate-key {key} {_JOIN_CHECKS}; poll ready")
         sh("lb", f"lab-backend add {address_of(name)}")
+        sh(name, "settled")
     sh(first, "kubectl -n kube-system delete secrets --field-selector=type=bootstrap.kubernetes.io/token")
 
 
@@ -43,7 +44,7 @@ def reconfigure(names: Sequence[str], flag: str, value: str, mark: Mark) -> None
         mark(f"restart {name}")
         script = """cat > /root/cluster.yaml; old=$(pgrep -x kube-apiserver)
             kubeadm init phase control-plane apiserver --config /root/cluster.yaml
-            poll gone $old; poll ready"""
+            poll gone $old; settled"""
         sh(name, script, stdin=config)
 
 
@@ -55,15 +56,19 @@ def upgrade(names: Sequence[str], version: str, etcd_before: str, etcd_version: 
     for name in names:
         mark(f"kubeadm {name}")
         _install(name, version, "kubeadm")
+        if name == first:
+            sh(name, f"kubeadm upgrade plan v{version} {_UPGRADE_CHECKS}")
+        # The guide's precaution, for requests that would stall while etcd is upgraded.
+        sh(name, "pkill -TERM -x kube-apiserver; sleep 20")
         verb = f"apply v{version} --yes" if name == first else "node"
-        sh(name, f"kubeadm upgrade {verb} {_UPGRADE_CHECKS}; poll ready")
+        sh(name, f"kubeadm upgrade {verb} {_UPGRADE_CHECKS}; settled")
     for name in names:
         mark(f"kubelet {name}")
         sh(name, f"kubectl drain {name} --ignore-daemonsets")
         _install(name, version, "kubelet", "kubectl")
         # The new kubelet starts the static pods anew, so the old ones' health proves nothing.
         script = f"""old=$(pgrep -x kube-apiserver); systemctl daemon-reload; systemctl restart kubelet
-            poll gone $old; poll ready
+            poll gone $old; settled
             reported() {{ kubectl get node {name} --no-headers | grep -E ' Ready.* v{version}'; }}
             poll reported; poll kubectl uncordon {name}"""
         sh(name, script)

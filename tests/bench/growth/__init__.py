@@ -1,1 +1,1 @@
-"""How cost grows with the cluster and its database. See docs/growth.md."""
+"""How cost grows with the cluster and its database. See docs/development/growth.md."""
