@@ -18,4 +18,4 @@
     - name: Run the loop
       ansible.builtin.import_role:
         name: quorate.controlplane.quorate
-        tasks_from: round
+        tasks_from: loop

@@ -1,5 +1,5 @@
 ---
-- name: Mend hosts that stay unhealthy
+- name: Repair hosts that stay unhealthy
   ansible.builtin.import_playbook: _loop.yml
   vars:
     __quorate_goal: remediate

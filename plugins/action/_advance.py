@@ -9,7 +9,7 @@ import time
 import traceback
 import uuid
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -27,7 +27,7 @@ from ..plugin_utils._engine import bounded, heartbeat, last_words, tasks
 from ..plugin_utils._engine.decoding import decode
 from ..plugin_utils._engine.lanes import choose, share
 from ..plugin_utils._engine.report import Report
-from ..plugin_utils._engine.run import Run, Turn
+from ..plugin_utils._engine.run import RELEASE, Run, Turn
 from ..plugin_utils._goals.catalogue import GOALS
 from ..plugin_utils._input.inventory import Inventory
 from ..plugin_utils._input.settings import Settings
@@ -36,8 +36,6 @@ from ..plugin_utils._input.values import plain
 from ..plugin_utils._input.variables import read as read_variables
 from ..plugin_utils._plan import flows
 from ..plugin_utils._plan.flows import Call
-
-_MOST_TURNS_AHEAD = 40
 
 
 class ActionModule(ActionBase):
@@ -78,7 +76,10 @@ class ActionModule(ActionBase):
             len(variables["ansible_play_hosts"]) if run.goal.runs_users_tasks else variables["ansible_forks"]
         )
         lanes = choose(variables["ansible_play_hosts"], inventory.core, workers, forks)
-        return self._hand_over(run, run.begin(), lanes)
+        # An earlier playbook of the same command has left its lanes in the group.
+        grouped = set(plain(variables["groups"].get("__quorate_lanes", [])))
+        earlier = [name for name in plain(variables["ansible_play_hosts"]) if name in grouped]
+        return self._hand_over(run, run.begin(), list(dict.fromkeys([*lanes, *earlier])))
 
     def _advance(self, variables: dict[str, Any]) -> dict[str, Any]:
         last, lanes = variables["__quorate"], plain(variables["ansible_play_hosts"])
@@ -94,13 +95,15 @@ class ActionModule(ActionBase):
             failure = own.get("__quorate_failure")
             if failure and failure["turn"] == last["turn"]:
                 failures.append(_message(failure["result"]))
-            said = own.get("__quorate_said", {})
-            run.warn(plain(said["cautions"]) if said.get("turn") == last["turn"] else ())
+            run.warn(plain(tasks.cautions(own.get("__quorate_said", {}), last["turn"])))
             results = own["__quorate_seen"]["results"] if asked else ()
             seen.update({host: _host(host, result) for host, result in zip(asked, results, strict=True)})
         return self._hand_over(run, run.advance(seen, failures, time.time()), lanes)
 
     def _hand_over(self, run: Run, turn: Turn | None, lanes: list[str]) -> dict[str, Any]:
+        releases: Sequence[Sequence[Call]] = ()
+        if turn and turn.title == RELEASE and not run.report.failed:
+            releases, turn = turn.sequences, run.advance({}, [], time.time())
         last_words.leave(run.messages.pop() if not turn and run.report.failed else "")
         if turn and run.is_changing:
             last_words.while_at(turn.title)
@@ -123,30 +126,37 @@ class ActionModule(ActionBase):
                 "failed": True,
                 "msg": f"{run.report.outcome.capitalize()}. The reasons are below the recap.",
             }
-        turn = turn or Turn("End", [[Call(lane, flows.End())] for lane in lanes], at_least=1)
+        turn = turn or _last_turn(releases, lanes)
         sequences = share(turn.sequences, lambda sequence: sequence[0].host, lanes)
         calls = {
             lane: [c for sequence in own for c in sequence] or [Call(lane, flows.Idle())]
             for lane, own in sequences.items()
         }
+        work = {lane: tasks.of_sequence(own, run.run_id) for lane, own in calls.items()}
         observe = share(turn.observe, str, lanes)
         return {
             "changed": False,
             "turn": uuid.uuid4().hex,
             "title": turn.title,
             # Lists ready to loop over, since each of Ansible's forks loads anew any filter that it uses.
-            "turns": list(range(min(turn.at_least, _MOST_TURNS_AHEAD))),
-            "indexes": {lane: list(range(len(own))) for lane, own in calls.items()},
+            "indexes": {lane: list(range(len(own))) for lane, own in work.items()},
             "lanes": lanes,
             "call_limit": bounded.limit_of_calls(run.settings, (c for own in calls.values() for c in own)),
             "observe_limit": bounded.limit_of_observation(run.settings),
-            "calls": {lane: [tasks.of(call, run.run_id) for call in own] for lane, own in calls.items()},
+            "calls": work,
             "observe": {
                 lane: [tasks.of(Call(h, run.question(h)), run.run_id) for h in own]
                 for lane, own in observe.items()
             },
             "state": base64.b64encode(zlib.compress(pickle.dumps(run), 1)).decode(),
         }
+
+
+def _last_turn(releases: Sequence[Sequence[Call]], lanes: list[str]) -> Turn:
+    if not releases:
+        return Turn("End", [[Call(lane, flows.End())] for lane in lanes])
+    shares = share([call for each in releases for call in each], lambda call: call.host, lanes)
+    return Turn(RELEASE, [[Call(lane, flows.Release(own))] for lane, own in shares.items()])
 
 
 def _host(name: str, result: Mapping[str, Any]) -> Host:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils._contract import operations as ops
-from ..plugin_utils._engine import heartbeat
+from ..plugin_utils._engine import heartbeat, tasks
 from ..plugin_utils._engine.bounded import Bounded
 from ..plugin_utils._input.values import plain
 
@@ -68,11 +68,8 @@ class ActionModule(Bounded):
 
 def _cautions(result: Mapping[str, Any], task_vars: Mapping[str, Any]) -> dict[str, Any]:
     """A task whose call may warn registers __quorate_said, which must keep the turn's earlier cautions."""
-    turn, earlier = task_vars.get("__quorate", {}).get("turn"), task_vars.get("__quorate_said", {})
-    cautions = [
-        *(earlier.get("cautions", ()) if earlier.get("turn") == turn else ()),
-        *result.get("cautions", ()),
-    ]
+    turn = task_vars.get("__quorate", {}).get("turn")
+    cautions = [*tasks.cautions(task_vars.get("__quorate_said", {}), turn), *result.get("cautions", ())]
     return {"turn": turn, "cautions": cautions} if cautions else {}
 
 

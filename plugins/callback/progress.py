@@ -26,6 +26,9 @@ from typing import Any
 
 from ansible.plugins.callback.default import CallbackModule as Default
 
+from ..plugin_utils._engine import awaited
+from ..plugin_utils._engine.report import step_line
+
 _OURS = [Path(__file__).resolve().parents[2] / each for each in ("roles", "playbooks")]
 _STEP = re.compile(r"Step (\d+) of (\d+): ")
 
@@ -75,7 +78,7 @@ class CallbackModule(Default):
     def __init__(self) -> None:
         super().__init__()
         self._live = _LiveLine()
-        self._step, self._since = "", 0.0
+        self._turn, self._since, self._has_failed = "", 0.0, False
         self._is_in_loop = self._has_other_plays = False
 
     def hides(self, task: Any) -> bool:
@@ -85,7 +88,7 @@ class CallbackModule(Default):
     def v2_playbook_on_play_start(self, play: Any) -> None:
         self._is_in_loop = self._is_ours(play)
         self._has_other_plays |= not self._is_in_loop
-        self._play = play
+        self._play, self._turn = play, ""
         if not self._is_in_loop:
             super().v2_playbook_on_play_start(play)
 
@@ -96,10 +99,10 @@ class CallbackModule(Default):
             return
         name, began = task.name, time.monotonic()
         if name == "Plan":
-            self._end_step()
-        elif _STEP.match(name):
-            self._step, self._since = name, began
-        elif self._step or name == "Observe":
+            self._end_turn()
+        elif task.action.endswith("include_role"):
+            self._begin_turn(name)
+        elif not task.action.endswith(("include_tasks", "meta")):
             self._live.show(lambda: self._waiting(name, began))
 
     def v2_playbook_on_stats(self, stats: Any) -> None:
@@ -110,13 +113,13 @@ class CallbackModule(Default):
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
         if not self.hides(result._task):
             super().v2_runner_on_failed(result, ignore_errors)
-        if self._step and not ignore_errors and not self._step.endswith(" FAILED"):
-            self._step += " FAILED"
+        self._has_failed |= not ignore_errors
 
     def v2_runner_on_unreachable(self, result: Any) -> None:
         """The run's summary may never come, if this was its only host."""
         if not (self.hides(result._task) and result._task.ignore_unreachable):
             self._live.show(None)
+            self._has_failed = True
             super().v2_runner_on_unreachable(result)
 
     v2_runner_on_ok = _unless_ours("v2_runner_on_ok")
@@ -131,13 +134,17 @@ class CallbackModule(Default):
         path = Path((item.get_path() or "").rpartition(":")[0]).resolve()
         return not self._display.verbosity and any(map(path.is_relative_to, _OURS))
 
-    def _end_step(self) -> None:
-        if self._step:
-            self._display.display(f"{self._step} ({time.monotonic() - self._since:.0f} s)")
-        self._step = ""
+    def _begin_turn(self, title: str) -> None:
+        """A wait may take many turns, and is announced once."""
+        if title != self._turn and title.startswith(("Wait", "Undo")):
+            self._display.display(title)
+        self._turn, self._since, self._has_failed = title, time.monotonic(), False
+
+    def _end_turn(self) -> None:
+        if _STEP.match(self._turn):
+            self._display.display(step_line(self._turn, time.monotonic() - self._since, self._has_failed))
 
     def _waiting(self, task: str, began: float) -> str:
-        step = _STEP.match(self._step)
-        words = re.sub(r"(?<=[a-z])[A-Z]", lambda letter: f" {letter[0].lower()}", task)
+        step = _STEP.match(self._turn)
         left = f"[{int(step[2]) - int(step[1])} more to come] " if step else ""
-        return f"{left}{words}, {time.monotonic() - began:.0f} s. {self._step}"
+        return f"{left}{awaited.of(task)}, {time.monotonic() - began:.0f} s. {self._turn}"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 import syslog
 import traceback
-from typing import Any, Mapping
+from typing import Any, Mapping, Sequence
 
 from ._contract import operations as ops
 from ._contract.errors import QuorateError
@@ -21,8 +21,9 @@ def perform(
     check_mode: bool,
     facility: str | None,
     limit: float = 0,
+    then: Sequence[Mapping[str, Any]] = (),
 ) -> Result:
-    """The call is noted in the syslog under `facility`, if there is one."""
+    """The call is noted in the syslog under `facility`, if there is one. `then` follows if it has worked."""
     kind = getattr(ops, name)
     operation: ops.Operation = kind(**fields)
     if operation.changes and check_mode:
@@ -44,4 +45,8 @@ def perform(
     # Only a failure can quote what it was given.
     for secret in sorted(filter(None, operation.secrets()), key=len)[::-1] if result.get("failed") else ():
         result = {k: v.replace(secret, "********") if isinstance(v, str) else v for k, v in result.items()}
+    for each in () if result.get("failed") else then:
+        following = perform(**each, check_mode=check_mode, facility=facility, limit=limit)
+        if following.get("failed"):
+            return {**result, **following, "changed": bool(result.get("changed"))}
     return result

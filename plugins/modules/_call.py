@@ -10,7 +10,7 @@ description:
 author: The quorate.controlplane contributors (!UNKNOWN)
 options:
   operation:
-    description: Its C(name) and C(fields), and the C(run_id) of the lock that the host holds.
+    description: Its C(name) and C(fields), the C(run_id) of the host's lock, and those that follow C(then).
     type: dict
     required: true
   fill:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from plugins.module_utils._contract.observation import Host
 from plugins.plugin_utils._engine.report import Report
 from plugins.plugin_utils._engine.run import Run, Turn
 
@@ -51,8 +52,18 @@ def take(
                 perform(asked.world, part)
         except Failed as failure:
             failures.append(str(failure))
-    seen = {name: asked.report(asked.world, name) for name in turn.observe}
+    seen = {name: _observe(loop, asked, name) for name in turn.observe}
     return loop.advance(seen, failures, TURN_SECONDS * number)
+
+
+def _observe(loop: Run, asked: Situation, name: str) -> Host:
+    """It takes a lock that is free, and is turned away by another run's."""
+    machine, holder = asked.world.machines[name], loop.question(name).lock
+    if holder and machine.up:
+        if machine.lock not in ("", holder["run"]):
+            return Host(name, unseen="Another run is working on this cluster")
+        machine.lock = holder["run"]
+    return asked.report(asked.world, name)
 
 
 def run(

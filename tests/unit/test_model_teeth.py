@@ -296,7 +296,10 @@ def _goes_on(run: Run, step: Step | None, failures: list[str]) -> Turn | None:
 
 LOOP = {
     "a failed gate ends the run": (swap(Run, "_fail", _goes_on), "5: .* after a gate"),
-    "the lock is taken": (before("begin", _locked=True), "9: .* not locked"),
+    "the lock is taken": (
+        swap(Run, "question", lambda *_: ops.Observe("", None, {}, False)),
+        "9: .* not locked",
+    ),
     "the lock is one run's own": (before("begin", id="same"), "9: a second run"),
     "the lock is given back": (before("_wind_up", _locked=False), "9: .* left locked"),
     "a failure is no success": (

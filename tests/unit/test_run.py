@@ -70,12 +70,12 @@ def test_a_refusal_takes_no_lock() -> None:
     assert run.messages[-1].startswith("Refused. Nothing was changed:\n  - etcd has the alarm NOSPACE")
 
 
-@pytest.mark.parametrize(("most", "taken"), [(1, 1), (3, 3), (4, 3), (5, 5), (6, 6)])
+@pytest.mark.parametrize(("most", "taken"), [(1, 1), (3, 3), (4, 3), (5, 5)])
 def test_max_steps_never_stops_at_two_voters_on_the_way_to_three(most: int, taken: int) -> None:
     asked = growing().set(max_steps=most)
     run, _ = drive.run(asked)
     assert (run.report.outcome, len(kinds(run)), locks(asked)) == ("stopped", taken, {})
-    assert f"{7 - taken} remain" in run.messages[-1]
+    assert f"{6 - taken} remain" in run.messages[-1]
     assert len(asked.world.voters) != 2
 
 
@@ -91,7 +91,7 @@ def test_max_steps_below_the_first_safe_point_is_refused() -> None:
     assert "after step 2" in run.report.errors[0]
 
 
-@pytest.mark.parametrize(("most", "outcome", "taken"), [(0, "stopped", 0), (7, "converged", 7)])
+@pytest.mark.parametrize(("most", "outcome", "taken"), [(0, "stopped", 0), (6, "converged", 6)])
 def test_max_steps_at_its_ends(most: int, outcome: str, taken: int) -> None:
     run, _ = drive.run(growing().set(max_steps=most))
     assert (run.report.outcome, len(kinds(run))) == (outcome, taken)
@@ -99,7 +99,7 @@ def test_max_steps_at_its_ends(most: int, outcome: str, taken: int) -> None:
 
 def test_the_reviewed_plan_is_carried_out_and_may_be_given_again() -> None:
     asked = growing().set(expect_plan=growing().plan().digest)
-    assert [len(kinds(drive.run(asked)[0])) for _ in range(2)] == [7, 0]
+    assert [len(kinds(drive.run(asked)[0])) for _ in range(2)] == [6, 0]
     assert drive.run(asked)[0].report.outcome == "converged"
 
 
@@ -113,7 +113,7 @@ def test_another_plan_than_the_reviewed_one_is_refused() -> None:
 def test_a_plan_that_changes_while_the_lock_is_taken_is_refused() -> None:
     asked = cluster("stacked", 5).remove(4, 5)
     asked.set(expect_plan=asked.plan().digest)
-    run, turns = drive.run(asked, before=at("take on cp5", lambda: asked.world.kill("cp4")))
+    run, turns = drive.run(asked, before=at("take on cp1", lambda: asked.world.kill("cp4")))
     assert (turns, run.report.outcome, locks(asked)) == ([OBSERVE, TAKE, RELEASE], "refused", {})
 
 
@@ -187,10 +187,12 @@ def test_a_working_runs_lock_refuses_a_run_and_warns_a_check() -> None:
     assert (check.report.outcome, len(check.report.warnings)) == ("planned", 1)
 
 
-def test_a_lost_race_for_the_lock_gives_back_what_was_taken() -> None:
+@pytest.mark.parametrize("lost", ["cp1", "cp2"])
+def test_a_lost_race_for_the_lock_gives_back_what_was_taken(lost: str) -> None:
     asked = growing()
-    run, _ = drive.run(asked, before=at("take on cp2", lambda: asked.machine("cp2", lock="other")))
-    assert (run.report.outcome, kinds(run), locks(asked)) == ("refused", [], {"cp2": "other"})
+    run, _ = drive.run(asked, before=at("take on cp1", lambda: asked.machine(lost, lock="other")))
+    assert (run.report.outcome, kinds(run), locks(asked)) == ("refused", [], {lost: "other"})
+    assert "Another run is working" in run.report.errors[0]
 
 
 def test_a_step_without_effect_is_not_taken_twice() -> None:

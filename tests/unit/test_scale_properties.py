@@ -41,7 +41,8 @@ def test_the_next_plan_is_the_rest_and_the_last_is_empty(asked: Situation) -> No
 
 @each_job
 def test_an_api_server_restarts_at_most_once(asked: Situation) -> None:
-    starts = [s.subject for s in asked.plan().steps if s.kind in ("repoint_apiserver", "start_control_plane")]
+    steps = [s for s in asked.plan().steps if s.kind in ("repoint_apiserver", "start_control_plane")]
+    starts = [sequence[0].host for step in steps for sequence in step.sequences]
     assert sorted(starts) == sorted(set(starts))
 
 

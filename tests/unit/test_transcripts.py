@@ -126,3 +126,19 @@ def test_every_refusal_and_warning_is_in_a_transcript() -> None:
     text = "".join(path.read_text() for path in DIRECTORY.glob("*.txt"))
     assert len(messages) > 100
     assert sorted(message for message in messages if message not in text) == UNSHOWN
+
+
+VERBS = """add ask boot bring build change check choose copy correct create do extend finish give go have
+    install issue join keep leave link list make move name point power put remove repair replace restore run see
+    set shorten stop take turn upgrade use widen write"""
+WAY_OUT = re.compile(rf"(?i)(^|[.:;,] |so |you )({'|'.join(VERBS.split())})\b")
+
+
+def test_each_refusal_gives_a_way_out() -> None:
+    text = "".join(path.read_text() for path in DIRECTORY.glob("*.txt"))
+    messages = set(re.findall(r"(?m)^Refused: (.+)", text))
+    assert len(messages) > 100
+    # One that starts with a host's name passes on that host's own error, which the story has made up.
+    assert (
+        sorted(each for each in messages if not WAY_OUT.search(each) and not re.match(r"\w+: ", each)) == []
+    )

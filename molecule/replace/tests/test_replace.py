@@ -72,7 +72,7 @@ def test_the_dead_first_node_is_replaced_though_the_run_dies_before_the_promotio
     inventory.edit({"kube_control_plane": ["cp2", "cp3", "cp4"], "quorate_remove": ["cp1"]})
     with checks.load("dead-replaced"):
         run = Play("scale.yml", quorate_lock_ttl=5)
-        run.await_output("etcd_member : Start it")
+        run.await_output(": Start it]")
         wait_until("the learner to start", lambda: checks.pid("cp4", "kubelet"))
         run.kill()
         wait_until("the learner to announce itself", lambda: "cp4" in witness.ask("cp2").names)

@@ -109,7 +109,7 @@ def test_an_interrupted_restore_of_a_fetched_backup_is_finished_and_no_old_watch
         **checks.confirmation(),
     }
     run = Play("restore.yml", password(tmp_path), quorate_lock_ttl=3, **wishes)
-    run.await_output("etcd_member : Start it")
+    run.await_output(": Start it]")
     run.kill()
     checks.refused(play("scale.yml"), "A restore is unfinished")
     assert "found" not in checks.converged(play("restore.yml", password(tmp_path), **wishes))
@@ -131,7 +131,7 @@ def test_a_restore_whose_api_servers_fail_is_no_success_and_has_a_way_back():
     wishes = {"quorate_restore_from": backups("cp1")[0], "quorate_restore_despite_quorum": True}
     wishes |= checks.confirmation()
     run = Play("restore.yml", quorate_lock_ttl=3, **wishes)
-    run.await_output("etcd_member : Start it")
+    run.await_output(": Start it]")
     run.kill()
     parked = Node("cp3").path("/etc/kubernetes/quorate-parked/kube-apiserver.yaml")
     good = parked.read_text()
@@ -163,7 +163,7 @@ def test_a_second_backup_wins_over_an_interrupted_one_and_its_nodes_are_put_righ
     (second,) = set(backups("cp1")) - {first}
     wishes = {"quorate_restore_despite_quorum": True, **checks.confirmation()}
     run = Play("restore.yml", quorate_lock_ttl=3, quorate_restore_from=first, **wishes)
-    run.await_output("etcd_member : Start it")
+    run.await_output(": Start it]")
     run.kill()
     checks.converged(play("restore.yml", quorate_restore_from=second, **wishes))
     assert remembered() == {"before", "second"}

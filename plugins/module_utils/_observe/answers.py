@@ -8,12 +8,12 @@ import socket
 import time
 from pathlib import Path
 
-from .._contract import configuration, flags as _flags, operations as ops, rotation
+from .._contract import configuration, operations as ops, rotation
 from .._contract.addresses import host_of, port_of
-from .._contract.names import APISERVER, CONTROL_PLANE
+from .._contract.names import CONTROL_PLANE
 from .._contract.observation import Host, Upgrade
 from .._etcd import local
-from .._kube import addons, ledger, nodes, records
+from .._kube import addons, ledger, records
 from .._kube.client import Kube
 from .._kube.kubeconfig import KUBELET, Kubeconfig
 from .._kubelet import kubelet_settings
@@ -110,16 +110,6 @@ def endpoint(host: Host, asked: ops.Questions) -> None:
         host.answers.wanted_endpoint_problem = str(error)
 
 
-def drain(host: Host, asked: ops.Questions) -> None:
-    """The pods that a drain would lose."""
-    if host.serves and "drain" in asked:
-        kube, members = Kube.local(), _flags.items(host.pods[APISERVER].flags, "etcd-servers")
-        found = (
-            nodes.losses_everywhere(kube) if asked["drain"] else nodes.losses_on_control_plane(kube, members)
-        )
-        host.answers.drain_losses = found
-
-
 def remediation(host: Host, asked: ops.Questions) -> None:
     if host.serves and asked.get("ledger"):
         host.answers.ledger = ledger.read(Kube.local())
@@ -140,4 +130,4 @@ def restore_tool(host: Host, asked: ops.Questions) -> None:
         host.answers.restore_tool_problem = etcdutl.problem()
 
 
-EVERY = (upgrade, reconfiguration, kubelet, keys, endpoint, drain, remediation, restoration, restore_tool)
+EVERY = (upgrade, reconfiguration, kubelet, keys, endpoint, remediation, restoration, restore_tool)

@@ -75,8 +75,11 @@ def observe(backup_dir: str, lock: ops.Holder | None, questions: ops.Questions, 
             host.tools.backends = lists.backends() if host.tools.address_managers else {}
     with part():
         host.api = _api() if host.serves else None
-    if questions:
-        # Few goals ask questions, and the answers import much.
+    if host.serves and "drain" in questions:
+        with part():
+            host.answers.drain_losses = _drain_losses(host, with_workers=questions["drain"])
+    if set(questions) - {"drain"}:
+        # Few goals ask other questions, and the answers import much.
         from . import answers
 
         for answer in answers.EVERY:
@@ -231,3 +234,8 @@ def _api() -> Api:
         api.endpoint_problem = Kube(endpoint_url(api.endpoint), kube.tls, _TIMEOUT).problem()
         api.endpoint_addresses = interfaces.resolve(host_of(api.endpoint))
     return api
+
+
+def _drain_losses(host: Host, *, with_workers: bool) -> dict[str, dict[str, list[str]]]:
+    kube, members = Kube.local(), _flags.items(host.pods[APISERVER].flags, "etcd-servers")
+    return nodes.losses_everywhere(kube) if with_workers else nodes.losses_on_control_plane(kube, members)

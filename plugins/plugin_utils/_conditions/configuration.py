@@ -19,7 +19,11 @@ _PER_NODE = {"etcd-servers", "name", "initial-cluster", "initial-cluster-state"}
 
 def findings(cluster: Cluster) -> Iterator[Condition]:
     if not cluster.observed.api or not cluster.observed.etcd:
-        yield _CHECK.unknown("InspectionFailed", "kubeadm-config or the member list cannot be read.", "")
+        yield _CHECK.unknown(
+            "InspectionFailed",
+            "kubeadm-config or the member list cannot be read.",
+            "Repair the API or etcd first.",
+        )
     joined = [host for host in cluster.seen if not cluster.is_new(host.name)]
     for component in COMPONENTS:
         pods = {host.name: host.pods[component] for host in joined if component in host.pods}

@@ -47,10 +47,10 @@ class Report:
             "refused": f"Refused after {count}:" if done else "Refused. Nothing was changed:",
             "failed": f"Failed after {count}:",
         }.get(self.outcome, "")
-        steps = [f"  {n:2}. {step['title']} ({step['seconds']:.0f} s)" for n, step in enumerate(done, 1)]
-        lines = [headline, *steps, *self.notices]
+
+        lines = [headline, *self.notices]
         if self.failed:
-            lines = [*steps, *self.notices, headline, *(f"  - {error}" for error in self.errors), state]
+            lines = [*self.notices, headline, *(f"  - {error}" for error in self.errors), state]
         if self.outcome == "failed":
             lines.append("Repair the cause and run it again: it goes on from where the cluster is.")
         return "\n".join(filter(None, lines))
@@ -67,6 +67,10 @@ def state(cluster: Cluster) -> str:
 def entry(step: Step) -> dict[str, Any]:
     names = ("kind", "subject", "title", "reason", "voters", "margin", "margin_during")
     return {name: getattr(step, name) for name in names}
+
+
+def step_line(title: str, seconds: float, has_failed: bool = False) -> str:
+    return f"{title} ({'FAILED after ' * has_failed}{seconds:.0f} s)"
 
 
 def describe(plan: Plan, with_diff: bool) -> str:

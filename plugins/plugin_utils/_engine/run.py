@@ -24,8 +24,7 @@ from .report import Report
 
 # Right after a step or an outage, a refusal may only mean that the cluster is still settling.
 _SETTLING_SECONDS = 90
-# Ansible nests each round of turns in the last, so a long wait needs long rounds.
-_WAITING_TURNS = 20
+RELEASE = "Release the cluster lock"
 
 
 @dataclass(frozen=True)
@@ -35,8 +34,6 @@ class Turn:
     title: str
     sequences: Sequence[Sequence[Call]] = ()
     observe: Sequence[str] = ()
-    # How many turns to line up, this one included. The run's end drops those that are left.
-    at_least: int = 2
 
 
 @dataclass
@@ -65,6 +62,7 @@ class Run:
     _undoing: Step | None = None
     _partly_seen: bool = False
     _inquiry: Step | None = None
+    _locking: Sequence[str] = ()
 
     @property
     def goal(self) -> Goal:
@@ -100,6 +98,8 @@ class Run:
         if self.report.outcome:
             return self._wind_up(failures)
         step, self._step = self._step, None
+        unlocked, self._locking = [name for name in self._locking if name in seen and not seen[name].seen], ()
+        failures = failures or [f"{name}: {seen[name].unseen}" for name in unlocked]
         if step:
             self._record(step, ok=not failures, now=now)
         if failures:
@@ -182,7 +182,7 @@ class Run:
         late = [host.name for host in hosts if overtime < nodes.back_off(host)]
         why = "a component lost its lease or its API server. The kubelet may take 5 minutes to restart it."
         self.warn([f"{name}: {why}" for name in late])
-        return replace(look, at_least=_WAITING_TURNS) if late else None
+        return look if late else None
 
     def _follow(self, plan: Plan, now: float) -> Turn | None:
         if not plan.steps and plan.pause:
@@ -207,13 +207,7 @@ class Run:
             self._why_stopped = f"{cause}. {len(plan.steps)} remain: run it again."
             return self._end("stopped")
         if not self._locked and self.inventory.core:
-            self._locked = True
-            hosts = [name for name in self.inventory.core if self._hosts[name].seen]
-            calls = [Call(name, ops.TakeLock(**self._lock_params)) for name in hosts]
-            self._partly_seen = plan.steps[0].reach is Reach.PREPARING and not self.settings.expect_plan
-            core = set(self.inventory.core)
-            observe = core & self._touched(plan.steps[0]) if self._partly_seen else core
-            return Turn("Take the cluster lock", [calls], sorted(observe), allowed + 2)
+            return self._lock(plan.steps[0])
         step = self._step = plan.steps[0]
         self._since, self._afterword = now, self._afterword or plan.afterword
         self.messages += filter(None, [step.notice])
@@ -223,7 +217,18 @@ class Run:
             allowed > 1 and step.reach <= Reach.LOCAL and plan.steps[1].reach <= Reach.HARMLESS
         )
         observe = touched if self._partly_seen else {*self.inventory.core, *touched}
-        return Turn(title, step.sequences, sorted(observe), allowed + 1)
+        return Turn(title, step.sequences, sorted(observe))
+
+    def _lock(self, first: Step) -> Turn:
+        """The first host decides between two runs. An observation then takes a lock that is free."""
+        self._locked = True
+        self._partly_seen = first.reach is Reach.PREPARING and not self.settings.expect_plan
+        core = set(self.inventory.core)
+        observe = core & self._touched(first) if self._partly_seen else core
+        hosts = [name for name in self.inventory.core if self._hosts[name].seen]
+        self._locking = [name for name in hosts[1:] if name in observe and not self._hosts[name].lock]
+        calls = [Call(name, ops.TakeLock(**self._lock_params)) for name in hosts if name not in self._locking]
+        return Turn("Take the cluster lock", [calls], sorted(observe))
 
     def _may_stop_before(self, plan: Plan) -> bool:
         """What an earlier run has left out of service is brought back in any case."""
@@ -296,7 +301,7 @@ class Run:
             self._locked = False
             hosts = [name for name in self.inventory.core if self._hosts[name].seen]
             calls = [[Call(name, ops.ReleaseLock(self.id))] for name in hosts]
-            return Turn("Release the cluster lock", calls)
+            return Turn(RELEASE, calls)
         self.report.notices += filter(None, [self._afterword])
         self.messages.append(self.report.summary(self._why_stopped, self._state()))
         return None

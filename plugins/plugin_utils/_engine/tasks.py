@@ -1,27 +1,53 @@
 """Calls as the variables that the roles' task files take."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from ...module_utils._contract.operations import Operation
+from ...module_utils._contract import operations as ops
 from .._plan.flows import Call, Flow
 
+# Tells whose lock a host holds.
+RunId = Callable[[str], str | None]
+# These only take notes. They need no task of their own, and after a call to their host no call either.
+_BRIEF = (ops.SetMarkers, ops.NotePeers, ops.TakeLock)
 
-def of(call: Call, run_id: Callable[[str], str | None]) -> dict[str, Any]:
-    """`run_id` tells whose lock a host holds."""
 
+def of_sequence(calls: Sequence[Call], run_id: RunId) -> list[dict[str, Any]]:
+    tasks: list[dict[str, Any]] = []
+    for call in calls:
+        own = of(call, run_id)
+        if isinstance(call.operation, Flow):
+            tasks.append(own)
+        elif not (isinstance(call.operation, _BRIEF) and tasks and tasks[-1]["tasks"] == "call"):
+            tasks.append(
+                {"role": "quorate", "tasks": "call", "host": call.host, "calls": [own], "indexes": [0]}
+            )
+        elif tasks[-1]["calls"][-1]["host"] == call.host:
+            tasks[-1]["calls"][-1]["operation"].setdefault("then", []).append(own["operation"])
+        else:
+            tasks[-1]["indexes"].append(len(tasks[-1]["calls"]))
+            tasks[-1]["calls"].append(own)
+    return tasks
+
+
+def of(call: Call, run_id: RunId) -> dict[str, Any]:
     def plain(value: Any) -> Any:
         if isinstance(value, Call):
             return of(value, run_id)
-        if isinstance(value, Operation):
+        if isinstance(value, ops.Operation):
             return {"name": type(value).__name__, "fields": plain(vars(value)), "run_id": run_id(call.host)}
         if isinstance(value, Mapping):
             return {key: plain(item) for key, item in value.items()}
         return list(map(plain, value)) if isinstance(value, list | tuple) else value
 
     work = call.operation
-    tasks, given = (
-        (work.tasks, vars(work)) if isinstance(work, Flow) else ("quorate/call", {"operation": work})
-    )
-    role, _slash, file = tasks.partition("/")
-    return {**plain(given), "role": role, "tasks": file, "host": call.host, "run_id": run_id(call.host)}
+    if not isinstance(work, Flow):
+        return {"host": call.host, "operation": plain(work)}
+    role, _slash, file = work.tasks.partition("/")
+    return {**plain(vars(work)), "role": role, "tasks": file, "host": call.host, "run_id": run_id(call.host)}
+
+
+def cautions(said: Mapping[str, Any], turn: str | None) -> list[str]:
+    """Those of this turn. Each call's result keeps the earlier ones, and a loop's last call tells."""
+    results = [each for each in said.get("results", [said]) if turn and each.get("turn") == turn]
+    return list(results[-1]["cautions"]) if results else []

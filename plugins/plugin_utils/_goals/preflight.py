@@ -92,7 +92,7 @@ def _layout(cluster: Cluster) -> Iterator[str]:
     for member in cluster.etcd.members:
         if host := ownership.unread_runner(cluster.seen, member):
             places = listing(each.place for each in host.tools.other_etcds)
-            cause = " ".join(host.errors) or "Only etcd.service and the static pod etcd.yaml are understood."
+            cause = " ".join(host.errors) or "Run it as etcd.service, or as the static pod etcd.yaml."
             yield (
                 f"{host.name} runs the member {member} in {places}, and its settings could not be read. "
                 f"{cause}"

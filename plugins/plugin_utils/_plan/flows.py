@@ -132,3 +132,9 @@ class Idle(Flow, tasks="quorate/idle"):
 
 class End(Flow, tasks="quorate/end"):
     pass
+
+
+class Release(Flow, tasks="quorate/release"):
+    """And end."""
+
+    calls: Sequence[Call]

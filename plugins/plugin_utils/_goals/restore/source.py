@@ -121,7 +121,8 @@ def _on_a_host(cluster: Cluster, hosts: list[Host]) -> Source:
         return found[0]
     for host in hosts:
         if host.restore.get("backup_problem"):
-            raise Refusal(f"The backup on {host.name} cannot be used: {host.restore['backup_problem']}")
+            problem = host.restore["backup_problem"]
+            raise Refusal(f"The backup on {host.name} cannot be used: {problem} Choose another.")
     raise Refusal(f"None of {listing(cluster.etcd_hosts)} has {path}. Copy it to one, or correct the path.")
 
 

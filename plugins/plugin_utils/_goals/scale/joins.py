@@ -9,6 +9,7 @@ from ..._cluster.members import client_url
 from ..._plan import flows
 from ..._plan.flows import Call
 from ..._plan.steps import Step
+from ..._words import listing
 from .. import etcd_runtime, service
 from . import changes, leavings
 from .preparation import peer_url
@@ -37,7 +38,7 @@ def promote(cluster: Cluster) -> Step | None:
 
 
 def join_member(cluster: Cluster) -> Step | None:
-    name = _next(cluster, changes.new_members(cluster))
+    name = next(iter(_unhindered(cluster, changes.new_members(cluster))), None)
     if not name:
         return None
     urls, member_name = [peer_url(cluster, name)], cluster.member_name(name)
@@ -62,10 +63,21 @@ def join_member(cluster: Cluster) -> Step | None:
 
 
 def start_control_plane(cluster: Cluster) -> Step | None:
+    """Side by side, since nothing stops."""
     ready = [n for n in changes.new_control_planes(cluster) if not cluster.stacked or cluster.member_of(n)]
-    name = _next(cluster, ready)
-    if not name:
+    names = _unhindered(cluster, ready)
+    if not names:
         return None
+    sequences, hosts = [_start(cluster, name) for name in names], listing(names)
+    reason = (
+        "it is in the inventory and has none"
+        if len(names) == 1
+        else "they are in the inventory and have none"
+    )
+    return Step("start_control_plane", hosts, f"Start the control plane on {hosts}", reason, sequences)
+
+
+def _start(cluster: Cluster, name: str) -> list[Call]:
     host, node_name = cluster.host(name), cluster.node_name(name)
     servers = cluster.fitting_servers(cluster.etcd_servers(name), name, changes.staying_voters(cluster))
     calls = [
@@ -79,13 +91,12 @@ def start_control_plane(cluster: Cluster) -> Step | None:
     host.markers.clear()
     node = cluster.register(name)
     node.control_plane, node.ready = True, True
-    reason = "it is in the inventory and has none"
-    return Step("start_control_plane", name, f"Start the control plane on {name}", reason, [calls])
+    return calls
 
 
-def _next(cluster: Cluster, names: list[str]) -> str | None:
+def _unhindered(cluster: Cluster, names: list[str]) -> list[str]:
     going = changes.departures(cluster)
-    return next((n for n in names if not any(changes.in_the_way(cluster, each, n) for each in going)), None)
+    return [n for n in names if not any(changes.in_the_way(cluster, each, n) for each in going)]
 
 
 def _client_host(cluster: Cluster, name: str) -> str:

@@ -140,7 +140,7 @@ def _skew(cluster: Cluster) -> Iterator[str]:
     if too_new:
         yield (
             f"These kubelets are newer than {target}: {listing(too_new, 50)}. No kubelet may lead an API "
-            "server."
+            "server, so choose a later target."
         )
     behind = _servers_left_behind(cluster, target)
     workers = [
@@ -167,7 +167,9 @@ def _etcd(cluster: Cluster) -> Iterator[str]:
         return
     newer = [f"{name} ({version})" for name, version in running.items() if path and version > path[-1]]
     if newer:
-        yield f"etcd {path[-1]} would be a downgrade of {listing(newer)}, which is not supported."
+        yield (
+            f"etcd {path[-1]} would be a downgrade of {listing(newer)}. Ask for that version or a later one."
+        )
     now = min(running.values())
     for step in [each for each in path if each > now]:
         if step.major != 3 or step.minor < min(releases.ETCD):

@@ -1,0 +1,12 @@
+---
+# Imports, since an include would print a line for each turn. The run's end drops those that are left.
+- {name: Take a turn, ansible.builtin.import_tasks: turn.yml}
+- {name: Take a turn, ansible.builtin.import_tasks: turn.yml}
+- {name: Take a turn, ansible.builtin.import_tasks: turn.yml}
+- {name: Take a turn, ansible.builtin.import_tasks: turn.yml}
+- {name: Take a turn, ansible.builtin.import_tasks: turn.yml}
+- {name: Take a turn, ansible.builtin.import_tasks: turn.yml}
+- {name: Take a turn, ansible.builtin.import_tasks: turn.yml}
+- {name: Take a turn, ansible.builtin.import_tasks: turn.yml}
+- {name: Take a turn, ansible.builtin.import_tasks: turn.yml}
+- {name: Take a turn, ansible.builtin.import_tasks: turn.yml}
