@@ -1,6 +1,7 @@
-"""Rewrite docs/reference.md, and the plan in the README: `python -m tests.manual`."""
+"""Rewrite docs/reference.md, and the manual's sample output: `python -m tests.manual`."""
 
 from . import reference, sample
 
-for page in (reference, sample):
-    page.PAGE.write_text(page.text())
+reference.PAGE.write_text(reference.text())
+for page in sample.PAGES:
+    page.write_text(sample.text(page))

@@ -20,8 +20,9 @@ def text() -> str:
         "# Reference",
         "<!-- Generated from the code by `python -m tests.manual`. Do not edit. -->",
         "## Playbooks",
-        "Run one by its path in `playbooks/` or, once installed, as `quorate.controlplane.NAME`.",
-        table(("File", "Name", "Task", "`--limit`"), _playbooks()),
+        "Run one by its path in `playbooks/` or, once installed, as `quorate.controlplane.NAME`, with `_` "
+        "for `-`.",
+        table(("File", "Task", "`--limit`"), _playbooks()),
         "## Variables",
         "All but those [per host](#per-host) hold for the whole cluster. With no default, one is unset.\n"
         "[Running](running.md#values) says where to set them, and how to write each kind.",
@@ -42,4 +43,4 @@ def _playbooks() -> Iterator[tuple[str, ...]]:
         # One with no goal is only another's name without its hyphen.
         if "vars" in play:
             limit = "honoured" if GOALS[play["vars"]["__quorate_goal"]].honours_limit else "refused"
-            yield literal(path.name), literal(path.stem.replace("-", "_")), play["name"], limit
+            yield literal(path.name), play["name"], limit

@@ -10,7 +10,7 @@ from plugins.plugin_utils._input.settings import PREFIX, VARIABLES
 from tests.lab.shell import REPOSITORY
 from tests.manual import reference, sample
 
-PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/**/*.md"))]
 SETTABLE = {*VARIABLES, *(n for names in HOST_VARIABLES.values() for n in names if n.startswith(PREFIX))}
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -29,9 +29,11 @@ def _anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", [reference, sample])
-def test_what_is_generated_is_current(page):
-    assert page.PAGE.read_text() == page.text(), "Run `python -m tests.manual`."
+def test_what_is_generated_is_current():
+    assert reference.PAGE.read_text() == reference.text(), "Run `python -m tests.manual`."
+    for page in sample.PAGES:
+        assert "<!-- sample:" in page.read_text()
+        assert page.read_text() == sample.text(page), "Run `python -m tests.manual`."
 
 
 def test_every_variable_is_documented():
