@@ -129,8 +129,8 @@ def test_every_refusal_and_warning_is_in_a_transcript() -> None:
 
 
 VERBS = """add ask boot bring build change check choose copy correct create do extend finish give go have
-    install issue join keep leave link list make move name point power put remove repair replace restore run see
-    set shorten stop take turn upgrade use widen write"""
+    install issue join keep leave link list make move name point power put remove repair replace restore run
+    see set shorten stop take turn upgrade use widen write"""
 WAY_OUT = re.compile(rf"(?i)(^|[.:;,] |so |you )({'|'.join(VERBS.split())})\b")
 
 

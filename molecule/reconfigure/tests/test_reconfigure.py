@@ -69,7 +69,7 @@ def test_a_fatal_flag_is_noticed_from_the_crash_and_rolled_back():
     checks.failed(outcome, 'invalid argument "soon"', "rolled back")
     assert pids()[1:] == before[1:]
     assert checks.manifest("cp1") == manifest
-    assert "event-ttl" not in str(checks.kubeadm_config())
+    assert "soon" not in str(checks.kubeadm_config())
     checks.assert_nothing_left_behind(*NODES)
 
 
