@@ -274,3 +274,9 @@ def failed(outcome, *phrases, how="failed"):
 def refused(outcome, *phrases):
     failed(outcome, *phrases, how="refused")
     assert not outcome.report["steps"]
+
+
+def etcd_hops(plan):
+    """The version of each member's upgrade, whether that is a step of its own or part of a kubelet's."""
+    titles = (step["title"] for step in plan if step["kind"] in ("upgrade_etcd", "upgrade_kubelet"))
+    return [version for title in titles for version in re.findall(r"etcd (?:on \S+ )?to ([\d.]+)", title)]

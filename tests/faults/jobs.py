@@ -51,7 +51,7 @@ def stacked(wanted: Wanted) -> Iterator[Job]:
             version="1.32.3",
             later_versions=["1.33.4"],
             etcd_version="3.5.16",
-            later_etcd_versions=["3.5.30"],
+            later_etcd_versions=["3.5.30", "3.5.33"],
             apt=True,
             variables=VARIABLES,
         )
@@ -65,12 +65,14 @@ def stacked(wanted: Wanted) -> Iterator[Job]:
         yield Job("replace", "scale.yml", hosts[1:], hosts[1:])
         hosts = reinstall_first(hosts)
     nodes = hosts[:3]
-    versions = {"etcd": "3.5.30"}
     asked: dict[str, object] = {"quorate_etcd_version": "3.5.30"}
+    versions = {"etcd": "3.5.30"}
+    if wanted(_ETCD | {"pin_etcd"}):
+        yield Job("upgrade", "upgrade-cluster.yml", nodes, nodes, asked, versions)
     if wanted(_KUBERNETES):
-        versions |= dict.fromkeys(("kube-apiserver", "kubelet"), "1.33.4")
-        asked["quorate_kube_version"] = "1.33.4"
-    if wanted(_KUBERNETES | _ETCD | {"pin_etcd"}):
+        # This etcd comes with the kubelets.
+        asked = {"quorate_etcd_version": "3.5.33", "quorate_kube_version": "1.33.4"}
+        versions = {"etcd": "3.5.33", **dict.fromkeys(("kube-apiserver", "kubelet"), "1.33.4")}
         yield Job("upgrade", "upgrade-cluster.yml", nodes, nodes, asked, versions)
     while wanted({"pin_etcd"}):
         _edit_kubeadm_config(r"imageTag: .*", "imageTag: 3.5.16-0")

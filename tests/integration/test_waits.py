@@ -12,7 +12,7 @@ import pytest
 from plugins.module_utils._contract import operations as ops
 from plugins.module_utils._contract.errors import Refused
 from plugins.module_utils._system import lock as _lock
-from plugins.plugin_utils._engine.tasks import of as variables_of
+from plugins.plugin_utils._engine.tasks import of_sequence
 from plugins.plugin_utils._plan import flows
 from tests.integration.ssh_host import temporary_host
 from tests.lab.shell import wait_until
@@ -29,7 +29,7 @@ def host():
 
 
 def call(operation):
-    return variables_of(flows.Call("cp1", operation), lambda host: None)
+    return of_sequence([flows.Call("cp1", operation)], lambda host: None)[0]
 
 
 def hook(host, *tasks):
@@ -47,7 +47,7 @@ def loop(*calls, **changes):
             "set_fact": {"__quorate": "{{ __quorate | combine(changes) }}"},
             "vars": {"changes": turn | changes},
         },
-        {"import_role": {**role, "tasks_from": "round"}},
+        {"import_role": {**role, "tasks_from": "turns"}},
     ]
     return {"hosts": "cp1", "gather_facts": False, "tasks": tasks}
 
@@ -85,7 +85,7 @@ def test_the_users_own_ssh_arguments_hold(host, where):
         "environment": {"ANSIBLE_SSH_COMMON_ARGS": host.ssh_args},
         "ansible.cfg": {"ANSIBLE_CONFIG": str(host.directory / "own.cfg")},
     }.get(where, {})
-    take = {"quorate.controlplane._call": {"operation": call(ops.TakeLock(**LOCK))["operation"]}}
+    take = {"quorate.controlplane._call": {"operation": call(ops.TakeLock(**LOCK))["calls"][0]["operation"]}}
     play = host.play([{"hosts": "cp1", "gather_facts": False, "tasks": [take]}], *options, **environment)
     assert play.wait(PATIENCE) == 0 and host.lock.exists(), host.output
 
@@ -125,6 +125,15 @@ def test_a_hook_that_hangs_ends(host):
     wait_until("the run to end", lambda: play.poll() is not None, PATIENCE)
     (host.directory / "never").touch()
     assert "Timed out after 5 second" in host.output.partition("Refused.")[2], host.output
+
+
+def test_a_task_makes_no_further_call_after_one_that_failed(host):
+    both = call(ops.AwaitServing(1, 0))
+    both |= {"calls": both["calls"] + call(ops.TakeLock(**LOCK))["calls"], "indexes": [0, 1]}
+    play = host.play([loop(both, observe={"cp1": []})], f"--ssh-common-args={host.ssh_args}")
+    assert play.wait(PATIENCE) != 0
+    assert "The API server does not run" in host.output.partition("Refused.")[2], host.output
+    assert not host.lock.exists()
 
 
 def test_a_host_whose_observation_hangs_is_unseen(host):

@@ -101,7 +101,7 @@ def _upgrade() -> Situation:
     ("job", "failing"),
     [
         (_bloated, "defragment"),
-        (_upgrade, "change"),
+        (lambda: old("stacked", 3, 0, kube_version="1.32.3", etcd_version="3.5.30"), "change"),
         (_upgrade, "upgrade_apiserver"),
         (_upgrade, "step_aside"),
     ],

@@ -48,7 +48,12 @@ def test_a_healthy_cluster(tmp_path):
     assert health.outcome.report["version"] == 1
     assert health.message("EtcdClusterHealthy") == "3 of 3 voters are healthy; it can take 1 more failure."
     metrics = (tmp_path / "quorate.prom").read_text()
-    name = health.outcome.report["overview"]["name"]
+    overview = health.outcome.report["overview"]
+    name, leader = overview["name"], witness.ask("cp1").leader
+    assert (overview["kubernetes_versions"], overview["etcd_versions"]) == (["1.33.4"], ["3.5.30"])
+    assert (overview["leader"], overview["quota_bytes"]) == (leader, 32 << 20)
+    assert 0 < overview["database_bytes"] < 32 << 20 and 364 < overview["first_expiry_seconds"] / 86400 < 366
+    assert f'quorate_etcd_margin{{cluster="{name}"}} 1\n' in metrics
     assert f'quorate_condition{{type="Joined",host="cp2",status="true",cluster="{name}"}} 1\n' in metrics
 
 

@@ -1,8 +1,10 @@
+import json
+
 from tests import checks
 from tests.lab import cluster, inventory
 from tests.lab.ansible import Play, play
 from tests.lab.node import Node
-from tests.lab.shell import wait_until
+from tests.lab.shell import REPOSITORY, wait_until
 
 WORKERS = ["worker1", "worker2", "worker3", "worker4"]
 
@@ -74,3 +76,13 @@ def test_a_worker_that_has_left_can_join_again():
     inventory.edit({"quorate_remove": ["worker3"]})
     assert checks.converged(play("scale.yml", quorate_join_workers=True)) == ["join_workers"]
     wait_until("a pod on worker2", lambda: pods_on("worker2"))
+
+
+def test_one_command_runs_a_playbook_that_visits_the_workers_and_then_one_that_does_not(tmp_path):
+    imports = [
+        {"import_playbook": str(REPOSITORY / f"playbooks/{name}.yml")} for name in ("renew_certs", "health")
+    ]
+    (tmp_path / "both.yml").write_text(json.dumps(imports))
+    outcome = play(tmp_path / "both.yml")
+    assert (outcome.status, outcome.report["outcome"]) == (0, "healthy"), outcome
+    assert "ok: [worker1]" in outcome.output and "fatal" not in outcome.output

@@ -192,6 +192,7 @@ class RestartKubeletApart(Operation, by="_services.restart"):
     timeout: float
     settle: float
     allow_outage: bool
+    etcd_tag: str = ""
 
 
 class RestartKubelet(Operation, by="_services.kubelet"):

@@ -11,7 +11,7 @@ from .._contract import flags as _flags, operations as ops
 from .._contract.errors import QuorateError, Refused
 from .._contract.names import APISERVER, COMPONENTS, CONTROL_PLANE, Mount
 from .._etcd import local, margin, membership
-from .._kubelet.manifest import Manifest
+from .._kubelet.manifest import PARKED_DIR, Manifest, path_of
 from .._pods import apiserver, roll
 from .._pods.gate import Gate
 from .._system import firewall, process
@@ -71,12 +71,20 @@ def member_out_of_service(gate: Gate, allow_outage: bool, *, park: bool) -> Iter
 
 
 @ops.handles(ops.RestartKubeletApart)
-def restart_kubelet_apart(version: str, timeout: float, settle: float, allow_outage: bool) -> ops.Result:
-    """Restart the kubelet while the static pods are stopped in good order, so that it has none to kill."""
+def restart_kubelet_apart(
+    version: str, timeout: float, settle: float, allow_outage: bool, etcd_tag: str = ""
+) -> ops.Result:
+    """Restart the kubelet while the static pods are stopped in good order, so that it has none to kill.
+
+    The member returns with `etcd_tag`, which is never rolled back.
+    """
     gate, stacked = Gate(timeout, settle), bool(Manifest.read("etcd"))
     require_others(gate, allow_outage, with_member=stacked)
     kubelet_trial.require_success()
     with pods_paused(gate, with_member=stacked):
+        if etcd_tag and (member := Manifest.parked("etcd")):
+            member.container["image"] = f"{member.repository}:{etcd_tag}"
+            member.write(path_of("etcd", PARKED_DIR))
         kubelet.restart(timeout, version)
         resume(timeout, settle)
     return {"changed": True}

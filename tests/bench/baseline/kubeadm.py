@@ -61,7 +61,8 @@ def upgrade(names: Sequence[str], version: str, etcd_before: str, etcd_version: 
         # The guide's precaution, for requests that would stall while etcd is upgraded.
         sh(name, "pkill -TERM -x kube-apiserver; sleep 20")
         verb = f"apply v{version} --yes" if name == first else "node"
-        sh(name, f"kubeadm upgrade {verb} {_UPGRADE_CHECKS}; settled")
+        # `plan` has run that Job. Now the controller manager may have lost its lease with its API server.
+        sh(name, f"kubeadm upgrade {verb} {_UPGRADE_CHECKS},CreateJob; settled")
     for name in names:
         mark(f"kubelet {name}")
         sh(name, f"kubectl drain {name} --ignore-daemonsets")

@@ -135,6 +135,14 @@ def step_aside(world: World, machine: Machine, op: ops.RestartKubeletApart) -> N
 
 
 @handles(ops.RestartKubeletApart)
+def retag_member(world: World, machine: Machine, op: ops.RestartKubeletApart) -> None:
+    if version := op.etcd_tag.removesuffix("-0"):
+        require(f"etcd-{version}" in machine.targets, "that etcd was not fetched")
+        require(numbers(version)[:2] == numbers(machine.version("etcd"))[:2], "etcd does not start")
+        machine.versions = updated(machine.versions, {"etcd": version})
+
+
+@handles(ops.RestartKubeletApart)
 def change_kubelet(world: World, machine: Machine, op: ops.RestartKubeletApart) -> None:
     restart_kubelet(world, machine, ops.RestartKubelet(op.timeout, op.version))
     unpark(world, machine)

@@ -10,10 +10,7 @@ def test_kubeadms_own_choice_would_end_at_etcd_3_6():
     where = ("kube-system", "kubeadm-config", "ClusterConfiguration")
     checks.edit_configmap(*where, lambda text: re.sub(r" +imageTag: .*\n", "", text))
     plan = play("upgrade-cluster.yml", "--check", quorate_kube_version=PATH).report["plan"]
-    assert [step["title"].split()[-1] for step in plan if step["kind"] == "upgrade_etcd"] == [
-        "3.5.33",
-        "3.6.5",
-    ]
+    assert checks.etcd_hops(plan) == ["3.5.33", "3.6.5"]
 
 
 def test_a_version_that_the_directory_lacks():

@@ -17,16 +17,39 @@ def upgrade(cluster: Cluster) -> Step | None:
         for name in rolling.hosts_of(cluster, "etcd"):
             lags = running.get(name, version) < version
             lags |= running.get(name) == version and etcd_flags.are_lost(cluster, name, version)
-            if lags and cluster.inventory.includes(name):
+            if lags and cluster.inventory.includes(name) and not with_kubelet(cluster, name):
                 first = _check_v2_store(cluster, running, version) or preparation.first_snapshot(cluster)
                 return first or _member(cluster, name, running[name], version)
     return None
 
 
+def with_kubelet(cluster: Cluster, name: str) -> Version | None:
+    """A patch release that waits for the kubelet's step, which stops the member anyway."""
+    target, running = versions.next_target(cluster), versions.of_member(cluster, name)
+    if not (target and running and cluster.stacked and cluster.inventory.limit is None):
+        return None
+    ahead = [each for each in versions.etcd_path(cluster, target) if each > running]
+    is_patch = len(ahead) == 1 and ahead[0].minor == running.minor
+    if not is_patch or running < versions.least_etcd(cluster, target):
+        return None
+    stops = versions.kubelet_lags(cluster, name, target) and versions.kubelet_stops_pods(
+        cluster, name, target
+    )
+    moves_flags = etcd_flags.changes(rolling.current_flags(cluster.host(name), "etcd"), ahead[0])
+    return ahead[0] if stops and not moves_flags else None
+
+
+def show(cluster: Cluster, name: str, version: Version) -> None:
+    """In the draft."""
+    etcd_runtime.of(cluster).show_version(name, version, versions.tag_of(cluster, version))
+    if member := cluster.member_of(name):
+        member.version = str(version)
+
+
 def pin(cluster: Cluster) -> Step | None:
     """kubeadm-config names what runs, unless that is kubeadm's own choice (invariant 10)."""
     running, settings = set(versions.of_members(cluster).values()), cluster.settings
-    if not cluster.stacked or len(running) != 1:
+    if not cluster.stacked or len(running) != 1 or any(with_kubelet(cluster, n) for n in cluster.etcd_hosts):
         return None
     (version,), pin = running, versions.pinned_tag(cluster)
     default = versions.default_tag(cluster, versions.next_target(cluster) or versions.recorded(cluster))
@@ -70,7 +93,7 @@ def _check_v2_store(cluster: Cluster, running: dict[str, Version], version: Vers
 
 
 def _member(cluster: Cluster, name: str, before: Version, version: Version) -> Step:
-    host, member = cluster.host(name), cluster.member_of(name)
+    host = cluster.host(name)
     runtime = etcd_runtime.of(cluster)
     lack, tag = (
         binaries.lacking(cluster, name, runtime.for_upgrade(version)),
@@ -93,12 +116,10 @@ def _member(cluster: Cluster, name: str, before: Version, version: Version) -> S
         diff=_flags.diff(flags, moved),
         first=[*first, *(binaries.install(cluster, name, lack, fetched=True) if lack else ())],
     )
-    runtime.show_version(name, version, tag)
+    show(cluster, name, version)
     after = {flag: values for flag, values in {**flags, **moved}.items() if values}
     if cluster.stacked:
         host.pods["etcd"].flags = after
     elif host.etcd:
         host.etcd.settings = {flag: values[-1] for flag, values in after.items()}
-    if member:
-        member.version = str(version)
     return step

@@ -96,7 +96,7 @@ def preflight(cluster: Cluster) -> Step | None:
 
 
 def first_snapshot(cluster: Cluster) -> Step | None:
-    """One for the run: a later one would hold a half-upgraded cluster. None precedes a kubelet's step."""
+    """One for the run: a later one would hold a half-upgraded cluster. A kubelet alone needs none."""
     taken = any(
         kind in ("snapshot", "upgrade_etcd", "upgrade_control_plane") for kind, _subject in cluster.done
     )

@@ -11,8 +11,6 @@ from ..._words import listing
 from .. import events, untested
 from . import etcd_flags, hand_edits, versions
 
-# kubeadm's manifests probe /livez and /readyz. A later kubeadm may ask for more, and then says so.
-_LEAST_ETCD = Version(3, 5, 11)
 _KUBELET_MINORS_BEHIND = 3
 _FREE_GIB = 1.5
 
@@ -188,10 +186,7 @@ def _etcd(cluster: Cluster) -> Iterator[str]:
         for name, version in running.items()
     }
     for target in left:
-        said = [
-            host.upgrade.targets.get(f"kubernetes-{target}", {}).get("etcd_minimum") for host in cluster.seen
-        ]
-        least = max([_LEAST_ETCD, *(Version.parse(each) for each in said if each)])
+        least = versions.least_etcd(cluster, target)
         old = [f"{name} ({version})" for name, version in final.items() if version < least]
         if old and not versions.follows_kubeadm(cluster):
             yield (

@@ -14,7 +14,7 @@ from ..._plan.flows import Call
 from ..._plan.steps import Step
 from ..._words import listing
 from .. import binaries, drains, events, rolling, service
-from . import kubelet_edits, preparation, rejected, versions
+from . import kubelet_edits, members, preparation, rejected, versions
 
 
 def control_plane(cluster: Cluster) -> Step | None:
@@ -50,7 +50,8 @@ def kubelets(cluster: Cluster) -> list[Step]:
     lagging = [*(name for name in planes if name in lagging), *(n for n in lagging if n not in planes)]
     lagging.sort(key=lambda name: (name not in planes, not _is_cordoned(cluster, name)))
     if lagging and lagging[0] in planes:
-        return [_batch(cluster, lagging[:1], target)]
+        first = members.with_kubelet(cluster, lagging[0]) and preparation.first_snapshot(cluster)
+        return [first or _batch(cluster, lagging[:1], target)]
     # Asked again as each batch is filled, since two hosts may stand for one Node.
     waiting = (name for name in lagging if versions.kubelet_lags(cluster, name, target))
     steps = []
@@ -73,12 +74,12 @@ def drained(cluster: Cluster) -> list[str]:
 
 def _batch(cluster: Cluster, names: list[str], target: Version) -> Step:
     events.require_margin(cluster, names)
-    stops = _stops_pods(cluster, names[0], target)
+    stops = versions.kubelet_stops_pods(cluster, names[0], target)
     notice = rolling.outage(cluster, names[0], member=cluster.stacked, apiserver=True) if stops else ""
-    sequences = [_kubelet(cluster, name, target) for name in names]
-    title = f"Upgrade the kubelet on {listing(names)} to {target}" + ", after a drain" * (
-        len(cluster.api.nodes) > 1
-    )
+    etcd = members.with_kubelet(cluster, names[0]) if stops else None
+    sequences = [_kubelet(cluster, name, target, etcd) for name in names]
+    title = f"Upgrade the kubelet on {listing(names)} to {target}" + f", and etcd to {etcd}" * bool(etcd)
+    title += ", after a drain" * (len(cluster.api.nodes) > 1)
     return Step(
         "upgrade_kubelet",
         f"{listing(names)} to {target}",
@@ -124,16 +125,17 @@ def _node(cluster: Cluster, name: str, target: Version, first: bool) -> Step:
     return service.around(cluster, name, step, install)
 
 
-def _kubelet(cluster: Cluster, name: str, target: Version) -> list[Call]:
+def _kubelet(cluster: Cluster, name: str, target: Version, etcd: Version | None) -> list[Call]:
     settings, node, in_plane = cluster.settings, cluster.node_of(name), name in cluster.control_plane
     if not node:
         raise AssertionError(f"{name} has no Node.")
     server = next((each for each in cluster.serving() if each != name), name)
     lack = preparation.kubernetes_binaries(cluster, name, target)
     restart = [Call(name, ops.RestartKubelet(settings.timeout, str(target)))]
-    if _stops_pods(cluster, name, target):
+    if versions.kubelet_stops_pods(cluster, name, target):
+        tag = versions.tag_of(cluster, etcd) if etcd else ""
         apart = Call(
-            name, ops.RestartKubeletApart(str(target), *service.gate(cluster), settings.allow_outage)
+            name, ops.RestartKubeletApart(str(target), *service.gate(cluster), settings.allow_outage, tag)
         )
         restart = service.out_of_service(cluster, name, [apart])
     elif in_plane:
@@ -148,6 +150,8 @@ def _kubelet(cluster: Cluster, name: str, target: Version) -> list[Call]:
         *restart,
         Call(server, ops.AwaitKubelet(node.name, str(target), settings.timeout)),
     ]
+    if etcd:
+        members.show(cluster, name, etcd)
     cluster.host(name).system.binaries.update(lack)
     node.version, node.ready, node.our_cordon = str(target), True, False
     return calls
@@ -156,12 +160,6 @@ def _kubelet(cluster: Cluster, name: str, target: Version) -> list[Call]:
 def _for_kubeadm(cluster: Cluster, name: str, target: Version) -> tuple[str, str, dict[str, Any], list[str]]:
     waived = rejected.waived_checks(cluster, name, target)
     return str(target), cluster.settings.kubeadm_patches, kubelet_edits.kept(cluster, name), waived
-
-
-def _stops_pods(cluster: Cluster, name: str, target: Version) -> bool:
-    """A kubelet of another minor version takes the static pods for new ones, and kills the old at once."""
-    running = versions.of_kubelet(cluster, name)
-    return name in cluster.control_plane and bool(running and running.minor != target.minor)
 
 
 def _is_cordoned(cluster: Cluster, name: str) -> bool:

@@ -10,6 +10,9 @@ from ..._cluster.cluster import Cluster
 from ..._input.versions import Version
 from .. import etcd_runtime
 
+# kubeadm's manifests probe /livez and /readyz. A later kubeadm may ask for more, and then says so.
+_LEAST_ETCD = Version(3, 5, 11)
+
 
 def of_control_plane(cluster: Cluster, name: str) -> list[Version]:
     pods = cluster.host(name).pods
@@ -45,6 +48,12 @@ def kubelet_lags(cluster: Cluster, name: str, target: Version) -> bool:
     """Our cordon stays on a node until its new kubelet has passed the gate."""
     node, running = cluster.node_of(name), of_kubelet(cluster, name)
     return bool(node and running and (running < target or (running == target and node.our_cordon)))
+
+
+def kubelet_stops_pods(cluster: Cluster, name: str, target: Version) -> bool:
+    """A kubelet of another minor version takes the static pods for new ones, and kills the old at once."""
+    running = of_kubelet(cluster, name)
+    return name in cluster.control_plane and bool(running and running.minor != target.minor)
 
 
 def kubelet_hosts(cluster: Cluster) -> list[str]:
@@ -100,6 +109,11 @@ def follows_kubeadm(cluster: Cluster) -> bool:
     settings, pin = cluster.settings, pinned_tag(cluster)
     chosen = settings.etcd_version or settings.keep_etcd or (pin and pin != cluster.api.our_etcd_pin)
     return cluster.stacked and bool(settings.kube_version) and not chosen
+
+
+def least_etcd(cluster: Cluster, target: Version) -> Version:
+    said = [host.upgrade.targets.get(f"kubernetes-{target}", {}).get("etcd_minimum") for host in cluster.seen]
+    return max([_LEAST_ETCD, *(Version.parse(each) for each in said if each)])
 
 
 def etcd_path(cluster: Cluster, target: Version | None) -> list[Version]:
