@@ -1,3 +1,4 @@
+import re
 import sys
 from pathlib import Path
 
@@ -57,9 +58,10 @@ def test_it_runs_by_its_full_name_once_installed(tmp_path):
 
     ansible("ansible-galaxy", "collection", "build", REPOSITORY)
     ansible("ansible-galaxy", "collection", "install", *tmp_path.glob("*.tar.gz"))
-    output = ansible("ansible-playbook", "-i", inventory.PATH, "quorate.controlplane.scale")
+    output = ansible("ansible-playbook", "-vv", "-i", inventory.PATH, "quorate.controlplane.scale")
     assert "Nothing to do." in output
-    assert str(tmp_path) in output and str(REPOSITORY) not in output
+    paths = re.findall(r"task path: (\S+)", output)
+    assert paths and all(path.startswith(str(tmp_path)) for path in paths), paths
 
 
 def test_the_probe_notices_all_api_servers_restarting_at_once():
