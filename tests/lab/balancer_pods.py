@@ -77,7 +77,11 @@ backend apiservers
                 {"name": "run", "mountPath": "/run"},
             ],
         }
-        volumes = [{"name": "config", "hostPath": {"path": file}}, {"name": "run", "emptyDir": {}}]
+        volumes = [
+            {"name": "config", "hostPath": {"path": file}},
+            # keepalived does not start beside the PID file from before a crash.
+            {"name": "run", "emptyDir": {"medium": "Memory"}},
+        ]
         pod = {
             "apiVersion": "v1",
             "kind": "Pod",
