@@ -6,6 +6,7 @@ import contextlib
 import random
 import tempfile
 import time
+import traceback
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +42,7 @@ class Walk:
         self.job, self.layout, self.ledger, self.seed = job, layout, ledger, seed
         self.results: list[Result] = []
         self._large = False
+        self._struck: set[tuple[str, str]] = set()
         self._variables: dict[str, Any] = dict(job.variables)
 
     def run(self) -> None:
@@ -55,10 +57,12 @@ class Walk:
             self._verify()
         except (AssertionError, LabError) as error:
             probe.kill()
+            # Outside pytest, an assertion says nothing of itself.
+            problem = str(error) if isinstance(error, LabError) else traceback.format_exc()
             for result in self.results[-1:]:
-                result.problem = str(error)[-2000:]
+                result.problem = problem[-2000:]
             self.ledger.save()
-            raise Stuck(f"{self.layout} {self.job.name}: {error}") from error
+            raise Stuck(f"{self.layout} {self.job.name}: {problem}") from error
         lost = probe.stop("faults-probe").lost_writes
         for result in self.results:
             result.converged, result.lost_writes = True, lost
@@ -110,11 +114,14 @@ class Walk:
         fault = FAULTS[case.partition("/")[2]](play, step, Node(host))
         share = random.Random(f"{self.seed} {case}").uniform(0.2, 0.8) / (1 + tries)
         if self._ends_within(play, step, 0 if fault.at_once else share * _SECONDS[step.kind]):
-            _SECONDS[step.kind] = time.monotonic() - began
+            # What is left of a step after a fault says nothing of its length.
+            if (step.kind, step.host) not in self._struck:
+                _SECONDS[step.kind] = time.monotonic() - began
             self.ledger.note(Result(case, False, problem="The step ended first."))
             return False
         at = round(time.monotonic() - began, 2)
         result = Result(case, False, job=f"{self.layout} {self.job.name}", step=step.title, at=at)
+        self._struck.add((step.kind, step.host))
         self._inject(fault, result)
         print(f"faults: {time.strftime('%X')} {case} at {at} s: {result.proof or 'missed'}", flush=True)
         self.ledger.note(result)
