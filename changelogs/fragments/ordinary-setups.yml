@@ -3,6 +3,7 @@ major_changes:
   - >-
     The floating address of kube-vip or keepalived moves to another node before an API server stops. Joining nodes
     get the static pods, and the lists of haproxy and keepalived follow. A hook that moved the address can go.
+    ``health.yml`` warns of a node on which kube-vip or keepalived does not run.
   - >-
     External etcd may run in static pods, or take its settings from its unit, any environment file or
     ``--config-file``. Peers named by DNS, ``--wal-dir``, a second address and an etcd for events are no longer refused.

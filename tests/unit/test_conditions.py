@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import pytest
 
-from plugins.module_utils._contract.observation import Certificate, Data, Host
+from plugins.module_utils._contract.observation import AddressManager, Certificate, Data, Host
 from plugins.plugin_utils._conditions import output
 from tests.model import drive
 from tests.model.situation import LAYOUTS, Situation, cluster
@@ -108,6 +108,22 @@ def test_a_key_or_an_issuer_that_some_servers_only_accept_is_no_error() -> None:
     issuers = [{"service-account-issuer": list(each)} for each in ("ab", "ab", "ba")]
     asked = _servers(keys=[{}, {}, {"secrets": ["identity", "a:v1:a#0"]}], flags=issuers)
     assert not drive.run(asked)[0].report.failed
+
+
+@pytest.mark.parametrize(
+    ("state", "address", "said"),
+    [
+        ("released", "10.9.9.9", "A run has left keepalived stopped"),
+        ("stopped", "10.9.9.9", "keepalived does not run"),
+        ("stopped", "10.9.9.1", ""),
+        ("running", "10.9.9.9", ""),
+    ],
+)
+def test_a_node_to_which_the_endpoint_cannot_move(state: str, address: str, said: str) -> None:
+    managers = sets(address_managers=[AddressManager("keepalived", [address], state)])
+    conditions = three().facts(endpoint="10.9.9.9:6443").odd(["cp2"], managers).plan().conditions
+    found = [(c.host, c.severity, c.message.partition(",")[0]) for c in conditions if c.status != "True"]
+    assert found == [("cp2", "Warning", said)] * bool(said)
 
 
 def test_a_node_that_is_not_ready_keeps_no_other_playbook_from_running() -> None:

@@ -225,6 +225,11 @@ class Api:
     def endpoint(self) -> str:
         return str(self.configuration.get("controlPlaneEndpoint") or "")
 
+    @property
+    def endpoint_hosts(self) -> set[str]:
+        """Its name, and the addresses of that."""
+        return {host_of(self.endpoint), *self.endpoint_addresses} - {""}
+
 
 @dataclass
 class System:

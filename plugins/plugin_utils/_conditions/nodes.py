@@ -43,9 +43,7 @@ def findings(cluster: Cluster, name: str) -> Iterator[Condition]:
     yield _joined(cluster, host, in_control_plane, in_etcd)
     yield from _certificates(host)
     yield replace(_ports(host), blocks=False)
-    for each in (each for each in host.tools.address_managers if each.state in ("released", "new")):
-        message = f"A run has left {each.program} stopped, so the floating address cannot move here."
-        yield Check("Joined", name).warning("AddressNotOffered", message, _JOIN)
+    yield from _floating_address(cluster, host)
     if host.errors:
         advice = "Most changes are refused until then."
         yield Check("Inspected", name).warning("InspectionFailed", " ".join(host.errors), advice)
@@ -87,6 +85,18 @@ def _was_cut_off(host: Host, pod: Pod) -> bool:
 
 def _is_starting(pod: Pod) -> bool:
     return pod.age is not None and pod.age < _STARTING_SECONDS and not pod.restarts
+
+
+def _floating_address(cluster: Cluster, host: Host) -> Iterator[Condition]:
+    for each in host.tools.address_managers:
+        if each.state in ("released", "new"):
+            cause, advice = f"A run has left {each.program} stopped", _JOIN
+        elif each.state == "stopped" and cluster.api.endpoint_hosts & set(each.addresses):
+            cause, advice = f"{each.program} does not run", "See its log, and start it."
+        else:
+            continue
+        message = f"{cause}, so the floating address cannot move here."
+        yield Check("Joined", host.name).warning("AddressNotOffered", message, advice)
 
 
 def _unseen(check: Check, host: Host, reason: str) -> Condition:

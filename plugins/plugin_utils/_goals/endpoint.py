@@ -10,10 +10,6 @@ from .._plan.steps import Step
 from .._words import listing
 
 
-def addresses(cluster: Cluster) -> set[str]:
-    return {host_of(cluster.api.endpoint), *cluster.api.endpoint_addresses} - {""}
-
-
 def is_a_node(cluster: Cluster) -> bool:
     """Whether it is no more than one node's own address, as Kubespray has it without a load balancer."""
     return any(host_of(cluster.api.endpoint) in cluster.names(name) for name in cluster.inventory.core)
@@ -68,13 +64,13 @@ def floats_on(cluster: Cluster, name: str) -> bool:
     """Whether the host holds the endpoint's address beside its own, as with kube-vip or keepalived."""
     node = cluster.node_of(name)
     own = {*cluster.names(name), *(node.addresses if node else ())}
-    return bool(addresses(cluster) & (set(cluster.host(name).system.addresses) - own))
+    return bool(cluster.api.endpoint_hosts & (set(cluster.host(name).system.addresses) - own))
 
 
 def is_served_only_by(cluster: Cluster, name: str) -> bool:
     """On another port, a balancer on that host may pass connections on to the other API servers."""
     host = cluster.host(name)
-    holders = [each.name for each in cluster.seen if addresses(cluster) & set(each.system.addresses)]
+    holders = [each.name for each in cluster.seen if cluster.api.endpoint_hosts & set(each.system.addresses)]
     if holders != [name] or APISERVER not in host.pods:
         return False
     port = _flags.last(host.pods[APISERVER].flags, "secure-port", "6443")

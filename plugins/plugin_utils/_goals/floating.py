@@ -10,7 +10,7 @@ from . import endpoint
 def manager(cluster: Cluster, name: str) -> AddressManager | None:
     """What may put the endpoint's address on this host."""
     managers = cluster.host(name).tools.address_managers
-    return next((each for each in managers if endpoint.addresses(cluster) & set(each.addresses)), None)
+    return next((each for each in managers if cluster.api.endpoint_hosts & set(each.addresses)), None)
 
 
 def successor(cluster: Cluster, name: str) -> str:
@@ -43,7 +43,7 @@ def release(cluster: Cluster, name: str, *, leaves: bool) -> list[Call]:
     if own.pod in cluster.host(name).other_pods:
         cluster.host(name).other_pods[own.pod]["age"] = -1
     names = (cluster.node_name(heir), cluster.host(heir).system.hostname) if heir else ("", "")
-    given = sorted(endpoint.addresses(cluster)), cluster.api.endpoint, names
+    given = sorted(cluster.api.endpoint_hosts), cluster.api.endpoint, names
     return [
         Call(name, ops.ReleaseAddress(*given, name in cluster.inventory.remove, cluster.settings.timeout))
     ]

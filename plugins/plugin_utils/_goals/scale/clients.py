@@ -43,7 +43,7 @@ def warnings(cluster: Cluster) -> Iterator[str]:
             f"{listing(leaving)}, or the address may move there after its API server has gone."
         )
     for name in cluster.control_plane if coming else ():
-        if endpoint.addresses(cluster) & cluster.names(name) and not (name in coming or cluster.is_kubespray):
+        if cluster.api.endpoint_hosts & cluster.names(name) and not (name in coming or cluster.is_kubespray):
             yield (
                 f"The controlPlaneEndpoint, {cluster.api.endpoint}, is the address of {name}, so its clients "
                 f"and the kubelet of {listing(coming)} depend on that one node. See move_endpoint.yml."
@@ -119,7 +119,7 @@ def _aliases(cluster: Cluster, name: str) -> Iterator[str]:
     named = {
         f"{file} on {h.name}": server for h in _staying(cluster) for file, server in h.pki.kubeconfigs.items()
     }
-    known = {*changes.departed_names(cluster), *endpoint.addresses(cluster)}
+    known = {*changes.departed_names(cluster), *cluster.api.endpoint_hosts}
     users: dict[str, list[str]] = {}
     for user, server in {**named, **cluster.api.published_servers}.items():
         meant = [

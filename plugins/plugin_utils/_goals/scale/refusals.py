@@ -218,7 +218,7 @@ def _departure(cluster: Cluster, departure: Departure) -> Iterator[str]:
                     f"{api.endpoint}, and no kube-vip or keepalived is known that would take it to a node "
                     "that stays. Move the address yourself, or run move_endpoint.yml."
                 )
-        elif endpoint.addresses(cluster) & {
+        elif cluster.api.endpoint_hosts & {
             *changes.departed_names(cluster),
             *host.system.addresses,
         } and not changes.endpoint_follows(cluster):

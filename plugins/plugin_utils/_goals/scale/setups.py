@@ -41,7 +41,7 @@ def refusals(cluster: Cluster) -> Iterator[str]:
 
 
 def can_be_rebuilt(cluster: Cluster, name: str) -> bool:
-    needed = _lacks_source_node(cluster, name) or bool(endpoint.addresses(cluster) & cluster.names(name))
+    needed = _lacks_source_node(cluster, name) or bool(cluster.api.endpoint_hosts & cluster.names(name))
     return not (cluster.stacked and needed)
 
 
