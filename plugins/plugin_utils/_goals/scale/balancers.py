@@ -28,16 +28,17 @@ def follow(cluster: Cluster) -> Step | None:
         changes.departed_names(cluster)
     )
     port, work, diff = port_of(cluster.api.endpoint, 6443), {}, []
-    # A departing keepalived too must know a joining one, which would otherwise hear no master.
-    for name in running:
+    # Every keepalived must know a joining one, which would otherwise hear no master. That includes one that
+    # departs, and one whose API server is down. The latter's haproxy is left alone.
+    for name in dict.fromkeys([*running, *cluster.inventory.core]):
         host, own = cluster.host(name), floating.manager(cluster, name)
-        if not own:
+        if not own or not (name in running or own.state == "running"):
             continue
-        listed, peers = host.tools.backends.get(str(port), []), own.peers or []
+        listed, peers = host.tools.backends.get(str(port), []) if name in running else [], own.peers or []
         backends = {each: cluster.address(each) for each in _missing(cluster, listed, serving) if listed}
         others = [each for each in serving if each != name and floating.manager(cluster, each)]
         added = [cluster.address(each) for each in _missing(cluster, peers, others) if own.peers is not None]
-        drop = sorted(gone & {*listed, *peers})
+        drop = sorted(gone & {*listed, *peers}) if name in running else []
         if backends or added or drop or RELOADING_BALANCER in host.markers:
             work[name] = ops.FollowBalancer(port, backends, added, drop, cluster.settings.timeout)
             diff += [f"+ {each}" for each in (*backends.values(), *added)] + [f"- {each}" for each in drop]
