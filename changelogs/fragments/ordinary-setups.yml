@@ -13,3 +13,6 @@ major_changes:
     ``quorate_remove``, which it used to refuse.
 bugfixes:
   - A live member with its flags in ``ExecStart`` was said to be run by no host, with the advice to remove it.
+  - >-
+    A control plane that joined on the host of a running member could move aside or replace that member's
+    certificates, or take their directory from its user.

@@ -143,8 +143,8 @@ class Machine:
     # In a restore: the member and cluster ID of the data from before, and the cluster that is built.
     previous: tuple[str, str] | None = None
     built: str = ""
-    # Whether its certificates are those of a stand-in for the CA.
-    unsigned: bool = False
+    # The components whose certificates are those of a stand-in for the CA.
+    unsigned: frozenset[str] = frozenset()
     keys: frozenset[tuple[str, Keys]] = frozenset()
     # Whether the operator's tasks have run, or it has rebooted.
     maintained: bool = False
@@ -179,7 +179,7 @@ class Machine:
     def runs(self, component: str) -> bool:
         started = self.kubelet and component in self.live_pods
         started = started or (component == "etcd" and self.unit == "active")
-        return self.up and started and component not in self.broken and not self.unsigned
+        return self.up and started and component not in self.broken | self.unsigned
 
     def mark(self, *names: str) -> None:
         self.marks, self.old_marks = self.marks.union(names), self.old_marks.difference(names)

@@ -29,6 +29,8 @@ SOURCE = "restore source"
 WITHDRAWN = "withdrawn"
 # Begins the progress markers that hold only until this host's member starts or is cleaned away.
 MEMBER_PREFIX = "member"
+# The host has been given some of an external member's files.
+JOINING_MEMBER = f"{MEMBER_PREFIX} joining"
 # Begins the progress markers that count a first node's attempts, and so outlast its cleaning.
 FIRST_PREFIX = "first"
 

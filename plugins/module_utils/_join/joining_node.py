@@ -71,8 +71,10 @@ def equip(
         clear_leftovers()
     files = [entry for entry in entries if entry.path not in (source_node.BRIEFING, external_member.BRIEFING)]
     for entry in (entry for entry in entries if entry.path == external_member.BRIEFING):
+        progress.put(markers.JOINING_MEMBER)
         external_member.equip(json.loads(entry.content), files, timeout)
-    sealing.place(files)
+    in_use = _used_by_member()
+    sealing.place(entry for entry in files if Path(entry.path) not in in_use)
     warnings = [
         warning
         for briefing in briefings
@@ -86,8 +88,24 @@ def equip(
 
 def clear_leftovers() -> None:
     """An earlier attempt may have issued these for another name or address."""
-    for leftover in (*kubeconfig.NAMES, "ssl", "pki"):
-        move_aside(KUBERNETES_DIR / leftover)
+    in_use = _used_by_member()
+    for leftover in (KUBERNETES_DIR / name for name in (*kubeconfig.NAMES, "ssl", "pki")):
+        paths = [leftover]
+        if leftover in in_use:
+            paths = [each for each in leftover.iterdir() if source_node.belongs_to_one_node(each, leftover)]
+        for path in set(paths) - in_use:
+            move_aside(path)
+
+
+def _used_by_member() -> set[Path]:
+    """The TLS files of a member that is in service here, and their directories. It reads them at any time."""
+    etcd = local.find()
+    if not etcd:
+        return set()
+    flags = (f"{side}{part}-file" for side in ("", "peer-") for part in ("trusted-ca", "cert", "key"))
+    names = filter(None, (*map(etcd.file, flags), etcd.tls.cert, etcd.tls.key))
+    files = {path for name in names for path in (Path(name), Path(name).resolve())}
+    return files.union(*(path.parents for path in files))
 
 
 @ops.handles(ops.Receive)

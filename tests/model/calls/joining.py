@@ -38,8 +38,8 @@ def equip(world: World, machine: Machine, op: flows.HandOver) -> None:
             else:
                 machine.patched = True
         return
-    machine.unsigned = world.external_ca
     if isinstance(op.use, ops.EquipWorker):
+        machine.unsigned = frozenset({"kubelet"} if world.external_ca else ())
         require_api(world, world.machines[op.bundles[0].host])
         require(not machine.server or "joining as a worker" in machine.marks, "it is a node already")
         machine.mark("joining as a worker")
@@ -70,11 +70,15 @@ def equip(world: World, machine: Machine, op: flows.HandOver) -> None:
             require(donor.unit == "active", "the source node has no /etc/etcd.env")
         if isinstance(bundle, ops.BundleEtcdMember):
             require(not world.etcd_pods or "kubelet" in dict(machine.programs), "it has no kubelet")
+            machine.mark("member joining")
             machine.unit = machine.unit or "parked"
         if isinstance(bundle, ops.BundleEtcdMember) or (
             world.stacked and isinstance(bundle, ops.BundleControlPlane)
         ):
             machine.member_name = bundle.name
+            machine.unsigned |= {"etcd"} if world.external_ca else set()
+        if not isinstance(bundle, ops.BundleEtcdMember):
+            machine.unsigned |= PLANE if world.external_ca else set()
     waits = "etcd" in machine.parked or machine.unit == "parked"
     require(not (waits and machine.data), "the data directory is not empty")
     machine.mark(*op.use.proofs)
@@ -146,7 +150,7 @@ def run_signing_tasks(world: World, machine: None, op: flows.Sign) -> None:
 
 @handles(flows.Sign)
 def place_signed(world: World, machine: Machine, op: flows.Sign) -> None:
-    machine.unsigned = False
+    machine.unsigned = frozenset()
     for path, names in op.request.names.items():
         machine.certificates = updated(machine.certificates, {path: 365})
         machine.added_names |= set(names)

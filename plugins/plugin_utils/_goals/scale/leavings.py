@@ -2,7 +2,7 @@
 
 from ....module_utils._contract import operations as ops
 from ....module_utils._contract.addresses import is_address
-from ....module_utils._contract.markers import LEAVING, MEMBER_PREFIX
+from ....module_utils._contract.markers import JOINING_MEMBER, LEAVING, MEMBER_PREFIX
 from ....module_utils._contract.names import CONTROL_PLANE
 from ....module_utils._contract.observation import Member
 from ..._cluster.cluster import Cluster
@@ -68,7 +68,7 @@ def cleaning(cluster: Cluster, name: str, *, whole: bool, with_node: bool = True
     host, timeout = cluster.host(name), cluster.settings.timeout
     kubernetes = whole and bool(host.pods or host.pki.kubeconfigs or LEAVING in host.markers)
     calls = [Call(name, ops.Clean(kubernetes, timeout))]
-    proofs = [marker for marker in host.markers if marker.startswith(MEMBER_PREFIX)]
+    proofs = [each for each in host.markers if each.startswith(MEMBER_PREFIX) and each != JOINING_MEMBER]
     if proofs and not kubernetes:
         # If the cleaning is cut short, nothing may still say that the host is equipped.
         calls.insert(0, Call(name, ops.SetMarkers(drop=proofs)))
