@@ -179,7 +179,8 @@ def shortfalls(asked: Situation, world: World) -> Iterator[str]:
         ),
         "the workers have joined": not asked.settings.join_workers
         or all(
-            m.node_name in world.nodes and not m.marks
+            # Of one that has died since it got its Node, nobody can tell that its join is unfinished.
+            m.node_name in world.nodes and not (m.up and m.marks)
             for m in map(world.machines.__getitem__, set(asked.workers) - set(asked.leaving))
         ),
         "the workers that left have no Node": world.nodes.keys().isdisjoint(

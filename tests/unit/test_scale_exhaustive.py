@@ -31,6 +31,8 @@ SLICE = [
     "external 3: a dependent API server",
     "beside 3: remove two",
     "beside 3: replace a reinstalled one",
+    "stacked 3: keepalived, replace the holder",
+    "stacked 3: replace a worker with two",
 ]
 Sabotage = Callable[[pytest.MonkeyPatch], None]
 
@@ -43,10 +45,18 @@ def test_no_fault_breaks_an_invariant(name: str, faults: int) -> None:
     assert faulty.states > 5 * calm.states
 
 
-@pytest.mark.parametrize("name", ["stacked 1: replace a live one", "beside 1: replace a live one"])
-def test_a_change_of_mind_at_any_point_is_carried_out(name: str) -> None:
+@pytest.mark.parametrize(
+    ("name", "least"),
+    [
+        ("stacked 1: replace a live one", 20),
+        ("beside 1: replace a live one", 20),
+        ("external 3: an external CA, replace one", 20),
+        ("stacked 3: replace a worker with two", 10),
+    ],
+)
+def test_a_change_of_mind_at_any_point_is_carried_out(name: str, least: int) -> None:
     regrets = [asked for _, asked in jobs.regrets(JOBS[name])]
-    assert len(regrets) > 20
+    assert len(regrets) > least
     for asked in regrets:
         Explorer(asked).finish(asked.world)
 

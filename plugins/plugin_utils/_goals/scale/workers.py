@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ....module_utils._contract import operations as ops
 from ....module_utils._contract.addresses import endpoint_url
-from ....module_utils._contract.markers import JOINING_WORKER
+from ....module_utils._contract.markers import JOINING_WORKER, LEAVING
 from ....module_utils._contract.observation import Host, Node
 from ..._cluster.cluster import Cluster
 from ..._plan import flows
@@ -16,12 +16,12 @@ from . import changes, kubelet_flags, preparation, proxies, setups, source_nodes
 
 
 def joining(cluster: Cluster) -> list[str]:
-    """The blank ones, if that was asked for, and those whose join an earlier run has begun."""
+    """The blank ones, if that was asked for, and those whose join or reset an earlier run has begun."""
     hosts = map(cluster.host, cluster.inventory.workers if cluster.settings.join_workers else ())
     return [
         host.name
         for host in hosts
-        if host.seen and (JOINING_WORKER in host.markers or _is_blank(cluster, host))
+        if host.seen and ({JOINING_WORKER, LEAVING} & set(host.markers) or _is_blank(cluster, host))
     ]
 
 
@@ -103,6 +103,7 @@ def _join(cluster: Cluster, names: list[str]) -> Step:
         equip = ops.EquipWorker((), node_name, setups.node_ips(cluster, name, source), waived)
         sequences.append(
             [
+                *_end_removal(cluster, source, name),
                 *(binaries.install(cluster, name, lack) if lack else ()),
                 Call(name, flows.HandOver([Call(source, ops.BundleWorker("", node_name, flags))], equip)),
                 *([] if cluster.host(source).pki.has_ca_key else signing.calls(cluster, name, {})),
@@ -119,6 +120,15 @@ def _join(cluster: Cluster, names: list[str]) -> Step:
         cluster.register(name).ready = expects_ready
     title = f"Join workers: {listing(names)}, with Kubernetes {wanted['kubelet']}"
     return Step("join_workers", listing(names), title, "it is in kube_node and has not joined", sequences)
+
+
+def _end_removal(cluster: Cluster, server: str, name: str) -> list[Call]:
+    """For a worker that is wanted again, after a run that was removing it was cut short."""
+    node = cluster.node_of(name)
+    if cluster.host(name).markers.pop(LEAVING, None) is None:
+        return [Call(server, ops.Uncordon([node.name]))] if node and node.our_cordon else []
+    forget = [Call(server, ops.DeleteNode(node.name))] if node else []
+    return [Call(name, ops.Clean(True, cluster.settings.timeout)), *forget]
 
 
 def _leaving(cluster: Cluster, server: str, name: str, node: Node) -> list[Call]:
