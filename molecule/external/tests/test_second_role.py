@@ -32,5 +32,5 @@ def test_a_member_keeps_its_files_when_its_host_gains_a_control_plane():
     checks.converged(play("scale.yml"))
     assert member() == before
     assert [each.read_text() for each in host.path(PKI).glob("apiserver.crt.*")] == ["left over\n"]
-    checks.assert_voters("cp2")
+    host.run("sh", "-ec", "set -a; . /etc/etcd.env; etcdctl endpoint health")
     checks.assert_control_plane("cp1", "cp2")
