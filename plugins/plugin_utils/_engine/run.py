@@ -300,6 +300,8 @@ class Run:
         if self._locked:
             self._locked = False
             hosts = [name for name in self.inventory.core if self._hosts[name].seen]
+            # A worker has the lock of an earlier run that was removing it.
+            hosts += [name for name, host in self._hosts.items() if host.lock and name not in hosts]
             calls = [[Call(name, ops.ReleaseLock(self.id))] for name in hosts]
             return Turn(RELEASE, calls)
         self.report.notices += filter(None, [self._afterword])
