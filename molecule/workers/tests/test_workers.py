@@ -82,16 +82,20 @@ def test_a_worker_whose_reset_was_cut_short_can_join_again():
     host = Node("worker4")
     inventory.edit({"quorate_remove": ["worker3", "worker4"]})
     run = Play("scale.yml", quorate_lock_ttl=5)
-    marks = host.path("/var/lib/quorate/marks.json")
-    wait_until("the reset to begin", lambda: marks.exists() and "leaving" in marks.read_text(), interval=0.01)
+    marks, kubeconfig = map(host.path, ("/var/lib/quorate/marks.json", "/etc/kubernetes/kubelet.conf"))
+    wait_until("the reset to be under way", lambda: not kubeconfig.exists(), interval=0.01)
     host.run("pkill", "-KILL", "-u", "root", "-x", "python3")
     run.kill()
-    assert "leaving" in marks.read_text() and "worker4" in checks.nodes()
+    cut_short = marks.read_text()
+    assert "leaving" in cut_short and "worker4" in checks.nodes()
     inventory.edit({"quorate_remove": ["worker3"]})
     assert checks.converged(play("scale.yml", quorate_join_workers=True)) == ["join_workers"]
     wait_until("a pod on worker4", lambda: pods_on("worker4"))
     checks.assert_nothing_left_behind("worker4")
     assert "leaving" not in marks.read_text()
+    # As if it had been joined by hand instead.
+    marks.write_text(cut_short)
+    assert checks.converged(play("scale.yml", quorate_join_workers=True)) == []
 
 
 def test_one_command_runs_a_playbook_that_visits_the_workers_and_then_one_that_does_not(tmp_path):

@@ -21,7 +21,7 @@ def joining(cluster: Cluster) -> list[str]:
     return [
         host.name
         for host in hosts
-        if host.seen and ({JOINING_WORKER, LEAVING} & set(host.markers) or _is_blank(cluster, host))
+        if host.seen and (JOINING_WORKER in host.markers or _is_half_reset(host) or _is_blank(cluster, host))
     ]
 
 
@@ -76,6 +76,11 @@ def remove(cluster: Cluster) -> list[Step]:
         title = f"Remove workers: drain, reset and delete {listing(batch)}"
         steps.append(Step("remove_workers", listing(batch), title, "its removal was asked for", sequences))
     return steps
+
+
+def _is_half_reset(host: Host) -> bool:
+    """A reset first stops the kubelet. Where that runs, the worker is whole, or was joined again by hand."""
+    return LEAVING in host.markers and not host.kubelet.running
 
 
 def _is_blank(cluster: Cluster, host: Host) -> bool:
