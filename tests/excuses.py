@@ -1,4 +1,4 @@
-"""Which failed requests a scenario puts down to a limit of etcd or HTTP/1.1 (see docs/safety.md).
+"""Which failed requests a scenario puts down to a limit that docs/safety.md gives.
 
 The nodes log each event that has such a limit. An event excuses one request of each client, and no more.
 """
@@ -14,6 +14,7 @@ from tests.lab.node import Node
 from tests.lab.probe import Failure
 
 TRANSFER = "moving etcd's leadership"
+MOVE = "the floating address has left"
 _CUT = "^kept-alive connection: (RemoteDisconnected|ConnectionResetError"
 # By the line that a node logs: the error that a client then sees.
 SYMPTOMS = {
@@ -22,9 +23,10 @@ SYMPTOMS = {
     "stopping etcd": "rpc error: .*missing HTTP content-type",
     "kube-apiserver has closed its port": f"{_CUT}|.*apiserver is shutting down)",
     "reloading nginx": f"{_CUT})",
+    MOVE: "connection: (RemoteDisconnected|ConnectionResetError|SSLEOFError|TimeoutError)",
 }
-# Kubespray's nginx cuts its old connections this long after a reload.
-_DELAYS = {"reloading nginx": 10}
+# Kubespray's nginx cuts its old connections 10 s after a reload. keepalived exits 1 s after it has let go.
+_DELAYS = {"reloading nginx": 10, MOVE: -1}
 _INSTANT = 0.75
 
 

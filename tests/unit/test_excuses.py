@@ -22,6 +22,12 @@ def test_an_event_excuses_one_request_of_each_client():
     assert unexcused(failures, [STOP, Event(100.4, STOP.kind)], SYMPTOMS) == []
 
 
+def test_a_moving_address_excuses_a_cut_connection_as_keepalived_lets_go():
+    cut = "kept-alive connection: SSLEOFError(8)"
+    failures = [Failure(99.1, "0", "GET", cut), Failure(99.1, "1", "GET", CUT), Failure(100, "2", "GET", cut)]
+    assert unexcused(failures, [Event(100, excuses.MOVE)], SYMPTOMS) == failures[1:]
+
+
 def test_an_event_of_another_kind_than_the_allowed_excuses_nothing():
     assert unexcused([Failure(100, "controller", "read", CUT)], [STOP], [TRANSFER])
 
