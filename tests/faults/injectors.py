@@ -152,7 +152,7 @@ class FullDisk(Fault):
         snapshot = self.step.kind == "snapshot"
         self._directory = "/var/backups/quorate" if snapshot else "/etc/kubernetes"
         # A snapshot first checks for room, so its disk fills only once it is being written.
-        begun = "[ -e */.quorate-snapshot-* -o -e .*/.quorate-snapshot-* ]" if snapshot else "true"
+        begun = "[ -e .[!.]*/snapshot.db ]" if snapshot else "true"
         script = f"""mkdir -p {self._directory} /run/under /run/small
             mount --bind --make-private {self._directory} /run/under
             mount -t tmpfs -o size={"1g" if snapshot else "4m"} tmpfs /run/small
