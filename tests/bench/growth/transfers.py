@@ -94,7 +94,7 @@ class _Bench:
             "reason": "benchmark",
             "timeout": TIMEOUT,
         }
-        halting = self._halting(backups, "*/.quorate-snapshot-*", relay.block, relay.close)
+        halting = self._halting(backups, "*/snapshot.db", relay.block, relay.close)
         with halting if stops else nullcontext():
             cost, result = self.controller.module(
                 self.host, "_call", operation={"name": "TakeBackup", "fields": params, "run_id": None}
