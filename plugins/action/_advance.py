@@ -127,6 +127,7 @@ class ActionModule(ActionBase):
                 "msg": f"{run.report.outcome.capitalize()}. The reasons are below the recap.",
             }
         turn = turn or _last_turn(releases, lanes)
+        time.sleep(turn.interval)
         sequences = share(turn.sequences, lambda sequence: sequence[0].host, lanes)
         calls = {
             lane: [c for sequence in own for c in sequence] or [Call(lane, flows.Idle())]

@@ -40,7 +40,11 @@ def loop_of(asked: Situation, name: str = "this", check_mode: bool = False) -> R
 
 
 def take(
-    loop: Run, asked: Situation, turn: Turn, number: int, before: Callable[[Part], object] = lambda part: None
+    loop: Run,
+    asked: Situation,
+    turn: Turn,
+    number: float,
+    before: Callable[[Part], object] = lambda part: None,
 ) -> Turn | None:
     """One turn of the real loop, on the situation's own world."""
     assert number < _MOST_TURNS, turn.title

@@ -277,6 +277,23 @@ def test_after_a_step_a_run_outwaits_the_back_off_only_if_an_outage_caused_it(se
     assert any(each.startswith("cp1: a component lost") for each in run.report.warnings) == (seconds > 90)
 
 
+def test_a_long_wait_looks_at_once_and_then_ever_less_often() -> None:
+    trouble = {}
+    asked = growing().odd(["cp1"], lambda host: vars(host.pods["kube-scheduler"]).update(trouble))
+    down = {"healthy": False, "age": None, "last_lines": LEASE_LOST, "restarts": 500}
+    falls = at("note_peers on cp2", lambda: trouble.update(down))
+    run, now, intervals = drive.loop_of(asked), 0.0, []
+    turn = run.begin()
+    while turn:
+        intervals += [turn.interval] * (turn.title == SETTLE)
+        assert turn.title == SETTLE or not turn.interval
+        now += turn.interval + 2
+        turn = drive.take(run, asked, turn, now / drive.TURN_SECONDS, falls)
+    assert run.report.outcome == "refused"
+    assert (len(intervals), intervals[0], intervals[-1]) == (24, 0, 20)
+    assert intervals == sorted(intervals)
+
+
 def test_the_cluster_is_left_alone_while_newcomers_are_prepared_and_seen_whole_before_it_changes() -> None:
     asked, observed = growing(), []
     loop = drive.loop_of(asked)

@@ -24,6 +24,8 @@ from .report import Report
 
 # Right after a step or an outage, a refusal may only mean that the cluster is still settling.
 _SETTLING_SECONDS = 90
+# Between two looks at a cluster that settles. Each prints lines, and loads hosts that are trying to recover.
+_LONGEST_INTERVAL = 20
 RELEASE = "Release the cluster lock"
 
 
@@ -34,6 +36,8 @@ class Turn:
     title: str
     sequences: Sequence[Sequence[Call]] = ()
     observe: Sequence[str] = ()
+    # For a turn that polls: the seconds to leave since the last.
+    interval: float = 0
 
 
 @dataclass
@@ -174,8 +178,10 @@ class Run:
     def _settle(self, cluster: Cluster, now: float) -> Turn | None:
         """Another look, for as long as time alone may lift a refusal."""
         hosts = list(map(cluster.host, cluster.wanted))
-        look = Turn("Wait for the cluster to settle", observe=self.inventory.core)
-        overtime = now - max(self._since, self.report.started) - _SETTLING_SECONDS
+        waited = now - max(self._since, self.report.started)
+        interval = min(waited / 3, _LONGEST_INTERVAL)
+        look = Turn("Wait for the cluster to settle", observe=self.inventory.core, interval=interval)
+        overtime = waited - _SETTLING_SECONDS
         if overtime < 0:
             stirred = any(not step.is_quiet for step in self._done)
             return look if stirred or any(map(nodes.is_recovering, hosts)) else None
