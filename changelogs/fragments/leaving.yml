@@ -23,3 +23,4 @@ bugfixes:
   - >-
     remediate.yml - with no spare, a rebuild that did not help was repeated in every run, each time with a snapshot
     and the removal of a voter. A healthy voter now stays, and other repeats are spaced out.
+  - scale.yml - a worker that an interrupted run had drained stayed cordoned if it was then to stay. It is now uncordoned.

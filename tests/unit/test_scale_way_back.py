@@ -9,6 +9,7 @@ from dataclasses import replace
 import pytest
 
 from plugins.module_utils._contract import operations as ops
+from plugins.module_utils._contract.markers import MAINTAINING
 from plugins.module_utils._contract.observation import Host
 from plugins.plugin_utils._goals.scale import goal as scale
 from tests.model import advice, drive, jobs, promises, remedy_jobs, upgrade_jobs
@@ -156,6 +157,27 @@ def _cut_short() -> Iterator[jobs.Job]:
 def test_nor_does_any_after_a_run_has_died(asked: Situation) -> None:
     for part, cut in drive.interruptions(asked):
         assert list(advice.dead_ends(cut)) == [], str(part)
+
+
+def _drained_worker(**facts) -> Situation:
+    """Its removal was cut short, and is no longer asked for."""
+    asked = replace(cluster("stacked", 3).add_worker("w1").add_worker("w2"), leaving=["w1"])
+    return replace(drive.until(asked, "drain on cp1"), leaving=[]).machine("w1", **facts)
+
+
+def test_a_drained_worker_that_is_to_stay_is_uncordoned_and_no_other_is_visited() -> None:
+    asked = _drained_worker().odd(["w2"], lambda host: pytest.fail("w2 was observed"))
+    assert asked.world.nodes["w1"].cordoned
+    run, _ = drive.run(asked)
+    assert [(step["kind"], step["subject"]) for step in run.report.steps] == [("uncordon", "w1")]
+    assert not asked.world.nodes["w1"].cordoned
+
+
+@pytest.mark.parametrize("facts", [{"ssh": False}, {"kubelet": False}, {"marks": frozenset({MAINTAINING})}])
+def test_a_drained_worker_that_may_be_unfit_for_pods_stays_cordoned(facts) -> None:
+    asked = _drained_worker(**facts)
+    run, _ = drive.run(asked)
+    assert (run.report.outcome, run.report.steps, asked.world.nodes["w1"].cordoned) == ("converged", [], True)
 
 
 def test_a_removal_that_an_illness_holds_up_has_a_way_out() -> None:

@@ -55,6 +55,24 @@ def test_a_pod_that_would_be_lost_needs_consent():
     checks.refused(play("scale.yml"), "default/lone on worker2")
 
 
+def test_a_worker_that_is_to_stay_after_all_is_uncordoned():
+    def is_cordoned():
+        return checks.nodes()["worker2"]["spec"].get("unschedulable")
+
+    cluster.kubectl("wait", "--for=condition=Ready", "pod/lone", "--timeout=60s")
+    cluster.kubectl("create", "pdb", "never", "--selector=run=lone", "--min-available=1")
+    run = Play("scale.yml", quorate_drain_force=True, quorate_lock_ttl=5)
+    wait_until("the drain to begin", is_cordoned)
+    Node("cp1").run("pkill", "-KILL", "-u", "root", "-x", "python3")
+    run.kill()
+    cluster.kubectl("delete", "pdb", "never")
+    assert is_cordoned()
+    inventory.edit({"quorate_remove": []})
+    assert checks.converged(play("scale.yml")) == ["uncordon"]
+    checks.assert_nothing_left_behind("cp1", "worker2")
+    inventory.edit({"quorate_remove": ["worker2", "worker3"]})
+
+
 def test_a_ready_worker_without_ssh_is_not_removed():
     inventory.set_host("worker3", ansible_port=23, ansible_control_path="none")
     Node("worker3").hang_up()

@@ -13,7 +13,7 @@ from .reconfigure import goal as reconfigure
 from .remediate import goal as remediate
 from .restore import goal as restore
 from .rotate import goal as rotate
-from .scale import goal as scale, proxies
+from .scale import goal as scale
 from .upgrade import goal as upgrade
 
 
@@ -46,7 +46,7 @@ class Goal:
 
 
 GOALS = {
-    "scale": Goal(scale.plan, scale.workers_to_observe, scale.questions, further_workers=proxies.workers),
+    "scale": Goal(scale.plan, scale.workers_to_observe, scale.questions, scale.further_workers),
     "move_endpoint": Goal(
         move_endpoint.plan, lambda inventory, _: inventory.workers, move_endpoint.questions, with_pem=True
     ),

@@ -1,6 +1,6 @@
 """The goal of scale.yml: the members and control-plane nodes are those of the inventory."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 
 from ....module_utils._contract import operations as ops
 from ....module_utils._contract.markers import REBUILDING
@@ -29,6 +29,10 @@ from .refusals import of_joining, refusals, warnings
 def workers_to_observe(inventory: Inventory, settings: Settings) -> tuple[str, ...]:
     """A worker's kubelet may name a node that leaves."""
     return inventory.workers if inventory.remove or settings.remove_members or settings.join_workers else ()
+
+
+def further_workers(cluster: Cluster) -> Sequence[str]:
+    return [*dict.fromkeys([*proxies.workers(cluster), *workers.cordoned(cluster)])]
 
 
 def questions(settings: Settings) -> ops.Questions:
@@ -70,7 +74,8 @@ def _start_stacked_control_plane(cluster: Cluster) -> Step | None:
 
 def _uncordon(cluster: Cluster) -> Step | None:
     going = {each.host for each in changes.departures(cluster)}
-    return unfinished.uncordon(cluster, [name for name in cluster.wanted if name not in going])
+    fit = [*cluster.wanted, *workers.left_drained(cluster)]
+    return unfinished.uncordon(cluster, [name for name in fit if name not in going])
 
 
 def _end_rebuild(cluster: Cluster) -> Step | None:

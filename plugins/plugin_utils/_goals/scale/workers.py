@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ....module_utils._contract import operations as ops
 from ....module_utils._contract.addresses import endpoint_url
-from ....module_utils._contract.markers import JOINING_WORKER, LEAVING
+from ....module_utils._contract.markers import JOINING_WORKER, LEAVING, MAINTAINING
 from ....module_utils._contract.observation import Host, Node
 from ..._cluster.cluster import Cluster
 from ..._plan import flows
@@ -22,6 +22,21 @@ def joining(cluster: Cluster) -> list[str]:
         host.name
         for host in hosts
         if host.seen and (JOINING_WORKER in host.markers or _is_half_reset(host) or _is_blank(cluster, host))
+    ]
+
+
+def cordoned(cluster: Cluster) -> list[str]:
+    """Those whose Node is Ready, and has the cordon of an earlier run."""
+    ours = {node.name for node in cluster.api.nodes.values() if node.our_cordon and node.ready}
+    names = cluster.inventory.workers if ours else ()
+    return [name for name in names if (node := cluster.node_of(name)) and node.name in ours]
+
+
+def left_drained(cluster: Cluster) -> list[str]:
+    """Those of them that can take pods. After a maintenance that has failed, only maintain.yml can tell."""
+    hosts = map(cluster.host, cordoned(cluster))
+    return [
+        host.name for host in hosts if host.seen and host.kubelet.running and MAINTAINING not in host.markers
     ]
 
 
