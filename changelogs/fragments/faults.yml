@@ -1,5 +1,8 @@
 ---
 bugfixes:
+  - >-
+    When the hosts of one step needed different kinds of work, such as binaries for only one of them, Ansible could make
+    a host's calls out of order. They now keep their order.
   - The plan now says where the margin during a step is less than the one after it, as while a member restarts.
     The report has that as ``margin_during``.
   - A run with nothing to do now removes an expired lock from a host that was away when the last run ended.

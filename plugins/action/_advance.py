@@ -88,7 +88,7 @@ class ActionModule(ActionBase):
         for lane in last["lanes"]:
             asked = [plain(each["host"]) for each in last["observe"][lane]]
             if lane not in lanes:
-                hosts = ", ".join(dict.fromkeys(call["host"] for call in last["calls"][lane]))
+                hosts = ", ".join(dict.fromkeys(call["host"] for call in last["calls"][lane].values()))
                 failures.append(f"The SSH connection to {hosts} was lost.")
                 continue
             own = variables["hostvars"][lane]
@@ -139,12 +139,10 @@ class ActionModule(ActionBase):
             "changed": False,
             "turn": uuid.uuid4().hex,
             "title": turn.title,
-            # Lists ready to loop over, since each of Ansible's forks loads anew any filter that it uses.
-            "indexes": {lane: list(range(len(own))) for lane, own in work.items()},
             "lanes": lanes,
             "call_limit": bounded.limit_of_calls(run.settings, (c for own in calls.values() for c in own)),
             "observe_limit": bounded.limit_of_observation(run.settings),
-            "calls": work,
+            **tasks.in_order(work),
             "observe": {
                 lane: [tasks.of(Call(h, run.question(h)), run.run_id) for h in own]
                 for lane, own in observe.items()

@@ -12,7 +12,7 @@ import pytest
 from plugins.module_utils._contract import operations as ops
 from plugins.module_utils._contract.errors import Refused
 from plugins.module_utils._system import lock as _lock
-from plugins.plugin_utils._engine.tasks import of_sequence
+from plugins.plugin_utils._engine.tasks import in_order, of_sequence
 from plugins.plugin_utils._plan import flows
 from tests.integration.ssh_host import temporary_host
 from tests.lab.shell import wait_until
@@ -40,7 +40,7 @@ def hook(host, *tasks):
 def loop(*calls, **changes):
     """A run whose first turn has these calls."""
     role = {"name": "quorate.controlplane.quorate"}
-    turn = {"calls": {"cp1": calls}, "indexes": {"cp1": list(range(len(calls)))}} if calls else {}
+    turn = in_order({"cp1": calls}) if calls else {}
     tasks = [
         {"import_role": {**role, "tasks_from": "begin"}, "vars": {"__quorate_goal": "health"}},
         {

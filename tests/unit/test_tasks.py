@@ -28,6 +28,16 @@ def test_a_note_rides_on_the_call_before_it_and_other_work_never_does():
     ]
 
 
+def test_lanes_go_together_until_their_task_files_differ():
+    def lane(*names):
+        return [{"role": "quorate", "tasks": name} for name in names]
+
+    work = {"a": lane("call", "call", "call"), "b": lane("call", "copy", "call"), "c": lane("call", "call")}
+    turn = tasks.in_order(work)
+    assert turn["indexes"] == {"a": ["0", "1", "2"], "b": ["0", "3", "4"], "c": ["0", "1"]}
+    assert {name: [turn["calls"][name][each] for each in turn["indexes"][name]] for name in work} == work
+
+
 def test_what_follows_a_call_that_failed_is_not_done(tmp_path, monkeypatch):
     monkeypatch.setattr("plugins.module_utils._system.lock.DIRECTORY", tmp_path)
     monkeypatch.setattr("plugins.module_utils._system.lock.HOLDER", tmp_path / "holder.json")

@@ -12,6 +12,24 @@ RunId = Callable[[str], str | None]
 _BRIEF = (ops.SetMarkers, ops.NotePeers, ops.TakeLock)
 
 
+def in_order(work: Mapping[str, Sequence[dict[str, Any]]]) -> dict[str, Any]:
+    """Each lane's tasks, under indexes that keep Ansible from reordering them.
+
+    It merges the includes of hosts that have the same file and loop item, and runs each where it first met
+    it. A lane's later call could thus overtake one that the other lanes lack. So lanes share an index only
+    as long as they have had the same files.
+    """
+    indexes: dict[tuple[str, str, str], str] = {}
+    calls: dict[str, dict[str, Any]] = {lane: {} for lane in work}
+    for lane, own in work.items():
+        index = ""
+        for task in own:
+            index = indexes.setdefault((index, task["role"], task["tasks"]), str(len(indexes)))
+            calls[lane][index] = task
+    # Lists ready to loop over, since each of Ansible's forks loads anew any filter that it uses.
+    return {"calls": calls, "indexes": {lane: list(own) for lane, own in calls.items()}}
+
+
 def of_sequence(calls: Sequence[Call], run_id: RunId) -> list[dict[str, Any]]:
     tasks: list[dict[str, Any]] = []
     for call in calls:
