@@ -32,9 +32,8 @@ def test_workers_join_in_batches_with_no_token_and_after_a_dead_run():
     wish = {"quorate_join_workers": True, "quorate_worker_batch": 2, "quorate_lock_ttl": 5}
     # The next run's first batch then has a worker with binaries, and one without.
     run = Play("scale.yml", **{**wish, "quorate_worker_batch": 1})
-    configuration = Node("worker2").path("/var/lib/kubelet/config.yaml")
     run.await_output("JoinWorker")
-    wait_until("the join to be under way", configuration.exists, interval=0.01)
+    wait_until("kubeadm to begin", lambda: checks.pid("worker2", "kubeadm"), interval=0.01)
     run.kill()
     wait_until("kubeadm to end", lambda: not checks.pid("worker2", "kubeadm"))
     assert "worker2" in checks.nodes()
