@@ -1,6 +1,7 @@
 import contextlib
 import functools
 import json
+import re
 import time
 
 import pytest
@@ -145,7 +146,9 @@ def test_a_run_waits_for_a_controller_manager_whose_request_failed_as_it_took_ov
         for rival in rivals:
             probe = ("curl", "-fksS", "-m", "2", "https://127.0.0.1:10257/healthz")
             wait_until(f"{component} on {rival.name}", functools.partial(rival.run, *probe), 90)
-        assert "exit code was 255" in Health().message("ControllerManagerPodHealthy", heir.name)
+        # It depends on which controller's request is cut: most end with klog's Fatal, and some call exit.
+        code = 255 if re.search(r" F\d{4} ", log()) else 1
+        assert f"exit code was {code}." in Health().message("ControllerManagerPodHealthy", heir.name)
 
 
 def test_a_run_outwaits_a_long_back_off():
