@@ -1,15 +1,11 @@
 """The modules as Ansible packs and runs them, witnessed over gRPC."""
 
-import json
-import os
-import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from tests.integration.etcd_cluster import HOST, unused_url
-from tests.lab.shell import REPOSITORY
+from tests.integration.local_play import run_locally
 
 
 @pytest.mark.parametrize("version", ["3.5.30"])
@@ -33,24 +29,7 @@ def test_a_play_with_module_defaults(etcd, tmp_path, monkeypatch):
             {"ansible.builtin.assert": {"that": "info.members[1].id == added.member_id"}},
         ],
     }
-    (tmp_path / "play.yml").write_text(json.dumps([play]))
-    done = subprocess.run(
-        [
-            Path(sys.executable).with_name("ansible-playbook"),
-            "--diff",
-            "-i",
-            "localhost,",
-            "-c",
-            "local",
-            "play.yml",
-        ],
-        env={**os.environ, "ANSIBLE_COLLECTIONS_PATH": str(REPOSITORY / "playbooks/collections")},
-        cwd=tmp_path,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        timeout=120,
-    )
+    done = run_locally(play, tmp_path, ["localhost"], "--diff")
     assert done.returncode == 0 and "changed=3" in done.stdout, done.stdout + done.stderr
     assert "+learner " in done.stdout and "WARNING" not in done.stderr
 

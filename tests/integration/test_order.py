@@ -2,15 +2,13 @@
 
 import itertools
 import json
-import os
-import subprocess
 import sys
-from pathlib import Path
 
 import yaml
 
 from plugins.plugin_utils._engine.tasks import in_order, of_sequence
 from plugins.plugin_utils._plan import flows
+from tests.integration.local_play import run_locally
 from tests.lab.shell import REPOSITORY
 
 KINDS = {"h": lambda path: flows.Hook(path, {}), "t": flows.RunTasks}
@@ -31,18 +29,7 @@ def test_no_call_overtakes_an_earlier_one_of_its_lane(tmp_path):
     calls = yaml.safe_load(turn_file.read_text())[0]
     note = {"copy": {"content": "{{ order | to_json }}", "dest": f"{tmp_path}/{{{{ inventory_hostname }}}}"}}
     play = {"hosts": "all", "gather_facts": False, "vars": {"__quorate": turn}, "tasks": [calls, note]}
-    (tmp_path / "play.yml").write_text(json.dumps([play]))
-    program = Path(sys.executable).with_name("ansible-playbook")
-    options = ["-i", ",".join(LANES), "-c", "local", "-e", f"ansible_python_interpreter={sys.executable}"]
-    done = subprocess.run(
-        [program, *options, "play.yml"],
-        env={**os.environ, "ANSIBLE_COLLECTIONS_PATH": str(REPOSITORY / "playbooks/collections")},
-        cwd=tmp_path,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        timeout=240,
-    )
+    done = run_locally(play, tmp_path, LANES, "-e", f"ansible_python_interpreter={sys.executable}")
     assert done.returncode == 0, done.stdout + done.stderr
     made = {lane: json.loads((tmp_path / lane).read_text()) for lane in LANES}
     assert made == {lane: [0, 1, 2] for lane in LANES}
